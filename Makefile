@@ -1,0 +1,107 @@
+# Each target installs what it needs. Rust and Python 3.11 or newer must be there already.
+
+PYTHON ?= python3
+PHOTOS ?= $(if $(SHARDLENS_CORPUS),$(SHARDLENS_CORPUS)/photos)
+
+BIN := .venv/bin
+TOOLS := .venv/.installed
+PEERS := .venv-peers/.installed
+
+# tch builds against the libtorch inside the environment's torch.
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
+export LIBTORCH_USE_PYTORCH := 1
+TORCH_LIB = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch/lib
+WITH_LIBTORCH = LD_LIBRARY_PATH="$(TORCH_LIB)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
+
+# One profile for everything, so that dependencies build once; tests keep the debug checks.
+DEBUG_CHECKS := \
+	--config profile.release.package.shardlens.overflow-checks=true \
+	--config profile.release.package.shardlens.debug-assertions=true
+
+# $(call apt-install,PACKAGES) installs Debian packages, or says that they are missing.
+define apt-install
+{ \
+	command -v apt-get >/dev/null || { \
+		echo "There is no apt-get here. Install your system's equivalent of: $(1)" >&2; exit 1; }; \
+	sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	$$sudo apt-get update && \
+	$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); \
+}
+endef
+
+.PHONY: help demo test lint test-rust test-python format bench gpu-check develop compilers photos
+.NOTPARALLEL:
+
+help:
+	@echo "make demo [DATA=folder]    pack real pictures, verify them, train a few steps"
+	@echo "make test                  lint, test-rust and test-python"
+	@echo "make format                apply rustfmt and ruff"
+	@echo "make develop               build the Python package and the command into .venv"
+	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
+	@echo "    [RECIPES=a,b]          these recipes alone"
+	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
+	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
+
+demo: develop
+	$(BIN)/python examples/demo.py $(if $(DATA),"$(DATA)")
+
+test: lint test-rust test-python
+
+lint: compilers $(TOOLS)
+	cargo fmt --all --check
+	cargo clippy --release --workspace --all-targets --features tch -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+test-rust: compilers $(TOOLS)
+	$(WITH_LIBTORCH) cargo test --release --features tch $(DEBUG_CHECKS)
+
+test-python: develop
+	$(BIN)/pytest
+
+format: $(TOOLS)
+	cargo fmt --all
+	$(BIN)/ruff format
+
+bench: photos develop $(PEERS)
+	$(BIN)/python -m benches --photos "$(PHOTOS)" \
+		$(if $(RECIPES),--recipes "$(RECIPES)") $(if $(ONLY),--only "$(ONLY)")
+
+gpu-check: compilers $(TOOLS)
+	$(BIN)/python tools/gpu-check/bundle.py
+
+develop: compilers $(TOOLS)
+	$(BIN)/maturin develop --release --uv
+
+photos:
+	@[ -d "$(PHOTOS)" ] || { \
+		echo "PHOTOS='$(PHOTOS)' is not a folder. Run: make bench PHOTOS=<folder of JPEG files>" >&2; \
+		exit 2; }
+
+compilers:
+	@command -v cargo >/dev/null || { echo "cargo is missing. Install Rust with rustup." >&2; exit 1; }
+	@command -v c++ >/dev/null || $(call apt-install,build-essential)
+	@{ command -v cmake && command -v nasm; } >/dev/null || $(call apt-install,cmake nasm)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Python 3.11 or newer is needed. Name one with PYTHON=<command>." >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call apt-install,python3-venv)
+	[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+$(TOOLS): requirements-dev.txt | $(BIN)/uv
+	$(BIN)/uv pip install --python .venv --requirement $<
+	touch $@
+
+# FFCV compiles against Python, OpenCV and TurboJPEG when it is installed.
+$(PEERS): benches/requirements.txt | compilers $(BIN)/uv
+	@pkg-config --exists opencv4 libturbojpeg 2>/dev/null || \
+		$(call apt-install,libopencv-dev libturbojpeg0-dev pkg-config)
+	@[ -f "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || \
+		$(call apt-install,python3-dev)
+	[ -x .venv-peers/bin/python ] || $(BIN)/uv venv --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --python .venv-peers --requirement $<
+	touch $@

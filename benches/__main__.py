@@ -1,0 +1,108 @@
+"""Time shardlens beside its peers, and write the tables in docs/performance.md."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from benches import ROOT, photos, recipes, report, rounds
+from benches.recipe import THREADS, BenchmarkError
+
+PAGE = ROOT / "docs/performance.md"
+
+
+def comma_separated(text: str) -> list[str]:
+    return text.split(",")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benches", description=__doc__)
+    parser.add_argument("--photos", type=Path, required=True, help="a folder of JPEGs")
+    parser.add_argument(
+        "--recipes",
+        type=comma_separated,
+        default=recipes.names(),
+        metavar="NAME,...",
+        help=f"default: {','.join(recipes.names())}",
+    )
+    parser.add_argument(
+        "--only",
+        type=comma_separated,
+        metavar="NAME,...",
+        help="time these contenders alone, and leave the docs as they are",
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="timed passes of each")
+    arguments = parser.parse_args()
+    check_usage(parser, arguments)
+    return arguments
+
+
+def check_usage(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    def check(kind: str, given: list[str], known: list[str]) -> None:
+        for name in given:
+            if name not in known:
+                parser.error(f"no {kind} {name!r}: choose from {', '.join(known)}")
+
+    check("recipe", arguments.recipes, recipes.names())
+    chosen = [recipes.load(name) for name in arguments.recipes]
+    contenders = [name for recipe in chosen for name in recipe.contenders()]
+    check("contender", arguments.only or [], contenders)
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+
+def hold_to_processors() -> None:
+    """Workers inherit this, so a peer's extra threads get no extra processors."""
+    available = sorted(os.sched_getaffinity(0))
+    if len(available) < THREADS:
+        raise BenchmarkError(f"needs {THREADS} processors, found {len(available)}")
+    os.sched_setaffinity(0, available[:THREADS])
+
+
+def recipe_folder(name: str, pictures: list[Path]) -> Path:
+    """The recipe's folder, emptied if it was made from other photographs."""
+    folder = ROOT / "build/bench" / name
+    stamp = folder / "photos.sha256"
+    fingerprint = photos.fingerprint(pictures)
+    if not stamp.exists() or stamp.read_text() != fingerprint:
+        rounds.remove(folder)
+        folder.mkdir(parents=True)
+        stamp.write_text(fingerprint)
+    return folder
+
+
+def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -> None:
+    recipe = recipes.load(name)
+    wanted = arguments.only or list(recipe.contenders())
+    contests = [contest.only(wanted) for contest in recipe.contests]
+    contests = [contest for contest in contests if contest.contenders]
+    if not contests:
+        return
+
+    folder = recipe_folder(name, pictures)
+    inputs = recipe.lay_out(pictures, folder)
+    tables, everyone = [], []
+    for contest in contests:
+        results = rounds.run(name, contest, folder, arguments.rounds)
+        tables.append(report.table(contest, results))
+        everyone += results
+
+    block = "\n\n".join([*tables, report.conditions(name, inputs, everyone)])
+    print(f"\n{block}")
+    if not arguments.only:
+        report.replace_block(PAGE, name, block)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        hold_to_processors()
+        pictures = photos.find(arguments.photos)
+        for name in arguments.recipes:
+            run_recipe(name, pictures, arguments)
+    except BenchmarkError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
