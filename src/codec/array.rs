@@ -1,0 +1,184 @@
+//! Arrays: raw and aligned, so that a read is a slice of the map, or byte-shuffled zstd.
+
+use super::{Cause, zstandard};
+use crate::format::{Codec, Encoded, FieldKind, Form, Value};
+use crate::kernel::{DType, Element};
+use crate::{Error, Result};
+
+/// The most bytes in one array.
+pub(crate) const MAX_BYTES: usize = 1 << 34;
+
+/// A little-endian array in C order: a view of a shard, or memory of its own.
+#[derive(Clone)]
+pub struct Array {
+    dtype: DType,
+    shape: Vec<usize>,
+    storage: Storage,
+}
+
+#[derive(Clone)]
+enum Storage {
+    /// In words, so that it is aligned for every element type.
+    Owned { words: Vec<u64>, len: usize },
+    /// Already checked. It keeps its shard mapped.
+    Mapped(Value),
+}
+
+impl Array {
+    /// Copies elements into a new array.
+    pub fn new<T: Element>(shape: &[usize], elements: &[T]) -> Result<Self> {
+        Self::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(elements))
+    }
+
+    /// Copies little-endian elements into a new array.
+    pub fn from_bytes(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Self> {
+        crate::error::require!(
+            dtype.bytes(shape) == Some(bytes.len()),
+            "{} bytes are not a {dtype} array of shape {shape:?}",
+            bytes.len()
+        );
+        let mut array = Self::zeros(dtype, shape.to_vec());
+        array.bytes_mut().copy_from_slice(bytes);
+        Ok(array)
+    }
+
+    /// The caller has checked that the shape is of a sensible size.
+    pub(crate) fn zeros(dtype: DType, shape: Vec<usize>) -> Self {
+        let len = dtype.bytes(&shape).expect("the shape was checked");
+        Self {
+            dtype,
+            shape,
+            storage: Storage::Owned {
+                words: vec![0; len.div_ceil(8)],
+                len,
+            },
+        }
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Whether this is a view of a shard, which it keeps mapped.
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.storage, Storage::Mapped(_))
+    }
+
+    /// The elements' bytes.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Owned { words, len } => &bytemuck::cast_slice(words)[..*len],
+            Storage::Mapped(value) => value.unchecked(),
+        }
+    }
+
+    /// The elements' bytes. A view of a shard is copied first.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        if let Storage::Mapped(value) = &self.storage {
+            let words = bytemuck::pod_collect_to_vec(value.unchecked());
+            self.storage = Storage::Owned {
+                words,
+                len: value.len(),
+            };
+        }
+        match &mut self.storage {
+            Storage::Owned { words, len } => &mut bytemuck::cast_slice_mut(words)[..*len],
+            Storage::Mapped(_) => unreachable!("it was just copied"),
+        }
+    }
+
+    /// The elements, if `T` is their type.
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        elements(self.dtype, self.bytes())
+    }
+}
+
+impl std::fmt::Debug for Array {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Array({} {:?})", self.dtype, self.shape)
+    }
+}
+
+/// Views aligned bytes as elements.
+pub(crate) fn elements<T: Element>(dtype: DType, bytes: &[u8]) -> Result<&[T]> {
+    match dtype == T::DTYPE {
+        true => Ok(bytemuck::cast_slice(bytes)),
+        false => Err(Error::Usage(format!(
+            "the array holds {dtype}, not {}",
+            T::DTYPE
+        ))),
+    }
+}
+
+#[expect(dead_code, reason = "no source holds arrays")]
+pub(crate) fn encode(array: &Array, compress: bool) -> Result<Encoded, Cause> {
+    let (bytes, size) = (array.bytes(), array.dtype.size());
+    if bytes.len() > MAX_BYTES {
+        return Err("it exceeds the limit of 16 GiB for one array".into());
+    }
+    let (codec, stored) = match compress {
+        false => (Codec::Raw, bytes.to_vec()),
+        true => {
+            // Bytes of one significance resemble each other more than their neighbours do.
+            let mut shuffled = Vec::with_capacity(bytes.len());
+            (0..size).for_each(|byte| shuffled.extend(bytes.chunks_exact(size).map(|e| e[byte])));
+            (Codec::ShuffledZstd, zstandard::compress(&shuffled)?)
+        }
+    };
+    Ok(Encoded::new(
+        FieldKind::Array(array.dtype),
+        Form {
+            codec,
+            shape: array.shape.clone(),
+        },
+        stored,
+    ))
+}
+
+/// The bytes of the decoded array, once its tables are known to make sense.
+pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
+    let is_sound = |&len: &usize| match value.form.codec {
+        Codec::Raw => len == value.len() && value.unchecked().as_ptr().addr().is_multiple_of(8),
+        Codec::ShuffledZstd => len <= MAX_BYTES,
+        _ => false,
+    };
+    let len = dtype.bytes(&value.form.shape).filter(is_sound);
+    len.ok_or_else(|| value.damaged("its recorded shape does not fit its bytes"))
+}
+
+pub(crate) fn decode(value: &Value, dtype: DType) -> Result<Array> {
+    let (len, shape) = (decoded_len(value, dtype)?, value.form.shape.clone());
+    let stored = value.read()?;
+    if value.form.codec == Codec::Raw {
+        return Ok(Array {
+            dtype,
+            shape,
+            storage: Storage::Mapped(value.clone()),
+        });
+    }
+    let mut shuffled = vec![0; len];
+    zstandard::decompress(stored, &mut shuffled).map_err(|cause| value.damaged(cause))?;
+    let mut array = Array::zeros(dtype, shape);
+    match dtype.size() {
+        1 => array.bytes_mut().copy_from_slice(&shuffled),
+        2 => unshuffle::<2>(&shuffled, array.bytes_mut()),
+        4 => unshuffle::<4>(&shuffled, array.bytes_mut()),
+        _ => unshuffle::<8>(&shuffled, array.bytes_mut()),
+    }
+    Ok(array)
+}
+
+fn unshuffle<const SIZE: usize>(shuffled: &[u8], output: &mut [u8]) {
+    let (elements, _) = output.as_chunks_mut::<SIZE>();
+    let count = elements.len();
+    let planes: [_; SIZE] = std::array::from_fn(|byte| &shuffled[byte * count..][..count]);
+    for (index, element) in elements.iter_mut().enumerate() {
+        *element = std::array::from_fn(|byte| planes[byte][index]);
+    }
+}

@@ -1,0 +1,138 @@
+//! The Rust side of the shim in `library.c`.
+
+use std::ffi::{CStr, c_int, c_void};
+
+// Links libjpeg-turbo, whose functions only the shim calls.
+use turbojpeg_sys as _;
+
+use crate::codec::Cause;
+use crate::kernel::{Isa, Planes, Region, Size, colour};
+
+/// libjpeg's `JMSG_LENGTH_MAX`.
+const MESSAGE_LEN: usize = 200;
+
+#[repr(u32)]
+enum Task {
+    Check,
+    Region,
+}
+
+#[repr(C)]
+struct Request {
+    task: Task,
+    region: [u32; 4],
+    image_width: u32,
+    image_height: u32,
+    components: u32,
+    max_pixels: u64,
+    receive: unsafe extern "C" fn(*mut c_void, u32, *const u8),
+    context: *mut c_void,
+    message: [u8; MESSAGE_LEN],
+}
+
+unsafe extern "C" {
+    fn shardlens_jpeg_decode(bytes: *const u8, len: usize, request: *mut Request) -> c_int;
+}
+
+struct Receiver {
+    image: Planes,
+    components: usize,
+    isa: Isa,
+}
+
+/// # Safety
+/// `context` is a [`Receiver`], and `pixels` is one row of its width as the shim delivers it.
+unsafe extern "C" fn receive(context: *mut c_void, y: u32, pixels: *const u8) {
+    // SAFETY: by this function's contract.
+    let Receiver {
+        image,
+        components,
+        isa,
+    } = unsafe { &mut *context.cast::<Receiver>() };
+    let len = image.size().width * if *components == 1 { 1 } else { 4 };
+    // SAFETY: the shim has checked that the file has these components and holds this region.
+    let (pixels, y) = (
+        unsafe { std::slice::from_raw_parts(pixels, len) },
+        y as usize,
+    );
+    match components {
+        1 => image.row_mut(0, y).copy_from_slice(pixels),
+        3 => colour::split_rgbx(*isa, pixels, image.rgb_rows_mut(y)),
+        _ => colour::split_inverted_cmyk(pixels, image.rgb_rows_mut(y)),
+    }
+}
+
+impl Request {
+    fn checking() -> Self {
+        Self {
+            task: Task::Check,
+            region: [0; 4],
+            image_width: 0,
+            image_height: 0,
+            components: 0,
+            max_pixels: Size::MAX_AREA as u64,
+            receive,
+            context: std::ptr::null_mut(),
+            message: [0; MESSAGE_LEN],
+        }
+    }
+
+    fn run(&mut self, bytes: &[u8]) -> Result<(), Cause> {
+        // SAFETY: the shim reads `len` bytes, and uses `context` only for `Task::Region`, for
+        // which `decode` points it at a live receiver.
+        if unsafe { shardlens_jpeg_decode(bytes.as_ptr(), bytes.len(), self) } == 0 {
+            return Ok(());
+        }
+        let message = CStr::from_bytes_until_nul(&self.message).unwrap_or_default();
+        Err(format!(
+            "the JPEG does not decode: {}",
+            message.to_string_lossy()
+        ))
+    }
+}
+
+/// Parses all of a file's image data, and returns its size and its number of components.
+pub(in crate::codec) fn check(bytes: &[u8]) -> Result<(Size, usize), Cause> {
+    let mut request = Request::checking();
+    request.run(bytes)?;
+    let size = Size {
+        width: request.image_width as usize,
+        height: request.image_height as usize,
+    };
+    Ok((size, request.components as usize))
+}
+
+/// Decodes one region, to one plane for a grey file and else to three.
+pub(in crate::codec) fn decode(
+    bytes: &[u8],
+    size: Size,
+    components: usize,
+    region: Region,
+) -> Result<Planes, Cause> {
+    assert!(
+        size.is_allowed() && region.columns().end <= size.width && region.rows().end <= size.height
+    );
+    let image = Planes::new(if components == 1 { 1 } else { 3 }, region.size);
+    let mut receiver = Receiver {
+        image,
+        components,
+        isa: Isa::best(),
+    };
+    Request {
+        task: Task::Region,
+        region: [
+            region.left,
+            region.top,
+            region.size.width,
+            region.size.height,
+        ]
+        .map(|n| n as u32),
+        image_width: size.width as u32,
+        image_height: size.height as u32,
+        components: components as u32,
+        context: (&raw mut receiver).cast(),
+        ..Request::checking()
+    }
+    .run(bytes)?;
+    Ok(receiver.image)
+}

@@ -1,0 +1,12 @@
+//! A value to bytes, and a region of it back: JPEG, lossless tiles, arrays.
+
+pub(crate) mod array;
+pub(crate) mod image;
+mod jpeg;
+mod tiles;
+mod zstandard;
+
+pub use array::Array;
+
+/// Why bytes could not be encoded or decoded. The caller knows which file they came from.
+pub(crate) type Cause = String;

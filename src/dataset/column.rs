@@ -1,0 +1,86 @@
+//! Columns as arrays, the same in batches and for a whole dataset.
+
+use super::Dataset;
+use crate::Result;
+use crate::codec::Array;
+use crate::format::{Cell, ColumnKind};
+
+/// Reads one column of any samples.
+pub(crate) struct ColumnReader {
+    column: usize,
+    kind: ColumnKind,
+    /// The width of a multi-hot row.
+    categories: usize,
+}
+
+impl ColumnReader {
+    pub fn new(dataset: &Dataset, column: usize) -> Result<Self> {
+        let kind = dataset.schema().columns[column].kind;
+        let categories = if kind == ColumnKind::Set {
+            dataset.view.names(column)?.len()
+        } else {
+            0
+        };
+        Ok(Self {
+            column,
+            kind,
+            categories,
+        })
+    }
+
+    pub fn read(&self, dataset: &Dataset, indices: impl Iterator<Item = u64>) -> Result<Array> {
+        let cells = indices.map(|index| dataset.view.cell(index, self.column));
+        match self.kind {
+            ColumnKind::Set => self.multi_hot(cells),
+            ColumnKind::Float => flat(cells, |cell| match cell {
+                Cell::Float(value) => value,
+                _ => f64::NAN,
+            }),
+            ColumnKind::Category | ColumnKind::Integer => flat(cells, |cell| match cell {
+                Cell::Category(id) => id.into(),
+                Cell::Integer(value) => value,
+                _ if self.kind == ColumnKind::Integer => Dataset::MISSING_INTEGER,
+                _ => -1,
+            }),
+        }
+    }
+
+    fn multi_hot(&self, cells: impl Iterator<Item = Result<Cell>>) -> Result<Array> {
+        let (mut values, mut rows) = (Vec::new(), 0);
+        for cell in cells {
+            let (cell, start) = (cell?, values.len());
+            values.resize(
+                start + self.categories,
+                if cell == Cell::Missing { f32::NAN } else { 0.0 },
+            );
+            cell.ids()
+                .iter()
+                .for_each(|&id| values[start + id as usize] = 1.0);
+            rows += 1;
+        }
+        Array::new(&[rows, self.categories], &values)
+    }
+}
+
+fn flat<T: crate::Element>(
+    cells: impl Iterator<Item = Result<Cell>>,
+    number: impl Fn(Cell) -> T,
+) -> Result<Array> {
+    let values = cells
+        .map(|cell| cell.map(&number))
+        .collect::<Result<Vec<_>>>()?;
+    Array::new(&[values.len()], &values)
+}
+
+impl Dataset {
+    /// Stands for a missing integer in arrays, where -1 could be a real value.
+    pub const MISSING_INTEGER: i64 = i64::MIN;
+
+    /// A whole column, as batches hold it.
+    ///
+    /// Categories are int64 ids (-1 if missing), integers are int64, floats are float64 (NaN if
+    /// missing), and sets are float32 multi-hot rows (NaN if missing).
+    pub fn column(&self, name: &str) -> Result<Array> {
+        ColumnReader::new(self, self.schema().column(name)?)?.read(self, 0..self.len())
+    }
+}

@@ -1,0 +1,200 @@
+//! [`Dataset`]: random access to samples and their tables.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bstr::BString;
+use indexmap::IndexSet;
+
+use super::members::Scanned;
+use super::store::Store;
+use super::view::{Forms, View};
+use super::{Item, Members, Sample};
+use crate::error::require;
+use crate::format::{Cell, Codec, FieldKind, Schema, Verify};
+use crate::{Error, Result};
+
+/// A packed dataset, or a view of one.
+///
+/// Opening reads the manifest only. Clones are cheap and share their maps. Reading takes no lock
+/// and uses no thread, so a dataset stays usable after a fork.
+#[derive(Clone)]
+pub struct Dataset {
+    pub(crate) view: Arc<dyn View>,
+}
+
+impl Dataset {
+    /// Opens a dataset whose bytes are checked when they are first read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, Verify::default())
+    }
+
+    /// Opens a dataset with a policy for checking its bytes.
+    pub fn open_with(path: impl AsRef<Path>, verify: Verify) -> Result<Self> {
+        Ok(Self {
+            view: Arc::new(Store::open(path.as_ref(), verify)?),
+        })
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> u64 {
+        self.view.len()
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The fields and columns.
+    pub fn schema(&self) -> &Schema {
+        self.view.schema()
+    }
+
+    /// A hash of every stored byte.
+    pub fn fingerprint(&self) -> String {
+        self.view.fingerprint()
+    }
+
+    /// Reads and decodes a whole sample.
+    pub fn get(&self, index: u64) -> Result<Sample> {
+        let (key, schema) = (self.key(index)?, self.schema());
+        let fields = schema.fields.iter().enumerate();
+        let fields = fields.map(|(at, field)| Ok((field.name.clone(), self.item_at(index, at)?)));
+        let columns = schema.columns.iter().enumerate();
+        let columns =
+            columns.map(|(at, column)| Ok((column.name.clone(), self.view.cell(index, at)?)));
+        Ok(Sample {
+            index,
+            key,
+            fields: fields.collect::<Result<_>>()?,
+            columns: columns.collect::<Result<_>>()?,
+        })
+    }
+
+    /// A sample's key. No payload is read.
+    pub fn key(&self, index: u64) -> Result<BString> {
+        self.view.key(self.in_range(index)?)
+    }
+
+    /// One field of a sample, or `None` if the sample lacks it. No other field is read.
+    pub fn item(&self, index: u64, field: &str) -> Result<Option<Item>> {
+        self.item_at(self.in_range(index)?, self.schema().field(field)?)
+    }
+
+    /// One column of a sample.
+    pub fn cell(&self, index: u64, column: &str) -> Result<Cell> {
+        self.view
+            .cell(self.in_range(index)?, self.schema().column(column)?)
+    }
+
+    /// A field's bytes, undecoded: for a JPEG, those of the original file.
+    pub fn raw(&self, index: u64, field: &str) -> Result<Option<Vec<u8>>> {
+        let position = self.schema().field(field)?;
+        let Some(value) = self.view.value(self.in_range(index)?, position)? else {
+            return Ok(None);
+        };
+        let is_plain = match self.schema().fields[position].kind {
+            FieldKind::Image => value.form.codec == Codec::Jpeg,
+            _ => value.form.codec == Codec::Raw,
+        };
+        let bytes = match is_plain {
+            true => value.read().map(|bytes| Some(bytes.to_vec())),
+            false => Err(Error::Usage(
+                "it is not stored as a file's own bytes; read it decoded".into(),
+            )),
+        };
+        bytes.map_err(|error| self.blame(error, index, position))
+    }
+
+    /// The names of a column's categories, in the order of their ids.
+    pub fn categories(&self, column: &str) -> Result<Vec<BString>> {
+        self.view.names(self.named_column(column)?)
+    }
+
+    /// The categories of `label`: none if the dataset has no such table.
+    pub fn classes(&self) -> Result<Vec<BString>> {
+        self.named_column("label")
+            .map_or(Ok(Vec::new()), |column| self.view.names(column))
+    }
+
+    /// Each category's name and number of samples, in the order of their ids.
+    pub fn counts(&self, column: &str) -> Result<Vec<(BString, u64)>> {
+        let members = self.members(self.named_column(column)?)?;
+        Ok(self
+            .categories(column)?
+            .into_iter()
+            .zip(members.counts().iter().copied())
+            .collect())
+    }
+
+    pub(crate) fn named_column(&self, name: &str) -> Result<usize> {
+        let column = self.schema().column(name)?;
+        let kind = self.schema().columns[column].kind;
+        require!(
+            kind.has_names(),
+            "column {name:?} is of type {kind}; choose one that holds categories"
+        );
+        Ok(column)
+    }
+
+    pub(crate) fn members(&self, column: usize) -> Result<Arc<dyn Members>> {
+        match self.view.clone().members(column)? {
+            Some(members) => Ok(members),
+            None => Ok(Arc::new(Scanned::new(&*self.view, column)?)),
+        }
+    }
+
+    /// Exactly the forms that a field has here, found from every sample's tables.
+    pub(crate) fn scan_forms(&self, field: usize) -> Result<Forms> {
+        let (mut forms, mut absent) = (IndexSet::new(), false);
+        for index in 0..self.len() {
+            match self.view.value(index, field)? {
+                Some(value) if forms.last() != Some(&value.form) => drop(forms.insert(value.form)),
+                Some(_) => {}
+                None => absent = true,
+            }
+        }
+        Ok(Forms {
+            forms: forms.into_iter().collect(),
+            absent,
+        })
+    }
+
+    /// Makes an error name the sample and field that it is about.
+    pub(crate) fn blame(&self, error: Error, index: u64, field: usize) -> Error {
+        let field = &self.schema().fields[field].name;
+        match self.view.key(index) {
+            Ok(key) => error.about(format_args!("sample {key:?}, field {field:?}")),
+            Err(_) => error.about(format_args!("sample {index}, field {field:?}")),
+        }
+    }
+
+    fn item_at(&self, index: u64, field: usize) -> Result<Option<Item>> {
+        let kind = self.schema().fields[field].kind;
+        let item = self
+            .view
+            .value(index, field)
+            .and_then(|value| value.map(|value| Item::decode(&value, kind)).transpose());
+        item.map_err(|error| self.blame(error, index, field))
+    }
+
+    pub(crate) fn in_range(&self, index: u64) -> Result<u64> {
+        let len = self.len();
+        if index < len {
+            Ok(index)
+        } else {
+            Err(Error::OutOfRange { index, len })
+        }
+    }
+}
+
+impl std::fmt::Debug for Dataset {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Dataset")
+            .field("len", &self.len())
+            .field("schema", self.schema())
+            .finish()
+    }
+}

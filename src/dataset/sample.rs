@@ -1,0 +1,59 @@
+//! One sample, decoded.
+
+use bstr::BString;
+use indexmap::IndexMap;
+
+use crate::Result;
+use crate::codec::{Array, array, image};
+use crate::format::{Cell, FieldKind, Value};
+
+/// Everything that a dataset holds at one index.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The position in the dataset or view.
+    pub index: u64,
+    /// The unique name, which comes from the source's path.
+    pub key: BString,
+    /// The fields by name, with `None` for those that this sample lacks.
+    pub fields: IndexMap<String, Option<Item>>,
+    /// The columns by name.
+    pub columns: IndexMap<String, Cell>,
+}
+
+/// The content of one field.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Item {
+    /// Pixels, as a height × width × channels array.
+    Image(Array),
+    /// An array.
+    Array(Array),
+    /// Text.
+    Text(String),
+    /// Bytes.
+    Bytes(Vec<u8>),
+}
+
+impl Item {
+    pub(crate) fn decode(value: &Value, kind: FieldKind) -> Result<Self> {
+        Ok(match kind {
+            FieldKind::Image => Self::Image(image::decode_whole(value)?),
+            FieldKind::Array(dtype) => Self::Array(array::decode(value, dtype)?),
+            FieldKind::Bytes => Self::Bytes(value.read()?.to_vec()),
+            FieldKind::Text => Self::Text(
+                str::from_utf8(value.read()?)
+                    .map_err(|cause| value.damaged(cause))?
+                    .into(),
+            ),
+        })
+    }
+
+    /// The pixels of an image, or the elements of an array.
+    pub fn as_array(&self) -> Option<&Array> {
+        match self {
+            Self::Image(array) | Self::Array(array) => Some(array),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! A dataset as it is stored: a manifest, with a catalogue and shards that open on first use.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
+use bstr::BString;
+
+use super::Members;
+use super::cache::ShardCache;
+use super::view::{Forms, View};
+use crate::format::{Catalogue, Cell, Manifest, Schema, Shard, Value, Verify};
+use crate::{Error, Result};
+
+pub(super) struct Store {
+    folder: PathBuf,
+    pub manifest: Manifest,
+    verify: Verify,
+    /// The index of each shard's first sample, and then the number of samples.
+    starts: Vec<u64>,
+    shards: ShardCache,
+    catalogue: ArcSwapOption<Catalogue>,
+}
+
+impl Store {
+    pub fn open(folder: &Path, verify: Verify) -> Result<Self> {
+        let manifest = Manifest::read(folder)?;
+        let mut starts = vec![0];
+        for shard in &manifest.shards {
+            starts.push(starts[starts.len() - 1] + u64::from(shard.samples));
+        }
+        Ok(Self {
+            // Shards open later, perhaps after the working directory has changed.
+            folder: std::path::absolute(folder).map_err(Error::io("open", folder))?,
+            shards: ShardCache::new(manifest.shards.len()),
+            catalogue: ArcSwapOption::empty(),
+            manifest,
+            verify,
+            starts,
+        })
+    }
+
+    pub fn with_catalogue<T>(&self, read: impl FnOnce(&Catalogue) -> Result<T>) -> Result<T> {
+        if let Some(catalogue) = &*self.catalogue.load() {
+            return read(catalogue);
+        }
+        let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest)?);
+        self.catalogue.store(Some(catalogue.clone()));
+        read(&catalogue)
+    }
+
+    pub fn open_shard(&self, number: usize) -> Result<Shard> {
+        Shard::open(&self.folder, &self.manifest.shards[number], self.schema())
+    }
+
+    fn with_shard<T>(
+        &self,
+        number: usize,
+        read: impl FnOnce(&Arc<Shard>) -> Result<T>,
+    ) -> Result<T> {
+        self.shards.with(number, || self.open_shard(number), read)
+    }
+
+    /// The shard and the row of a sample.
+    fn locate(&self, index: u64) -> (usize, u64) {
+        let number = self.starts.partition_point(|&start| start <= index) - 1;
+        (number, index - self.starts[number])
+    }
+}
+
+impl View for Store {
+    fn len(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.manifest.schema
+    }
+
+    fn identity(&self) -> String {
+        self.manifest.identity.clone()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.manifest.fingerprint.clone()
+    }
+
+    fn key(&self, index: u64) -> Result<BString> {
+        let (number, row) = self.locate(index);
+        self.with_shard(number, |shard| shard.key(row).map(BString::from))
+    }
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+        let (number, row) = self.locate(index);
+        let cell = self.with_shard(number, |shard| shard.cell(row, column))?;
+        cell.map_ids(|local_id| {
+            self.with_catalogue(|catalogue| catalogue.id(column, number, local_id))
+        })
+    }
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        let (number, row) = self.locate(index);
+        self.with_shard(number, |shard| shard.value(row, field, self.verify))
+    }
+
+    fn names(&self, column: usize) -> Result<Vec<BString>> {
+        self.with_catalogue(|catalogue| {
+            let ids = 0..catalogue.category_count(column);
+            ids.map(|id| catalogue.name(column, id).map(BString::from))
+                .collect()
+        })
+    }
+
+    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+        let counts = self.with_catalogue(|catalogue| {
+            (0..catalogue.category_count(column))
+                .map(|id| catalogue.count(column, id))
+                .collect()
+        })?;
+        Ok(Some(Arc::new(StoredMembers {
+            store: self,
+            column,
+            counts,
+        })))
+    }
+
+    fn forms(&self, field: usize) -> Result<Forms> {
+        let counted = self.with_catalogue(|catalogue| catalogue.forms(field))?;
+        let present = counted
+            .iter()
+            .fold(0u64, |total, (_, count)| total.saturating_add(*count));
+        Ok(Forms {
+            forms: counted.into_iter().map(|(form, _)| form).collect(),
+            absent: present < self.len(),
+        })
+    }
+}
+
+/// Members straight from the category tables, with no memory for each sample.
+struct StoredMembers {
+    store: Arc<Store>,
+    column: usize,
+    counts: Vec<u64>,
+}
+
+impl Members for StoredMembers {
+    fn counts(&self) -> &[u64] {
+        &self.counts
+    }
+
+    fn nth(&self, id: u32, nth: u64) -> Result<u64> {
+        let Self { store, column, .. } = self;
+        let member = store.with_catalogue(|catalogue| {
+            let member = catalogue.member(*column, id, nth)?;
+            if member.shard < store.manifest.shards.len() {
+                Ok(member)
+            } else {
+                Err(catalogue.malformed())
+            }
+        })?;
+        let row = store.with_shard(member.shard, |shard| {
+            shard.row_of(*column, member.local_id, member.nth)
+        })?;
+        Ok(store.starts[member.shard] + row)
+    }
+}

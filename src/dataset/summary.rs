@@ -1,0 +1,90 @@
+//! What a stored dataset holds, from its manifest and catalogue alone.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::store::Store;
+use super::view::View;
+use crate::format::{Codec, Field, FieldKind, Form, Verify};
+use crate::{BadFile, Result};
+
+/// An overview of a stored dataset.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of the format.
+    pub format_version: u32,
+    /// The number of shard files.
+    pub shards: usize,
+    /// The size of the shards and the catalogue.
+    pub bytes: u64,
+    /// One entry for each field.
+    pub fields: Vec<FieldSummary>,
+    /// The bad files that packing was told to leave out.
+    pub left_out: Vec<BadFile>,
+}
+
+/// An overview of one field.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FieldSummary {
+    /// The field.
+    pub field: Field,
+    /// How many values each codec stores.
+    pub codecs: BTreeMap<&'static str, u64>,
+    /// How many values have each shape, commonest first. For images: height and width.
+    pub shapes: Vec<(Vec<usize>, u64)>,
+}
+
+impl Summary {
+    /// Summarises the dataset at `path`.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let store = Store::open(path.as_ref(), Verify::default())?;
+        store.with_catalogue(|catalogue| {
+            let fields = store.schema().fields.iter().enumerate();
+            let fields =
+                fields.map(|(at, field)| Ok(FieldSummary::new(field, catalogue.forms(at)?)));
+            Ok(Self {
+                format_version: store.manifest.format_version,
+                shards: store.manifest.shards.len(),
+                bytes: store
+                    .manifest
+                    .files()
+                    .fold(0, |total, file| file.bytes.saturating_add(total)),
+                fields: fields.collect::<Result<_>>()?,
+                left_out: catalogue.left_out()?,
+            })
+        })
+    }
+}
+
+impl FieldSummary {
+    fn new(field: &Field, forms: Vec<(Form, u64)>) -> Self {
+        let (mut codecs, mut shapes) = (BTreeMap::new(), BTreeMap::new());
+        for (Form { codec, mut shape }, count) in forms {
+            let codec = match codec {
+                Codec::Raw => "raw",
+                Codec::Jpeg => "jpeg",
+                Codec::Tiles => "tiles",
+                Codec::ShuffledZstd => "zstd",
+            };
+            if field.kind == FieldKind::Image {
+                shape.truncate(2);
+            }
+            *codecs.entry(codec).or_default() += count;
+            *shapes.entry(shape).or_default() += count;
+        }
+        let mut shapes: Vec<_> = shapes.into_iter().collect();
+        shapes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        Self {
+            field: field.clone(),
+            codecs,
+            shapes,
+        }
+    }
+
+    /// How many samples have the field.
+    pub fn present(&self) -> u64 {
+        self.codecs.values().sum()
+    }
+}

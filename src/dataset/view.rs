@@ -1,0 +1,46 @@
+//! What a dataset is to the rest of the library, whether it is stored or derived from another.
+
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::Members;
+use crate::Result;
+use crate::format::{Cell, Form, Schema, Value};
+
+/// Indices are in range, and fields and columns are positions in the schema.
+pub(crate) trait View: Send + Sync {
+    fn len(&self) -> u64;
+
+    fn schema(&self) -> &Schema;
+
+    /// A hash of the keys, the columns and their order, which survives repacking.
+    fn identity(&self) -> String;
+
+    /// A hash of the stored bytes.
+    fn fingerprint(&self) -> String;
+
+    fn key(&self, index: u64) -> Result<BString>;
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell>;
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>>;
+
+    /// The names of a column's categories, by id.
+    fn names(&self, column: usize) -> Result<Vec<BString>>;
+
+    /// The samples of each category, if they are known without reading the column.
+    fn members(self: Arc<Self>, _column: usize) -> Result<Option<Arc<dyn Members>>> {
+        Ok(None)
+    }
+
+    /// Every form that the field's values have, and perhaps others. It reads no shard.
+    fn forms(&self, field: usize) -> Result<Forms>;
+}
+
+#[derive(Default)]
+pub(crate) struct Forms {
+    pub forms: Vec<Form>,
+    /// Whether a sample lacks the field.
+    pub absent: bool,
+}

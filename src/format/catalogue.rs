@@ -1,0 +1,263 @@
+//! The catalogue: the dataset's category ids, where each category's samples are, and the forms.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::BString;
+use indexmap::{IndexMap, IndexSet};
+
+use super::container::{self, Container, Index};
+use super::table::{Lists, ListsBuilder, Table, Tables, bisect};
+use super::{FileId, Form, Manifest, ShardSummary};
+use crate::{BadFile, Result};
+
+pub(crate) struct Catalogue {
+    file: Container,
+    contents: Contents,
+}
+
+struct Contents {
+    /// For each field, the distinct forms and how many values have each.
+    forms: Vec<(Lists, Table)>,
+    columns: Vec<CategoryTables>,
+    left_out: [Lists; 2],
+}
+
+/// A run is the samples of one category in one shard.
+#[derive(Default)]
+struct CategoryTables {
+    names: Lists,
+    /// For each shard, the dataset's id of each local id.
+    ids: Lists,
+    /// For each category, how many of its samples lie in each of its runs and those before.
+    run_ends: Lists,
+    run_shard: Table,
+    run_local_id: Table,
+}
+
+/// Where a sample of a category is: the `nth` of those with `local_id` in `shard`.
+pub(crate) struct Member {
+    pub shard: usize,
+    pub local_id: u64,
+    pub nth: u64,
+}
+
+impl Catalogue {
+    pub const EXTENSION: &str = "catalogue";
+
+    pub fn open(folder: &Path, manifest: &Manifest) -> Result<Self> {
+        let path = folder.join(manifest.catalogue.name(Self::EXTENSION));
+        let (file, contents) = Container::open(path, &manifest.catalogue, |index| {
+            Contents::claim(index, manifest)
+        })?;
+        Ok(Self { file, contents })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.file.check_tables()
+    }
+
+    pub fn malformed(&self) -> crate::Error {
+        self.file.malformed()
+    }
+
+    pub fn forms(&self, field: usize) -> Result<Vec<(Form, u64)>> {
+        let (forms, counts) = &self.contents.forms[field];
+        let form = |at| Form::from_list(&self.file.list(forms, at)?, self.file.path());
+        (0..forms.len())
+            .map(|at| Ok((form(at)?, self.file.get(counts, at)?)))
+            .collect()
+    }
+
+    pub fn category_count(&self, column: usize) -> u32 {
+        self.contents.columns[column].names.len() as u32
+    }
+
+    pub fn name(&self, column: usize, id: u32) -> Result<&[u8]> {
+        self.file
+            .string(&self.contents.columns[column].names, id.into())
+    }
+
+    /// The dataset's id for a shard's own.
+    pub fn id(&self, column: usize, shard: usize, local_id: u32) -> Result<u32> {
+        let tables = &self.contents.columns[column];
+        let id = self.file.item(&tables.ids, shard as u64, local_id.into())?;
+        if id < tables.names.len() {
+            Ok(id as u32)
+        } else {
+            Err(self.malformed())
+        }
+    }
+
+    /// How many samples have a category.
+    pub fn count(&self, column: usize, id: u32) -> Result<u64> {
+        let ends = &self.contents.columns[column].run_ends;
+        let last = self.file.span(ends, id.into())?.next_back();
+        last.map_or(Ok(0), |run| self.file.get(&ends.items, run))
+    }
+
+    /// Finds the `nth` sample of a category.
+    pub fn member(&self, column: usize, id: u32, nth: u64) -> Result<Member> {
+        let tables = &self.contents.columns[column];
+        let runs = self.file.span(&tables.run_ends, id.into())?;
+        let end_of = |run| self.file.get(&tables.run_ends.items, run);
+        let run = bisect(runs.clone(), |run| Ok(end_of(run)? > nth))?;
+        let before = if run == runs.start {
+            0
+        } else {
+            end_of(run - 1)?
+        };
+        Ok(Member {
+            shard: self.file.get(&tables.run_shard, run)? as usize,
+            local_id: self.file.get(&tables.run_local_id, run)?,
+            nth: nth.wrapping_sub(before),
+        })
+    }
+
+    pub fn left_out(&self) -> Result<Vec<BadFile>> {
+        let [paths, causes] = &self.contents.left_out;
+        let file = |at| {
+            let path = OsStr::from_bytes(self.file.string(paths, at)?).into();
+            Ok(BadFile {
+                path,
+                cause: String::from_utf8_lossy(self.file.string(causes, at)?).into(),
+            })
+        };
+        (0..paths.len()).map(file).collect()
+    }
+}
+
+impl Contents {
+    fn claim(index: &mut Index<'_>, manifest: &Manifest) -> Result<Self> {
+        let mut forms = Vec::new();
+        for at in 0..manifest.schema.fields.len() {
+            let name = |table: &str| format!("field.{at}.{table}");
+            forms.push((index.lists(&name("forms"))?, index.table(&name("counts"))?));
+        }
+        let mut columns = Vec::new();
+        for (at, column) in manifest.schema.columns.iter().enumerate() {
+            let name = |table: &str| format!("column.{at}.{table}");
+            columns.push(match column.kind.has_names() {
+                false => CategoryTables::default(),
+                true => CategoryTables {
+                    names: index.lists(&name("names"))?,
+                    ids: index.lists(&name("ids"))?,
+                    run_ends: index.lists(&name("run_ends"))?,
+                    run_shard: index.table(&name("run_shard"))?,
+                    run_local_id: index.table(&name("run_local_id"))?,
+                },
+            });
+        }
+        let left_out = [
+            index.lists("left_out.paths")?,
+            index.lists("left_out.causes")?,
+        ];
+        Ok(Self {
+            forms,
+            columns,
+            left_out,
+        })
+    }
+}
+
+/// Gathers the summaries of a dataset's shards.
+#[derive(Default)]
+pub(crate) struct CatalogueWriter {
+    pub shards: Vec<ShardSummary>,
+    pub left_out: Vec<BadFile>,
+}
+
+impl CatalogueWriter {
+    /// The names that occur in a column.
+    pub fn names(&self, column: usize) -> IndexSet<&BString> {
+        let categories = self
+            .shards
+            .iter()
+            .filter_map(|shard| shard.categories.get(column));
+        categories.flatten().map(|(name, _)| name).collect()
+    }
+
+    /// Writes the catalogue. For each column with names, `ids` holds them all in their order.
+    pub fn publish(
+        &self,
+        folder: &Path,
+        fields: usize,
+        ids: &[Option<IndexSet<BString>>],
+    ) -> Result<FileId> {
+        let mut tables = Tables::default();
+        for field in 0..fields {
+            self.add_forms(field, &mut tables);
+        }
+        for (column, names) in ids.iter().enumerate() {
+            if let Some(names) = names {
+                self.add_categories(column, names, &mut tables);
+            }
+        }
+        let paths = self
+            .left_out
+            .iter()
+            .map(|file| file.path.as_os_str().as_bytes().iter().copied());
+        tables.add_strings("left_out.paths", paths.collect());
+        tables.add_strings(
+            "left_out.causes",
+            self.left_out
+                .iter()
+                .map(|file| file.cause.bytes())
+                .collect(),
+        );
+
+        let mut file = container::begin(folder, "catalogue")?;
+        let id = container::seal(&mut file, &tables)?;
+        file.publish(&id.name(Catalogue::EXTENSION))?;
+        Ok(id)
+    }
+
+    fn add_forms(&self, field: usize, tables: &mut Tables) {
+        let mut counts = IndexMap::<&Form, u64>::new();
+        for (form, count) in self
+            .shards
+            .iter()
+            .filter_map(|shard| shard.forms.get(field))
+            .flatten()
+        {
+            *counts.entry(form).or_default() += count;
+        }
+        tables.add_lists(
+            &format!("field.{field}.forms"),
+            &counts.keys().map(|form| form.to_list()).collect(),
+        );
+        tables.add(
+            &format!("field.{field}.counts"),
+            &counts.into_values().collect::<Vec<_>>(),
+        );
+    }
+
+    fn add_categories(&self, column: usize, names: &IndexSet<BString>, tables: &mut Tables) {
+        let mut ids = ListsBuilder::default();
+        let mut runs = vec![Vec::<[u64; 3]>::new(); names.len()];
+        for (shard, summary) in (0..).zip(&self.shards) {
+            let categories = summary.categories.get(column).into_iter().flatten();
+            ids.push((0..).zip(categories).map(|(local_id, (name, count))| {
+                let id = names.get_index_of(name).expect("every name has an id");
+                let before = runs[id].last().map_or(0, |[end, ..]| *end);
+                runs[id].push([before + count, shard, local_id]);
+                id as u64
+            }));
+        }
+        let name = |table: &str| format!("column.{column}.{table}");
+        let part = |part: usize| -> ListsBuilder<u64> {
+            runs.iter()
+                .map(|runs| runs.iter().map(|run| run[part]))
+                .collect()
+        };
+        tables.add_strings(
+            &name("names"),
+            names.iter().map(|name| name.iter().copied()).collect(),
+        );
+        tables.add_lists(&name("ids"), &ids);
+        tables.add_lists(&name("run_ends"), &part(0));
+        tables.add(&name("run_shard"), &part(1).items);
+        tables.add(&name("run_local_id"), &part(2).items);
+    }
+}

@@ -1,0 +1,356 @@
+//! The file that shards and catalogues both are: header, payloads, tables, the tables' digests.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable};
+use memmap2::Mmap;
+use rkyv::rancor;
+use serde::{Deserialize, Serialize};
+
+use super::checksum::{CHUNK, Checked, Digest, digest, digests};
+use super::table::{ArchivedTables, Lists, Table, Tables};
+use super::{Staged, VERSION, unknown_version};
+use crate::{Error, Result};
+
+const MAGIC: [u8; 8] = *b"SHRDLENS";
+pub(super) const HEADER_LEN: usize = size_of::<Header>();
+const ARCHIVE_ALIGNMENT: usize = 8;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    magic: [u8; 8],
+    version: u64,
+    file_len: u64,
+    tables_start: u64,
+    /// Where the part of the archive that describes the tables begins.
+    index_start: u64,
+    digests_start: u64,
+    reserved: [u8; 16],
+    digests_hash: [u8; 32],
+    /// Of all the header before it, and so of the whole file.
+    hash: [u8; 32],
+}
+
+impl Header {
+    fn own_hash(&self) -> blake3::Hash {
+        blake3::hash(&bytemuck::bytes_of(self)[..HEADER_LEN - 32])
+    }
+}
+
+/// How the manifest refers to a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FileId {
+    pub hash: String,
+    pub bytes: u64,
+}
+
+impl FileId {
+    pub fn name(&self, extension: &str) -> String {
+        format!("{}.{extension}", self.hash.get(..32).unwrap_or_default())
+    }
+}
+
+/// Starts a file, leaving room for its header.
+pub(super) fn begin(folder: &Path, name: &str) -> Result<Staged> {
+    let mut file = Staged::create(folder, name)?;
+    file.append(&[0; HEADER_LEN])?;
+    Ok(file)
+}
+
+/// Completes a file whose payloads are written.
+pub(super) fn seal(file: &mut Staged, tables: &Tables) -> Result<FileId> {
+    let too_large = |cause: rancor::Error| {
+        Error::Data(format!(
+            "a file's tables exceed 2 GiB ({cause}); use shorter keys and names"
+        ))
+    };
+    let archive = rkyv::to_bytes(tables).map_err(too_large)?;
+    let root = rkyv::access::<ArchivedTables, _>(&archive).map_err(too_large)?;
+
+    let tables_start = file.len() as usize;
+    let archive_start = tables_start.next_multiple_of(ARCHIVE_ALIGNMENT);
+    let index_start = archive_start + offset_in(&archive, root.tables.as_ptr());
+    let region = [
+        &[0; ARCHIVE_ALIGNMENT][..archive_start - tables_start],
+        &archive,
+    ]
+    .concat();
+    let digests = digests(&region);
+    file.append(&region)?;
+    file.append(digests.as_flattened())?;
+
+    let mut header = Header {
+        magic: MAGIC,
+        version: VERSION.into(),
+        file_len: file.len(),
+        tables_start: tables_start as u64,
+        index_start: index_start as u64,
+        digests_start: (tables_start + region.len()) as u64,
+        digests_hash: blake3::hash(digests.as_flattened()).into(),
+        ..Header::zeroed()
+    };
+    header.hash = header.own_hash().into();
+    file.overwrite_start(bytemuck::bytes_of(&header))?;
+    Ok(FileId {
+        hash: header.own_hash().to_string(),
+        bytes: file.len(),
+    })
+}
+
+fn offset_in<T>(bytes: &[u8], inner: *const T) -> usize {
+    inner.addr().wrapping_sub(bytes.as_ptr().addr())
+}
+
+/// A mapped file whose tables are checked chunk by chunk, as they are first read.
+pub(super) struct Container {
+    path: PathBuf,
+    map: Mmap,
+    tables: Range<usize>,
+    checked: Checked,
+}
+
+/// The tables of a file that no reader has claimed yet, and whether each is required.
+pub(super) struct Index<'a> {
+    file: &'a Container,
+    tables: BTreeMap<&'a [u8], (Table, bool)>,
+}
+
+impl Container {
+    /// Maps the file, and lets `claim` take the tables that it knows.
+    pub fn open<T>(
+        path: PathBuf,
+        id: &FileId,
+        claim: impl FnOnce(&mut Index<'_>) -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let map = map(&path, id)?;
+        let header = read_header(&path, &map, id)?;
+        let tables = header.tables_start as usize..header.digests_start as usize;
+        let checked = Checked::new(tables.len().div_ceil(CHUNK));
+        let file = Self {
+            path,
+            map,
+            tables,
+            checked,
+        };
+
+        let mut index = file.index(header.index_start as usize)?;
+        let claimed = claim(&mut index)?;
+        if let Some((name, _)) = index.tables.iter().find(|(_, (_, required))| *required) {
+            return Err(Error::Data(format!(
+                "{} needs the table {:?}, which this shardlens does not know; upgrade shardlens",
+                file.path.display(),
+                bstr::BStr::new(name)
+            )));
+        }
+        Ok((file, claimed))
+    }
+
+    fn index(&self, index_start: usize) -> Result<Index<'_>> {
+        self.checked(index_start..self.tables.end)?;
+        let archive = self.tables.start.next_multiple_of(ARCHIVE_ALIGNMENT)..self.tables.end;
+        let root = rkyv::access::<ArchivedTables, rancor::Failure>(&self.map[archive])
+            .map_err(|_| self.malformed())?;
+        let mut tables = BTreeMap::new();
+        let mut name_start = 0;
+        for stored in root.tables.iter() {
+            let name_end = stored.name_end.to_native() as usize;
+            let name = root
+                .names
+                .get(name_start..name_end)
+                .ok_or_else(|| self.malformed())?;
+            name_start = name_end;
+            let table = Table {
+                base: stored.base.into(),
+                step: stored.step.into(),
+                len: stored.len.into(),
+                start: offset_in(&self.map, stored.cells.as_ptr()),
+                width: stored.width.into(),
+            };
+            let filled =
+                table.len.checked_mul(table.width as u64) == Some(stored.cells.len() as u64);
+            if !filled || ![0, 1, 2, 4, 8].contains(&table.width) || table.len > u32::MAX.into() {
+                return Err(self.malformed());
+            }
+            tables.insert(name, (table, stored.required != 0));
+        }
+        Ok(Index { file: self, tables })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file up to its tables. Nothing in it has been checked.
+    pub fn payloads(&self) -> &[u8] {
+        &self.map[..self.tables.start]
+    }
+
+    pub fn malformed(&self) -> Error {
+        Error::damaged(&self.path, "its tables contradict each other")
+    }
+
+    pub fn check_tables(&self) -> Result<()> {
+        self.checked(self.tables.clone()).map(drop)
+    }
+
+    /// Bytes within the tables.
+    #[inline]
+    fn checked(&self, range: Range<usize>) -> Result<&[u8]> {
+        let start = self.tables.start;
+        for chunk in (range.start - start) / CHUNK..(range.end - start).div_ceil(CHUNK) {
+            if !self.checked.contains(chunk) {
+                self.check_chunk(chunk)?;
+            }
+        }
+        Ok(&self.map[range])
+    }
+
+    #[cold]
+    fn check_chunk(&self, chunk: usize) -> Result<()> {
+        let start = self.tables.start + chunk * CHUNK;
+        let (expected, _) = self.map[self.tables.end..].as_chunks();
+        if digest(&self.map[start..self.tables.end.min(start + CHUNK)]) != expected[chunk] {
+            let cause = format!("its tables do not match their checksum from byte {start}");
+            return Err(Error::damaged(&self.path, cause));
+        }
+        self.checked.insert(chunk);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn get(&self, table: &Table, position: u64) -> Result<u64> {
+        if position >= table.len {
+            return Err(self.malformed());
+        }
+        let line = table.base.wrapping_add(table.step.wrapping_mul(position));
+        if table.width == 0 {
+            return Ok(line);
+        }
+        let start = table.start + position as usize * table.width;
+        let cell = self.checked(start..start + table.width)?;
+        Ok(line.wrapping_add(
+            cell.iter()
+                .rev()
+                .fold(0, |value, &byte| value << 8 | u64::from(byte)),
+        ))
+    }
+
+    /// A stretch of a table of bytes.
+    pub fn bytes(&self, table: &Table, range: Range<u64>) -> Result<&[u8]> {
+        match range.is_empty() {
+            true => Ok(&[]),
+            false if table.width != 1 || range.end > table.len => Err(self.malformed()),
+            false => {
+                self.checked(table.start + range.start as usize..table.start + range.end as usize)
+            }
+        }
+    }
+
+    /// Where list `position` lies among the items.
+    pub fn span(&self, lists: &Lists, position: u64) -> Result<Range<u64>> {
+        let span = self.get(&lists.bounds, position)?..self.get(&lists.bounds, position + 1)?;
+        match span.start <= span.end && span.end <= lists.items.len {
+            true => Ok(span),
+            false => Err(self.malformed()),
+        }
+    }
+
+    pub fn list(&self, lists: &Lists, position: u64) -> Result<Vec<u64>> {
+        self.span(lists, position)?
+            .map(|item| self.get(&lists.items, item))
+            .collect()
+    }
+
+    /// Item `item` of list `position`.
+    pub fn item(&self, lists: &Lists, position: u64, item: u64) -> Result<u64> {
+        self.get(
+            &lists.items,
+            self.get(&lists.bounds, position)?.saturating_add(item),
+        )
+    }
+
+    pub fn string(&self, lists: &Lists, position: u64) -> Result<&[u8]> {
+        self.bytes(&lists.items, self.span(lists, position)?)
+    }
+}
+
+impl Index<'_> {
+    pub fn file(&self) -> &Container {
+        self.file
+    }
+
+    pub fn table(&mut self, name: &str) -> Result<Table> {
+        let absent = || Error::damaged(&self.file.path, format!("it lacks the table {name:?}"));
+        self.tables
+            .remove(name.as_bytes())
+            .map(|(table, _)| table)
+            .ok_or_else(absent)
+    }
+
+    pub fn lists(&mut self, name: &str) -> Result<Lists> {
+        let bounds = self.table(&format!("{name}.bounds"))?;
+        Ok(Lists {
+            bounds,
+            items: self.table(&format!("{name}.items"))?,
+        })
+    }
+}
+
+fn map(path: &Path, id: &FileId) -> Result<Mmap> {
+    let file = File::open(path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => Error::damaged(
+            path,
+            "it is missing, or the dataset was replaced after it was opened",
+        ),
+        _ => Error::io("open", path)(error),
+    })?;
+    let found = file.metadata().map_err(Error::io("open", path))?.len();
+    if found != id.bytes || found < HEADER_LEN as u64 {
+        return Err(Error::damaged(
+            path,
+            format!("expected {} bytes, found {found}", id.bytes),
+        ));
+    }
+    // SAFETY: published files are never written again. A change by another program gives wrong
+    // bytes or a signal, as the documentation warns; every offset is checked against this length.
+    unsafe { Mmap::map(&file) }.map_err(Error::io("map", path))
+}
+
+fn read_header(path: &Path, map: &[u8], id: &FileId) -> Result<Header> {
+    let header: Header = bytemuck::pod_read_unaligned(&map[..HEADER_LEN]);
+    let fail = |cause| Err(Error::damaged(path, cause));
+    if header.magic != MAGIC || header.own_hash() != header.hash {
+        return fail("its header does not match its checksum");
+    }
+    if header.version != u64::from(VERSION) {
+        return Err(unknown_version(path, header.version));
+    }
+    if header.own_hash().to_hex().as_str() != id.hash || header.file_len != id.bytes {
+        return fail("it is not the file that the manifest lists");
+    }
+    let (start, end) = (header.tables_start, header.digests_start);
+    let archive_start = start
+        .min(id.bytes)
+        .next_multiple_of(ARCHIVE_ALIGNMENT as u64);
+    if ![
+        HEADER_LEN as u64,
+        start,
+        archive_start,
+        header.index_start,
+        end,
+        id.bytes,
+    ]
+    .is_sorted()
+        || (end - start).div_ceil(CHUNK as u64) * size_of::<Digest>() as u64 != id.bytes - end
+    {
+        return fail("its header describes an impossible layout");
+    }
+    if blake3::hash(&map[end as usize..]) != header.digests_hash {
+        return fail("the checksums of its tables have changed");
+    }
+    Ok(header)
+}

@@ -1,0 +1,120 @@
+//! `manifest.json`: the schema and the list of files, under the dataset's fingerprint.
+
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{FileId, Schema, Staged, VERSION, sync_folder, unknown_version};
+use crate::{Error, Result};
+
+pub(crate) const MANIFEST: &str = "manifest.json";
+
+/// The file starts with these bytes and the hash of all that follows the hash.
+const PREFIX: &str = "{\n  \"fingerprint\": \"";
+
+/// Room for over a million shards.
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    /// Identifies the bytes.
+    #[serde(skip)]
+    pub fingerprint: String,
+    pub format_version: u32,
+    /// Identifies the keys, the columns and their order, however they are stored.
+    pub identity: String,
+    pub schema: Schema,
+    pub catalogue: FileId,
+    pub shards: Vec<ShardEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ShardEntry {
+    #[serde(flatten)]
+    pub file: FileId,
+    pub samples: u32,
+}
+
+impl Manifest {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(MANIFEST);
+        let mut bytes = Vec::new();
+        match std::fs::File::open(&path)
+            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+        {
+            Ok(_) => Self::parse(&path, &bytes),
+            Err(error) if !folder.exists() => Err(Error::io("open the dataset", folder)(error)),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Err(Error::Data(format!(
+                    "{} is not a dataset, because it holds no {MANIFEST}; \
+                     give the folder that `shardlens pack SOURCE OUT` wrote",
+                    folder.display()
+                )))
+            }
+            Err(error) => Err(Error::io("read", &path)(error)),
+        }
+    }
+
+    /// Whether a folder holds a dataset, sound or not, and not another program's `manifest.json`.
+    pub fn is_in(folder: &Path) -> bool {
+        let mut start = [0; PREFIX.len()];
+        let read = std::fs::File::open(folder.join(MANIFEST))
+            .and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == PREFIX.as_bytes()
+    }
+
+    fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let parts = bytes
+            .strip_prefix(PREFIX.as_bytes())
+            .and_then(|rest| rest.split_at_checked(64));
+        let fingerprint = parts
+            .map(|(stated, rest)| (stated, blake3::hash(rest).to_string()))
+            .and_then(|(stated, found)| (stated == found.as_bytes()).then_some(found))
+            .ok_or_else(|| Error::damaged(path, "it does not match its checksum"))?;
+
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u64,
+        }
+        let unreadable = |cause| Error::damaged(path, cause);
+        let Versioned { format_version } = serde_json::from_slice(bytes).map_err(unreadable)?;
+        if format_version != u64::from(VERSION) {
+            return Err(unknown_version(path, format_version));
+        }
+        let manifest = Self {
+            fingerprint,
+            ..serde_json::from_slice(bytes).map_err(unreadable)?
+        };
+        // File names are made from the hashes, and must not lead out of the folder.
+        if manifest
+            .files()
+            .any(|file| blake3::Hash::from_hex(&file.hash).is_err())
+        {
+            return Err(Error::damaged(path, "a file's hash is not hexadecimal"));
+        }
+        Ok(manifest)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &FileId> {
+        self.shards
+            .iter()
+            .map(|shard| &shard.file)
+            .chain([&self.catalogue])
+    }
+
+    /// Makes the dataset the one that this manifest describes. Its files must be published.
+    pub fn publish(&mut self, folder: &Path) -> Result<()> {
+        let object = serde_json::to_string_pretty(self).expect("a manifest is plain data");
+        let rest = format!("\",{}\n", &object[1..]);
+        self.fingerprint = blake3::hash(rest.as_bytes()).to_string();
+
+        sync_folder(folder)?;
+        let mut file = Staged::create(folder, "manifest")?;
+        file.append(format!("{PREFIX}{}{rest}", self.fingerprint).as_bytes())?;
+        file.publish(MANIFEST)?;
+        sync_folder(folder)
+    }
+}

@@ -1,0 +1,35 @@
+//! Bytes on disk, as `format-spec.md` defines them: manifest, catalogue, shards, tables, checksums.
+
+mod catalogue;
+mod checksum;
+mod container;
+mod disk;
+mod manifest;
+mod schema;
+mod shard;
+mod shard_writer;
+mod table;
+mod value;
+
+pub(crate) use catalogue::{Catalogue, CatalogueWriter};
+pub use checksum::Verify;
+pub(crate) use container::FileId;
+pub(crate) use disk::{Staged, sync_folder};
+pub(crate) use manifest::{MANIFEST, Manifest, ShardEntry};
+pub use schema::{Cell, Column, ColumnKind, Field, FieldKind, Schema};
+pub(crate) use shard::Shard;
+pub(crate) use shard_writer::{Entry, Record, ShardSummary, ShardWriter};
+pub(crate) use value::{Codec, Encoded, Form, Value};
+
+/// The version of the format that is written, and the only one that is read.
+pub(crate) const VERSION: u32 = 1;
+
+#[cfg(not(all(unix, target_endian = "little", target_pointer_width = "64")))]
+compile_error!("shardlens needs a 64-bit, little-endian Unix");
+
+fn unknown_version(path: &std::path::Path, found: u64) -> crate::Error {
+    crate::Error::Data(format!(
+        "{} has format version {found}, and this shardlens reads version {VERSION}; upgrade shardlens",
+        path.display()
+    ))
+}

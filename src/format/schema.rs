@@ -1,0 +1,170 @@
+//! What the samples of a dataset consist of.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::DType;
+use crate::{Error, Result};
+
+/// A dataset's fields and columns.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// The payloads.
+    pub fields: Vec<Field>,
+    /// The small values that select, balance or are predicted.
+    pub columns: Vec<Column>,
+}
+
+/// A payload that samples may have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its name in samples and batches.
+    pub name: String,
+    /// What it holds.
+    #[serde(flatten)]
+    pub kind: FieldKind,
+}
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "dtype", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FieldKind {
+    /// A picture.
+    Image,
+    /// An array, whose shape may vary by sample.
+    Array(DType),
+    /// UTF-8 text.
+    Text,
+    /// Bytes that are not interpreted.
+    Bytes,
+}
+
+/// A small value that samples may have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name in samples and batches.
+    pub name: String,
+    /// What it holds.
+    pub kind: ColumnKind,
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ColumnKind {
+    /// One name out of a table.
+    Category,
+    /// Any number of names out of a table.
+    Set,
+    /// A 64-bit signed integer.
+    Integer,
+    /// A 64-bit float.
+    Float,
+}
+
+/// One sample's value in one column.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell {
+    /// The sample has no value.
+    Missing,
+    /// The id of a category.
+    Category(u32),
+    /// The ids of several categories, in ascending order.
+    Set(Vec<u32>),
+    /// An integer.
+    Integer(i64),
+    /// A float, which is never NaN.
+    Float(f64),
+}
+
+impl Cell {
+    /// The ids of the categories that the cell holds.
+    pub fn ids(&self) -> &[u32] {
+        match self {
+            Self::Category(id) => std::slice::from_ref(id),
+            Self::Set(ids) => ids,
+            _ => &[],
+        }
+    }
+
+    /// The same categories, under other ids.
+    pub(crate) fn map_ids(self, mut map: impl FnMut(u32) -> Result<u32>) -> Result<Self> {
+        Ok(match self {
+            Self::Category(id) => Self::Category(map(id)?),
+            Self::Set(ids) => {
+                let mut ids = ids.into_iter().map(map).collect::<Result<Vec<_>>>()?;
+                ids.sort_unstable();
+                Self::Set(ids)
+            }
+            other => other,
+        })
+    }
+}
+
+impl ColumnKind {
+    /// Whether the column has a table of names.
+    pub fn has_names(self) -> bool {
+        matches!(self, Self::Category | Self::Set)
+    }
+}
+
+impl std::fmt::Display for ColumnKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Category => "category",
+            Self::Set => "set",
+            Self::Integer => "integer",
+            Self::Float => "float",
+        })
+    }
+}
+
+impl std::fmt::Display for FieldKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Image => formatter.write_str("image"),
+            Self::Array(dtype) => write!(formatter, "{dtype} array"),
+            Self::Text => formatter.write_str("text"),
+            Self::Bytes => formatter.write_str("bytes"),
+        }
+    }
+}
+
+impl Schema {
+    /// What every batch holds beside the fields and columns.
+    const RESERVED: [&str; 4] = ["key", "index", "valid", "draws"];
+
+    /// The position of a field.
+    pub fn field(&self, name: &str) -> Result<usize> {
+        let names = || self.fields.iter().map(|field| &field.name);
+        names()
+            .position(|known| known == name)
+            .ok_or_else(|| Error::unknown("field", name, names()))
+    }
+
+    /// The position of a column.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let names = || self.columns.iter().map(|column| &column.name);
+        names()
+            .position(|known| known == name)
+            .ok_or_else(|| Error::unknown("column", name, names()))
+    }
+
+    /// Fields and columns share the names of one batch.
+    pub(crate) fn check_new_name(&self, name: &str) -> Result<()> {
+        let taken = Self::RESERVED.contains(&name)
+            || self.fields.iter().any(|field| field.name == name)
+            || self.columns.iter().any(|column| column.name == name);
+        crate::error::require!(
+            !taken && !name.is_empty(),
+            "{name:?} cannot name a field or column, because it is empty or already in use; \
+             choose another name"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,264 @@
+//! Reading a shard: keys, cells, the rows of each category, and where values lie.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::checksum::{CHUNK, Checked, digest};
+use super::container::{Container, HEADER_LEN, Index};
+use super::table::{Lists, Table};
+use super::{Cell, ColumnKind, Form, Schema, ShardEntry, Value, Verify};
+use crate::{Error, Result};
+
+pub(crate) struct Shard {
+    file: Container,
+    contents: Contents,
+}
+
+/// Fields and columns stand in the dataset's order, with `None` for those that the shard lacks.
+struct Contents {
+    keys: Lists,
+    padding: Table,
+    fields: Vec<Option<FieldTables>>,
+    columns: Vec<Option<ColumnTables>>,
+}
+
+struct FieldTables {
+    form: Table,
+    forms: Lists,
+    offset: Table,
+    length: Table,
+    first_digest: Table,
+    digests: Table,
+    checked: Checked,
+}
+
+struct ColumnTables {
+    kind: ColumnKind,
+    values: Lists,
+    rows: Lists,
+}
+
+impl Shard {
+    pub const EXTENSION: &str = "shard";
+
+    pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema) -> Result<Self> {
+        let path = folder.join(entry.file.name(Self::EXTENSION));
+        let (file, contents) =
+            Container::open(path, &entry.file, |index| Contents::claim(index, schema))?;
+        if contents.keys.len() != u64::from(entry.samples) {
+            return Err(file.malformed());
+        }
+        Ok(Self { file, contents })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn len(&self) -> u64 {
+        self.contents.keys.len()
+    }
+
+    pub(super) fn payloads(&self) -> &[u8] {
+        self.file.payloads()
+    }
+
+    pub fn key(&self, row: u64) -> Result<&[u8]> {
+        self.file.string(&self.contents.keys, row)
+    }
+
+    /// A cell, whose categories have the shard's own ids.
+    pub fn cell(&self, row: u64, column: usize) -> Result<Cell> {
+        let Some(tables) = &self.contents.columns[column] else {
+            return Ok(Cell::Missing);
+        };
+        let span = self.file.span(&tables.values, row)?;
+        let first = || self.file.get(&tables.values.items, span.start);
+        Ok(match tables.kind {
+            _ if span.is_empty() => Cell::Missing,
+            ColumnKind::Category => Cell::Category(first()? as u32),
+            ColumnKind::Integer => Cell::Integer(first()? as i64),
+            ColumnKind::Float => Cell::Float(f64::from_bits(first()?)),
+            // The leading item tells the empty set from a missing one.
+            ColumnKind::Set => Cell::Set(
+                self.file.list(&tables.values, row)?[1..]
+                    .iter()
+                    .map(|&id| id as u32)
+                    .collect(),
+            ),
+        })
+    }
+
+    /// The `nth` row that has the category `local_id`.
+    pub fn row_of(&self, column: usize, local_id: u64, nth: u64) -> Result<u64> {
+        let tables = self.contents.columns[column]
+            .as_ref()
+            .ok_or_else(|| self.file.malformed())?;
+        let row = self.file.item(&tables.rows, local_id, nth)?;
+        if row < self.len() {
+            Ok(row)
+        } else {
+            Err(self.file.malformed())
+        }
+    }
+
+    /// Where a value lies, or `None` if the sample lacks the field.
+    pub fn value(
+        self: &Arc<Self>,
+        row: u64,
+        field: usize,
+        verify: Verify,
+    ) -> Result<Option<Value>> {
+        let Some(tables) = &self.contents.fields[field] else {
+            return Ok(None);
+        };
+        let get = |table| self.file.get(table, row);
+        let Some(form) = get(&tables.form)?.checked_sub(1) else {
+            return Ok(None);
+        };
+        let form = Form::from_list(&self.file.list(&tables.forms, form)?, self.path())?;
+        let start = get(&tables.offset)? as usize;
+        let extent = start..start.saturating_add(get(&tables.length)? as usize);
+        let first_digest = get(&tables.first_digest)?;
+        let last_digest = first_digest.saturating_add(extent.len().div_ceil(CHUNK) as u64);
+        if extent.end > self.payloads().len() || last_digest > tables.digests.len / 16 {
+            return Err(self.file.malformed());
+        }
+        Ok(Some(Value {
+            shard: self.clone(),
+            field,
+            extent,
+            first_digest,
+            verify,
+            form,
+        }))
+    }
+
+    /// Holds one chunk of a field against its digest.
+    #[inline]
+    pub(super) fn check(
+        &self,
+        field: usize,
+        chunk: u64,
+        bytes: &[u8],
+        verify: Verify,
+    ) -> Result<()> {
+        let tables = self.contents.fields[field]
+            .as_ref()
+            .ok_or_else(|| self.file.malformed())?;
+        if verify == Verify::Once && tables.checked.contains(chunk as usize) {
+            return Ok(());
+        }
+        if digest(bytes)
+            != self
+                .file
+                .bytes(&tables.digests, 16 * chunk..16 * (chunk + 1))?
+        {
+            return Err(Error::damaged(
+                self.path(),
+                "its bytes do not match their checksum",
+            ));
+        }
+        tables.checked.insert(chunk as usize);
+        Ok(())
+    }
+
+    /// Checks every byte that belongs to no value: the tables, and the padding before arrays.
+    pub fn check_structure(self: &Arc<Self>) -> Result<()> {
+        self.file.check_tables()?;
+        let mut extents = Vec::new();
+        for row in 0..self.len() {
+            for field in 0..self.contents.fields.len() {
+                extents.extend(
+                    self.value(row, field, Verify::Never)?
+                        .map(|value| value.extent),
+                );
+            }
+        }
+        extents.sort_unstable_by_key(|extent| (extent.start, extent.end));
+        extents.push(self.payloads().len()..self.payloads().len());
+
+        let (mut padding, mut end) = (blake3::Hasher::new(), HEADER_LEN);
+        for extent in extents {
+            padding.update(
+                self.payloads()
+                    .get(end..extent.start)
+                    .ok_or_else(|| self.file.malformed())?,
+            );
+            end = extent.end;
+        }
+        if padding.finalize() != *self.file.bytes(&self.contents.padding, 0..32)? {
+            return Err(Error::damaged(
+                self.path(),
+                "the padding between its values has changed",
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Contents {
+    fn claim(index: &mut Index<'_>, schema: &Schema) -> Result<Self> {
+        let own = index.table("schema")?;
+        let own: Schema = serde_json::from_slice(index.file().bytes(&own, 0..own.len)?)
+            .map_err(|cause| Error::damaged(index.file().path(), cause))?;
+
+        let mut fields = Vec::new();
+        for field in &schema.fields {
+            let position = own.fields.iter().position(|own| own == field);
+            fields.push(
+                position
+                    .map(|at| FieldTables::claim(index, at))
+                    .transpose()?,
+            );
+        }
+        let mut columns = Vec::new();
+        for column in &schema.columns {
+            let position = own.columns.iter().position(|own| own == column);
+            columns.push(
+                position
+                    .map(|at| ColumnTables::claim(index, at, column.kind))
+                    .transpose()?,
+            );
+        }
+        Ok(Self {
+            keys: index.lists("keys")?,
+            padding: index.table("padding")?,
+            fields,
+            columns,
+        })
+    }
+}
+
+impl FieldTables {
+    fn claim(index: &mut Index<'_>, position: usize) -> Result<Self> {
+        let name = |table: &str| format!("field.{position}.{table}");
+        let digests = index.table(&name("digests"))?;
+        Ok(Self {
+            form: index.table(&name("form"))?,
+            forms: index.lists(&name("forms"))?,
+            offset: index.table(&name("offset"))?,
+            length: index.table(&name("length"))?,
+            first_digest: index.table(&name("first_digest"))?,
+            checked: Checked::new(digests.len as usize / 16),
+            digests,
+        })
+    }
+}
+
+impl ColumnTables {
+    fn claim(index: &mut Index<'_>, position: usize, kind: ColumnKind) -> Result<Self> {
+        let name = |table: &str| format!("column.{position}.{table}");
+        let mut rows = Lists::default();
+        if kind.has_names() {
+            // The names make a shard complete in itself. Readers take them from the catalogue.
+            index.lists(&name("names"))?;
+            rows = index.lists(&name("rows"))?;
+        }
+        Ok(Self {
+            kind,
+            values: index.lists(&name("values"))?,
+            rows,
+        })
+    }
+}

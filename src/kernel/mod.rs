@@ -1,0 +1,14 @@
+//! Arithmetic on pixels and arrays. A vector kernel has a portable twin that gives the same bits.
+
+pub(crate) mod colour;
+mod dtype;
+mod geometry;
+mod isa;
+mod planes;
+pub(crate) mod resize;
+pub(crate) mod write;
+
+pub use dtype::{DType, Element};
+pub(crate) use geometry::{Mirror, Region, Size};
+pub(crate) use isa::Isa;
+pub(crate) use planes::Planes;

@@ -1,0 +1,142 @@
+//! The working form of an image: one plane of bytes a channel, in recycled memory.
+
+use std::cell::RefCell;
+
+use super::Size;
+
+/// Bytes that follow every row, so that vector kernels need no scalar tail. Reading them gives
+/// arbitrary values. Writing them is harmless when planes and rows are written in order.
+pub(crate) const SLACK: usize = 64;
+
+/// Fresh memory costs a page fault for every 4 KiB, so each thread keeps what it has used.
+const SPARE_BUFFERS: usize = 6;
+const SPARE_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// An 8-bit planar image.
+#[derive(Debug)]
+pub(crate) struct Planes {
+    bytes: Vec<u8>,
+    start: usize,
+    stride: usize,
+    plane_stride: usize,
+    channels: usize,
+    size: Size,
+}
+
+impl Planes {
+    /// An image with arbitrary contents.
+    pub fn new(channels: usize, size: Size) -> Self {
+        let plane_stride = size.area();
+        let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        if bytes.len() < channels * plane_stride + SLACK {
+            bytes = vec![0; channels * plane_stride + SLACK];
+        }
+        Self {
+            bytes,
+            start: 0,
+            stride: size.width,
+            plane_stride,
+            channels,
+            size,
+        }
+    }
+
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The distance between the starts of two rows.
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// Narrows the image to `region` without moving a pixel.
+    #[cfg(test)]
+    pub fn crop(mut self, region: super::Region) -> Self {
+        assert!(region.columns().end <= self.size.width && region.rows().end <= self.size.height);
+        self.start += region.top * self.stride + region.left;
+        self.size = region.size;
+        self
+    }
+
+    /// Shows a single plane as `channels` equal ones, for reading only.
+    pub fn repeat(mut self, channels: usize) -> Self {
+        (self.channels, self.plane_stride) = (channels, 0);
+        self
+    }
+
+    fn plane_len(&self) -> usize {
+        self.size.height.saturating_sub(1) * self.stride + self.size.width + SLACK
+    }
+
+    /// One channel from its first pixel to [`SLACK`] bytes past its last.
+    pub fn plane(&self, channel: usize) -> &[u8] {
+        &self.bytes[self.start + channel * self.plane_stride..][..self.plane_len()]
+    }
+
+    pub fn plane_mut(&mut self, channel: usize) -> &mut [u8] {
+        let len = self.plane_len();
+        &mut self.bytes[self.start + channel * self.plane_stride..][..len]
+    }
+
+    /// All the planes of an image that has not been cropped.
+    pub fn pixels_mut(&mut self) -> &mut [u8] {
+        assert_eq!(self.plane_stride, self.size.area());
+        &mut self.bytes[..self.channels * self.plane_stride]
+    }
+
+    pub fn row(&self, channel: usize, y: usize) -> &[u8] {
+        &self.plane(channel)[y * self.stride..][..self.size.width]
+    }
+
+    pub fn row_mut(&mut self, channel: usize, y: usize) -> &mut [u8] {
+        let (stride, width) = (self.stride, self.size.width);
+        &mut self.plane_mut(channel)[y * stride..][..width]
+    }
+
+    /// Row `y` of the first three channels.
+    pub fn rgb_rows_mut(&mut self, y: usize) -> [&mut [u8]; 3] {
+        let rest = &mut self.bytes[self.start + y * self.stride..];
+        let (red, rest) = rest.split_at_mut(self.plane_stride);
+        let (green, blue) = rest.split_at_mut(self.plane_stride);
+        [red, green, blue].map(|row| &mut row[..self.size.width])
+    }
+
+    #[cfg(test)]
+    pub fn noise(seed: u64, channels: usize, size: Size) -> Self {
+        let mut stream = crate::random::Key::new(seed, "noise").stream();
+        let mut image = Self::new(channels, size);
+        for channel in 0..channels {
+            image.plane_mut(channel).fill_with(|| stream.word() as u8);
+        }
+        image
+    }
+}
+
+impl PartialEq for Planes {
+    fn eq(&self, other: &Self) -> bool {
+        let rows_agree = |c| (0..self.size.height).all(|y| self.row(c, y) == other.row(c, y));
+        (self.channels, self.size) == (other.channels, other.size)
+            && (0..self.channels).all(rows_agree)
+    }
+}
+
+impl Drop for Planes {
+    fn drop(&mut self) {
+        // Fails only while the thread is ending, when there is nothing to keep memory for.
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() < SPARE_BUFFERS && self.bytes.len() <= SPARE_BYTES {
+                spare.push(std::mem::take(&mut self.bytes));
+            }
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! Resizing that equals Pillow's bit for bit, and computes only the window that is kept.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod filter;
+mod portable;
+mod taps;
+
+pub use filter::Filter;
+use taps::Taps;
+
+use super::{Isa, Planes, Region, Size};
+
+/// A resize of a whole image, of which any window can be computed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resampling {
+    pub from: Size,
+    pub to: Size,
+    pub filter: Filter,
+    /// Always resize the width first, as Pillow did up to 12.0.
+    pub horizontal_first: bool,
+}
+
+impl Resampling {
+    /// The input pixels that `window` of the output depends on.
+    pub fn input_region(&self, window: Region) -> Region {
+        Region::new(
+            taps::reach(
+                self.filter,
+                self.from.width,
+                self.to.width,
+                window.columns(),
+            ),
+            taps::reach(self.filter, self.from.height, self.to.height, window.rows()),
+        )
+    }
+
+    /// Computes `window` from `input`, which holds exactly its [`Self::input_region`].
+    pub fn run(&self, isa: Isa, input: Planes, window: Region) -> Planes {
+        let (from, to) = (self.from, self.to);
+        let across = |image: Planes| match from.width == to.width {
+            true => image,
+            false => horizontal(
+                isa,
+                &image,
+                &Taps::new(self.filter, from.width, to.width, window.columns()),
+            ),
+        };
+        let down = |image: Planes| match from.height == to.height {
+            true => image,
+            false => vertical(
+                isa,
+                &image,
+                &Taps::new(self.filter, from.height, to.height, window.rows()),
+            ),
+        };
+        if self.is_vertical_first() {
+            across(down(input))
+        } else {
+            down(across(input))
+        }
+    }
+
+    /// Pillow 13's rule. The order matters, because each pass rounds to 8 bits.
+    fn is_vertical_first(&self) -> bool {
+        let fewer_rows = self.from.height as i64 - self.to.height as i64;
+        let fewer_columns = self.from.width as i64 - self.to.width as i64;
+        !self.horizontal_first && fewer_rows > 0 && fewer_rows > 2 * fewer_columns
+    }
+}
+
+fn horizontal(isa: Isa, input: &Planes, taps: &Taps) -> Planes {
+    let mut output = Planes::new(
+        input.channels(),
+        Size {
+            width: taps.len(),
+            ..input.size()
+        },
+    );
+    match isa {
+        Isa::Portable => portable::horizontal(input, taps, &mut output),
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
+        Isa::Avx2(_) => unsafe { avx2::horizontal(input, taps, &mut output) },
+    }
+    output
+}
+
+fn vertical(isa: Isa, input: &Planes, taps: &Taps) -> Planes {
+    let mut output = Planes::new(
+        input.channels(),
+        Size {
+            height: taps.len(),
+            ..input.size()
+        },
+    );
+    match isa {
+        Isa::Portable => portable::vertical(input, taps, &mut output),
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
+        Isa::Avx2(_) => unsafe { avx2::vertical(input, taps, &mut output) },
+    }
+    output
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Key;
+
+    #[test]
+    fn a_vector_window_equals_that_part_of_the_portable_whole() {
+        for case in 0..1500 {
+            let mut random = Key::new(case, "resize").stream();
+            let mut side = || {
+                let longest = [2, 12, 70, 300][random.below(4) as usize];
+                1 + random.below(longest) as usize
+            };
+            let from = Size {
+                width: side(),
+                height: side(),
+            };
+            let to = Size {
+                width: side(),
+                height: side(),
+            };
+            let mut span = |len: usize| {
+                let start = random.below(len as u64) as usize;
+                start..start + 1 + random.below((len - start) as u64) as usize
+            };
+            let window = Region::new(span(to.width), span(to.height));
+            let filter = Filter::ALL[case as usize % Filter::ALL.len()];
+            let resize = Resampling {
+                from,
+                to,
+                filter,
+                horizontal_first: case % 5 == 0,
+            };
+
+            let input = |window| Planes::noise(case, 2, from).crop(resize.input_region(window));
+            let whole = resize.run(Isa::Portable, input(to.whole()), to.whole());
+            let part = resize.run(Isa::best(), input(window), window);
+            assert!(whole.crop(window) == part, "{resize:?} {window:?}");
+        }
+    }
+}

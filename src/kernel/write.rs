@@ -1,0 +1,134 @@
+//! The last write: flip, layout and normalisation in one pass, straight into the destination.
+
+use bytemuck::Pod;
+
+use super::{Isa, Mirror, Planes};
+
+/// What each of the 256 levels becomes, for each channel.
+#[derive(Clone, Debug)]
+pub(crate) enum Levels {
+    Unchanged,
+    Half(Vec<[u16; 256]>),
+    Single(Vec<[u32; 256]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    ChannelsFirst,
+    ChannelsLast,
+}
+
+/// Fills `output`, which holds exactly one image and is aligned for its elements.
+pub(crate) fn write(
+    isa: Isa,
+    image: &Planes,
+    mirror: Mirror,
+    layout: Layout,
+    levels: &Levels,
+    output: &mut [u8],
+) {
+    match isa {
+        Isa::Portable => write_levels(image, mirror, layout, levels, output),
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
+        Isa::Avx2(_) => unsafe { write_avx2(image, mirror, layout, levels, output) },
+    }
+}
+
+/// The same loops, which the compiler turns into byte shuffles once it may use them.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn write_avx2(image: &Planes, mirror: Mirror, layout: Layout, levels: &Levels, output: &mut [u8]) {
+    write_levels(image, mirror, layout, levels, output);
+}
+
+#[inline(always)]
+fn write_levels(
+    image: &Planes,
+    mirror: Mirror,
+    layout: Layout,
+    levels: &Levels,
+    output: &mut [u8],
+) {
+    match levels {
+        Levels::Unchanged => write_mapped(image, mirror, layout, output, |_| |level| level),
+        Levels::Half(tables) => write_mapped(image, mirror, layout, output, |c| lookup(&tables[c])),
+        Levels::Single(tables) => {
+            write_mapped(image, mirror, layout, output, |c| lookup(&tables[c]))
+        }
+    }
+}
+
+#[inline(always)]
+fn lookup<T: Copy>(table: &[T; 256]) -> impl Fn(u8) -> T {
+    |level| table[usize::from(level)]
+}
+
+#[inline(always)]
+fn write_mapped<T: Pod, Map: Fn(u8) -> T>(
+    image: &Planes,
+    mirror: Mirror,
+    layout: Layout,
+    output: &mut [u8],
+    map_of: impl Fn(usize) -> Map,
+) {
+    let output: &mut [T] = bytemuck::cast_slice_mut(output);
+    let (channels, size) = (image.channels(), image.size());
+    let row = |channel, y| {
+        image.row(
+            channel,
+            if mirror.vertical {
+                size.height - 1 - y
+            } else {
+                y
+            },
+        )
+    };
+
+    if layout == Layout::ChannelsFirst {
+        for (channel, plane) in output.chunks_exact_mut(size.area()).enumerate() {
+            let map = map_of(channel);
+            for (y, line) in plane.chunks_exact_mut(size.width).enumerate() {
+                fill(
+                    line.iter_mut(),
+                    row(channel, y).iter().map(|&level| map(level)),
+                    mirror,
+                );
+            }
+        }
+        return;
+    }
+    for (y, line) in output.chunks_exact_mut(channels * size.width).enumerate() {
+        if channels == 3 {
+            let (red, green, blue) = (map_of(0), map_of(1), map_of(2));
+            let pixels = row(0, y).iter().zip(row(1, y)).zip(row(2, y));
+            let pixels = pixels.map(|((&r, &g), &b)| [red(r), green(g), blue(b)]);
+            fill(line.as_chunks_mut::<3>().0.iter_mut(), pixels, mirror);
+            continue;
+        }
+        for channel in 0..channels {
+            let map = map_of(channel);
+            let slots = line[channel..].iter_mut().step_by(channels);
+            fill(
+                slots,
+                row(channel, y).iter().map(|&level| map(level)),
+                mirror,
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn fill<'a, T: 'a>(
+    slots: impl Iterator<Item = &'a mut T>,
+    values: impl DoubleEndedIterator<Item = T>,
+    mirror: Mirror,
+) {
+    if mirror.horizontal {
+        slots
+            .zip(values.rev())
+            .for_each(|(slot, value)| *slot = value);
+    } else {
+        slots.zip(values).for_each(|(slot, value)| *slot = value);
+    }
+}

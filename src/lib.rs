@@ -1,0 +1,60 @@
+//! shardlens packs images and feature arrays into memory-mapped, checksummed shards, and feeds
+//! them to training.
+//!
+//! [`Pack`] writes a dataset, [`Dataset`] reads single samples, [`Loader`] makes augmented batches,
+//! and [`verify`] checks every byte. With the feature `tch`, batches come as tensors on any device.
+//!
+//! ```
+//! use shardlens::transform::{RandomHorizontalFlip, RandomResizedCrop};
+//! use shardlens::{Dataset, Loader, Pack, Shuffle, steps};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&scratch)?;
+//! # std::fs::create_dir_all("photos/cat")?;
+//! # image::RgbImage::new(320, 240).save("photos/cat/1.png")?;
+//! Pack::new(["photos"]).run("photos.shards")?;
+//!
+//! let dataset = Dataset::open("photos.shards")?;
+//! let loader = Loader::builder(&dataset, 128)
+//!     .sampler(Shuffle::new())
+//!     .transform(steps![RandomResizedCrop::new(224, 224), RandomHorizontalFlip::new(0.5)])
+//!     .build()?;
+//!
+//! for batch in &loader {
+//!     let batch = batch?;
+//!     assert_eq!(batch.array("image")?.shape()[1..], [3, 224, 224]);
+//!     assert_eq!(batch.array("label")?.as_slice::<i64>()?[0], 0);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod codec;
+mod dataset;
+mod error;
+mod format;
+mod kernel;
+mod loader;
+mod pack;
+mod progress;
+mod random;
+mod sampler;
+mod source;
+mod threads;
+#[cfg(feature = "tch")]
+pub mod torch;
+pub mod transform;
+
+pub use bstr::BString;
+pub use codec::Array;
+pub use dataset::{Dataset, FieldSummary, Item, Problem, Sample, Summary, Verification, verify};
+pub use error::{BadFile, Error, Result};
+pub use format::{Cell, Column, ColumnKind, Field, FieldKind, Schema, Verify};
+pub use kernel::{DType, Element};
+pub use loader::{
+    Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, Part, Pass,
+};
+pub use pack::{Pack, PackReport};
+pub use progress::{Observer, Progress};
+pub use sampler::{Balanced, Sampler, Shuffle};

@@ -1,0 +1,214 @@
+//! A batch on its way: planned by one thread, filled by all, finished by the last.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use bstr::BString;
+use indexmap::IndexMap;
+
+use super::buffer::{Pool, Slots};
+use super::output::Output;
+use super::schedule::Schedule;
+use super::{Batch, BatchArray, Part};
+use crate::dataset::{ColumnReader, Dataset};
+use crate::format::FieldKind;
+use crate::random::Key;
+use crate::sampler::Order;
+use crate::transform::Task;
+use crate::{Error, Result};
+
+/// About how many bytes a thread moves between two visits to the shared queue.
+const SHARE_BYTES: usize = 256 << 10;
+
+/// Everything that decides what batches hold.
+pub(super) struct Recipe {
+    pub dataset: Dataset,
+    pub order: Box<dyn Order>,
+    pub order_key: Key,
+    pub outputs: Vec<Output>,
+    pub columns: Vec<ColumnReader>,
+    pub record: bool,
+}
+
+pub(super) struct Assembly {
+    indices: Vec<u64>,
+    keys: Vec<BString>,
+    /// For each output, each sample's task and its place.
+    fields: Vec<(Vec<Task>, Slots)>,
+    tables: IndexMap<String, Part>,
+    /// The failure of the earliest sample, so that it does not depend on the threads.
+    failure: Mutex<Option<(usize, Error)>>,
+}
+
+impl Assembly {
+    pub fn plan(
+        recipe: &Recipe,
+        schedule: &Schedule,
+        batch: u64,
+        pool: &Arc<Pool>,
+    ) -> Result<Self> {
+        let Recipe { dataset, order, .. } = recipe;
+        let (positions, epoch_key) = (
+            schedule.positions(batch),
+            recipe.order_key.at(schedule.epoch),
+        );
+        let indices = positions
+            .clone()
+            .map(|position| order.index(epoch_key, position));
+        let indices = indices.collect::<Result<Vec<_>>>()?;
+
+        let mut fields = Vec::new();
+        for output in &recipe.outputs {
+            let tasks = positions.clone().zip(&indices);
+            let tasks = tasks
+                .map(|(position, &index)| output.plan(dataset, index, schedule.epoch, position));
+            let tasks = tasks.collect::<Result<Vec<_>>>()?;
+            let slots = output
+                .collator
+                .slots(output.pipeline.dtype(), &tasks, pool)?;
+            fields.push((tasks, slots));
+        }
+        let valid: Vec<_> = positions
+            .map(|position| u8::from(position < schedule.len))
+            .collect();
+        Ok(Self {
+            keys: indices
+                .iter()
+                .map(|&index| dataset.view.key(index))
+                .collect::<Result<_>>()?,
+            tables: tables(recipe, &indices, &valid, pool)?,
+            failure: Mutex::default(),
+            indices,
+            fields,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// The samples from `first` on that one thread takes at once.
+    pub fn share(&self, first: usize) -> Range<usize> {
+        let (mut end, mut bytes) = (first, 0);
+        while end < self.len() && bytes < SHARE_BYTES {
+            let cost = |task: &Task| task.value.len() + task.shape.iter().product::<usize>();
+            bytes += self
+                .fields
+                .iter()
+                .map(|(tasks, _)| cost(&tasks[end]))
+                .sum::<usize>();
+            end += 1;
+        }
+        first..end
+    }
+
+    pub fn fill(&self, recipe: &Recipe, sample: usize) -> Result<()> {
+        recipe
+            .outputs
+            .iter()
+            .zip(&self.fields)
+            .try_for_each(|(output, (tasks, slots))| {
+                let filled =
+                    output
+                        .collator
+                        .fill(&output.pipeline, &tasks[sample], slots.claim(sample));
+                filled.map_err(|error| {
+                    recipe
+                        .dataset
+                        .blame(error, self.indices[sample], output.field)
+                })
+            })
+    }
+
+    pub fn fail(&self, sample: usize, error: Error) {
+        let mut failure = self.failure.lock().expect("nothing panics under this lock");
+        if failure
+            .as_ref()
+            .is_none_or(|(earlier, _)| sample < *earlier)
+        {
+            *failure = Some((sample, error));
+        }
+    }
+
+    pub fn finish(self, recipe: &Recipe) -> Result<Batch> {
+        if let Ok(Some((_, error))) = self.failure.into_inner() {
+            return Err(error);
+        }
+        let mut batch = Batch {
+            keys: self.keys,
+            parts: IndexMap::new(),
+            draws: IndexMap::new(),
+        };
+        for (output, (tasks, slots)) in recipe.outputs.iter().zip(self.fields) {
+            let (field, pipeline) = (
+                &recipe.dataset.schema().fields[output.field],
+                &output.pipeline,
+            );
+            let buffer = slots.into_buffer();
+            let part = match field.kind {
+                FieldKind::Bytes => {
+                    Part::Bytes(pieces(buffer.bytes(), &tasks).map(Vec::from).collect())
+                }
+                FieldKind::Text => {
+                    let texts = pieces(buffer.bytes(), &tasks).zip(&tasks);
+                    let texts = texts.map(|(text, task)| {
+                        String::from_utf8(text.into()).map_err(|cause| task.value.damaged(cause))
+                    });
+                    Part::Text(texts.collect::<Result<_>>()?)
+                }
+                FieldKind::Image | FieldKind::Array(_) => Part::Array(BatchArray {
+                    channels_last: pipeline.is_channels_last(),
+                    deferred: pipeline.deferred().cloned(),
+                    ..output.collator.finish(pipeline.dtype(), &tasks, buffer)
+                }),
+            };
+            batch.parts.insert(field.name.clone(), part);
+            if recipe.record {
+                batch.draws.insert(
+                    field.name.clone(),
+                    tasks.into_iter().map(|task| task.draws).collect(),
+                );
+            }
+        }
+        batch.parts.extend(self.tables);
+        Ok(batch)
+    }
+}
+
+/// The parts that come from the tables alone.
+fn tables(
+    recipe: &Recipe,
+    indices: &[u64],
+    valid: &[u8],
+    pool: &Arc<Pool>,
+) -> Result<IndexMap<String, Part>> {
+    let mut arrays = Vec::new();
+    for (column, reader) in recipe.dataset.schema().columns.iter().zip(&recipe.columns) {
+        let values = reader.read(&recipe.dataset, indices.iter().copied())?;
+        let array = BatchArray::copied(pool, values.shape().into(), values.bytes())?;
+        arrays.push((
+            &column.name[..],
+            BatchArray {
+                dtype: values.dtype(),
+                ..array
+            },
+        ));
+    }
+    let shape = || vec![indices.len()];
+    arrays.push((
+        "index",
+        BatchArray::copied::<i64>(pool, shape(), bytemuck::cast_slice(indices))?,
+    ));
+    arrays.push(("valid", BatchArray::flags(pool, shape(), valid)?));
+    Ok(arrays
+        .into_iter()
+        .map(|(name, array)| (name.into(), Part::Array(array)))
+        .collect())
+}
+
+/// Cuts texts or byte strings that lie end to end.
+fn pieces<'a>(mut bytes: &'a [u8], tasks: &'a [Task]) -> impl Iterator<Item = &'a [u8]> {
+    tasks
+        .iter()
+        .map(move |task| bytes.split_off(..task.value.len()).unwrap_or_default())
+}

@@ -1,0 +1,19 @@
+//! Batches: what goes into them, the threads that fill them, their memory, and where an epoch is.
+
+mod assembly;
+mod batch;
+mod buffer;
+mod builder;
+mod collate;
+mod handle;
+mod output;
+mod schedule;
+mod state;
+mod workers;
+
+pub use batch::{Batch, BatchArray, Part};
+pub use buffer::HostMemory;
+pub use builder::LoaderBuilder;
+pub use collate::Collate;
+pub use handle::{Loader, Pass};
+pub use state::LoaderState;

@@ -1,0 +1,109 @@
+//! Where a loader is in its epochs.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::require;
+
+/// A checkpoint: what has been consumed, and of what. It does not depend on threads or batch size.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoaderState {
+    /// The epoch to continue.
+    pub epoch: u64,
+    /// How many of its samples have been consumed.
+    pub position: u64,
+    /// The loader's seed.
+    pub seed: u64,
+    /// The sampler's definition.
+    pub sampler: String,
+    /// A hash of the dataset's keys, columns and order, which survives repacking.
+    pub dataset: String,
+}
+
+impl LoaderState {
+    /// Refuses a state that another loader saved.
+    pub(super) fn check_against(&self, own: &Self) -> Result<()> {
+        let pairs = [
+            ("dataset or view", self.dataset.clone(), own.dataset.clone()),
+            ("sampler", self.sampler.clone(), own.sampler.clone()),
+            ("seed", self.seed.to_string(), own.seed.to_string()),
+        ];
+        for (what, saved, own) in pairs {
+            require!(
+                saved == own,
+                "the state was saved with another {what}: {saved}, and this loader has {own}; \
+                 use the same one, or start an epoch afresh with set_epoch"
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cursor {
+    pub epoch: u64,
+    pub position: u64,
+}
+
+impl Cursor {
+    pub fn start_of(epoch: u64) -> Self {
+        Self { epoch, position: 0 }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Epochs {
+    /// Where the next pass starts.
+    pub next: Cursor,
+    /// What a checkpoint holds. After a loop is left early, that is within the loop's epoch.
+    pub consumed: Cursor,
+    /// The epoch of the pass that is under way.
+    running: Option<u64>,
+    /// Counts the jumps and the passes, so that an outdated pass moves nothing.
+    turn: u64,
+}
+
+impl Epochs {
+    pub fn current(&self) -> u64 {
+        self.running.unwrap_or(self.next.epoch)
+    }
+
+    pub fn set(&mut self, epoch: u64) {
+        if epoch != self.current() {
+            self.jump(Cursor::start_of(epoch));
+        } else if self.running.is_none() {
+            self.consumed = self.next;
+        }
+    }
+
+    pub fn jump(&mut self, to: Cursor) {
+        *self = Self {
+            next: to,
+            consumed: to,
+            running: None,
+            turn: self.turn + 1,
+        };
+    }
+
+    /// Starts a pass, and returns its turn and its start.
+    pub fn begin(&mut self) -> (u64, Cursor) {
+        self.jump(self.next);
+        (self.turn, self.next)
+    }
+
+    /// Records that the pass of `turn` has yielded everything before `reached`.
+    pub fn advance(&mut self, turn: u64, reached: Cursor, is_last: bool) {
+        if turn == self.turn {
+            self.next = Cursor::start_of(reached.epoch.wrapping_add(1));
+            self.consumed = if is_last { self.next } else { reached };
+            self.running = Some(reached.epoch);
+        }
+    }
+
+    pub fn end(&mut self, turn: u64) {
+        if turn == self.turn {
+            self.running = None;
+        }
+    }
+}

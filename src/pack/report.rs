@@ -1,0 +1,64 @@
+//! What packing did.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::BadFile;
+use crate::format::Manifest;
+use crate::source::Notes;
+
+/// The outcome of packing, with everything that was passed over.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PackReport {
+    /// What the source was taken to be.
+    pub layout: String,
+    /// The number of samples.
+    pub samples: u64,
+    /// The number of shard files.
+    pub shards: usize,
+    /// The size of the shards and the catalogue.
+    pub bytes: u64,
+    /// A hash of every stored byte.
+    pub fingerprint: String,
+    /// How many entries of the source are not samples, for each reason.
+    pub ignored: BTreeMap<&'static str, u64>,
+    /// What deserves a look.
+    pub warnings: Vec<String>,
+    /// The bad files that were left out on request.
+    pub left_out: Vec<BadFile>,
+}
+
+impl PackReport {
+    pub(super) fn new(layout: String, manifest: Manifest, notes: Notes) -> Self {
+        Self {
+            layout,
+            samples: manifest
+                .shards
+                .iter()
+                .map(|shard| u64::from(shard.samples))
+                .sum(),
+            shards: manifest.shards.len(),
+            bytes: manifest.files().map(|file| file.bytes).sum(),
+            fingerprint: manifest.fingerprint,
+            ignored: notes.ignored,
+            warnings: notes.warnings,
+            left_out: notes.bad_files,
+        }
+    }
+
+    /// The report as scripts see it.
+    pub fn to_json(&self) -> serde_json::Value {
+        json!({
+            "layout": self.layout,
+            "samples": self.samples,
+            "shards": self.shards,
+            "bytes": self.bytes,
+            "fingerprint": self.fingerprint,
+            "ignored": self.ignored,
+            "warnings": self.warnings,
+            "left_out": Vec::from_iter(self.left_out.iter().map(BadFile::to_json)),
+        })
+    }
+}

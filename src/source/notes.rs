@@ -1,0 +1,53 @@
+//! What was noticed while reading a source, so that nothing is left out in silence.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::BadFile;
+
+#[derive(Debug, Default)]
+pub(crate) struct Notes {
+    /// How many entries were passed over, for each reason.
+    pub ignored: BTreeMap<&'static str, u64>,
+    pub warnings: Vec<String>,
+    pub bad_files: Vec<BadFile>,
+}
+
+impl Notes {
+    pub fn ignore(&mut self, reason: &'static str) {
+        *self.ignored.entry(reason).or_default() += 1;
+    }
+
+    pub fn refuse(&mut self, path: PathBuf, cause: impl ToString) {
+        self.bad_files.push(BadFile {
+            path,
+            cause: cause.to_string(),
+        });
+    }
+}
+
+/// A count with its first few cases, for a warning that stays short.
+#[derive(Debug, Default)]
+pub(crate) struct Examples {
+    pub count: u64,
+    first: Vec<String>,
+}
+
+impl Examples {
+    pub fn add(&mut self, example: impl std::fmt::Debug) {
+        self.count += 1;
+        if self.first.len() < 10 {
+            self.first.push(format!("{example:?}"));
+        }
+    }
+
+    /// The warning "N `what`: a, b, ...", unless there was no case.
+    pub fn warning(&self, what: impl std::fmt::Display) -> Option<String> {
+        let more = if self.count > self.first.len() as u64 {
+            ", ..."
+        } else {
+            ""
+        };
+        (self.count > 0).then(|| format!("{} {what}: {}{more}", self.count, self.first.join(", ")))
+    }
+}

@@ -1,0 +1,172 @@
+//! Crops of a fixed size.
+
+use super::PaddingMode;
+use super::draws::Draws;
+use super::pad::Pad;
+use super::plan::{ImageStep, Operation, Plan, allowed};
+use crate::Result;
+use crate::error::require;
+use crate::kernel::{Planes, Region, Size};
+use crate::random::Stream;
+
+/// Keeps the middle of an image, padding with black one that is too small.
+#[derive(Clone, Debug)]
+pub struct CenterCrop {
+    size: Size,
+}
+
+impl CenterCrop {
+    /// A crop of this size.
+    pub fn new(height: usize, width: usize) -> Self {
+        Self {
+            size: Size { width, height },
+        }
+    }
+}
+
+impl ImageStep for CenterCrop {
+    fn check(&self) -> Result<()> {
+        allowed("CenterCrop", self.size).map(drop)
+    }
+
+    fn output(&self, _: Size) -> Result<Size> {
+        Ok(self.size)
+    }
+
+    fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
+        let (input, size) = (plan.size(), self.size);
+        let [across, down] = shortfall(input, size);
+        if across > 0 || down > 0 {
+            let padding = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
+            plan.push(Pad::new(input, padding, PaddingMode::Constant, [0; 3])?);
+        }
+        // Python's `round`, which torchvision uses, sends halves to the even side.
+        let offset = |spare: usize| (spare as f64 / 2.0).round_ties_even() as usize;
+        let [left, top] = shortfall(size, plan.size()).map(offset);
+        plan.push(Crop(Region { left, top, size }));
+        Ok(())
+    }
+}
+
+/// Keeps a part of an image at a uniform offset, perhaps after padding it.
+#[derive(Clone, Debug)]
+pub struct RandomCrop {
+    size: Size,
+    padding: [usize; 4],
+    pad_if_needed: bool,
+    fill: [u8; 3],
+    mode: PaddingMode,
+}
+
+impl RandomCrop {
+    /// A crop of this size, without padding.
+    pub fn new(height: usize, width: usize) -> Self {
+        let size = Size { width, height };
+        Self {
+            size,
+            padding: [0; 4],
+            pad_if_needed: false,
+            fill: [0; 3],
+            mode: PaddingMode::Constant,
+        }
+    }
+
+    /// Pads first: left, top, right, bottom.
+    pub fn padding(self, padding: [usize; 4]) -> Self {
+        Self { padding, ..self }
+    }
+
+    /// Pads an image that is too small by its shortfall, on both sides.
+    pub fn pad_if_needed(self, pad_if_needed: bool) -> Self {
+        Self {
+            pad_if_needed,
+            ..self
+        }
+    }
+
+    /// The colour of constant padding.
+    pub fn fill(self, fill: [u8; 3]) -> Self {
+        Self { fill, ..self }
+    }
+
+    /// What the padding holds.
+    pub fn padding_mode(self, mode: PaddingMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    fn pad(&self, plan: &mut Plan) -> Result<()> {
+        if self.padding != [0; 4] {
+            plan.push(Pad::new(plan.size(), self.padding, self.mode, self.fill)?);
+        }
+        let [across, down] = shortfall(plan.size(), self.size);
+        if across > 0 || down > 0 {
+            require!(
+                self.pad_if_needed,
+                "RandomCrop needs an image at least {}, and this one is {}; \
+                 resize it first, or set pad_if_needed",
+                self.size,
+                plan.size()
+            );
+            plan.push(Pad::new(
+                plan.size(),
+                [across, down, across, down],
+                self.mode,
+                self.fill,
+            )?);
+        }
+        Ok(())
+    }
+}
+
+impl ImageStep for RandomCrop {
+    fn check(&self) -> Result<()> {
+        allowed("RandomCrop", self.size).map(drop)
+    }
+
+    fn output(&self, input: Size) -> Result<Size> {
+        self.pad(&mut Plan::new(input)).map(|()| self.size)
+    }
+
+    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
+        self.pad(plan)?;
+        let region = place(self.size, plan.size(), &mut draws.next_stream());
+        draws.record_region("RandomCrop", region);
+        plan.push(Crop(region));
+        Ok(())
+    }
+}
+
+/// How much narrower and lower `size` is than `wanted`.
+fn shortfall(size: Size, wanted: Size) -> [usize; 2] {
+    [
+        wanted.width.saturating_sub(size.width),
+        wanted.height.saturating_sub(size.height),
+    ]
+}
+
+/// A region of `size` at a uniform offset within `image`.
+pub(super) fn place(size: Size, image: Size, random: &mut Stream) -> Region {
+    let [left, top] = shortfall(size, image).map(|spare| random.below(spare as u64 + 1) as usize);
+    Region { left, top, size }
+}
+
+/// Moves no pixel: it only shifts the region that is asked of the operation before.
+pub(super) struct Crop(pub Region);
+
+impl Operation for Crop {
+    fn output(&self) -> Size {
+        self.0.size
+    }
+
+    fn input_region(&self, window: Region) -> Region {
+        Region {
+            left: self.0.left + window.left,
+            top: self.0.top + window.top,
+            ..window
+        }
+    }
+
+    fn run(&self, input: Planes, _: Region) -> Planes {
+        input
+    }
+}

@@ -1,0 +1,77 @@
+//! The random numbers of one sample's steps, and the record of what they decided.
+
+use crate::kernel::Region;
+use crate::random::{Key, Stream};
+
+/// What one step drew for one sample.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Draw {
+    /// The step's name.
+    pub step: &'static str,
+    /// The outcomes, by name.
+    pub values: Vec<(&'static str, Drawn)>,
+}
+
+/// One outcome of a draw.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Drawn {
+    /// Whether something happened.
+    Flag(bool),
+    /// An offset or a length.
+    Count(usize),
+}
+
+pub(crate) struct Draws {
+    key: Key,
+    steps: u64,
+    record: Option<Vec<Draw>>,
+}
+
+impl Draws {
+    pub fn new(key: Key, record: bool) -> Self {
+        Self {
+            key,
+            steps: 0,
+            record: record.then(Vec::new),
+        }
+    }
+
+    /// The stream of the next step that draws. Steps that draw nothing do not move the others'.
+    pub fn next_stream(&mut self) -> Stream {
+        self.steps += 1;
+        self.key.at(self.steps).stream()
+    }
+
+    pub fn record(
+        &mut self,
+        step: &'static str,
+        values: impl FnOnce() -> Vec<(&'static str, Drawn)>,
+    ) {
+        if let Some(record) = &mut self.record {
+            record.push(Draw {
+                step,
+                values: values(),
+            });
+        }
+    }
+
+    pub fn record_region(&mut self, step: &'static str, Region { left, top, size }: Region) {
+        let values = [
+            ("top", top),
+            ("left", left),
+            ("height", size.height),
+            ("width", size.width),
+        ];
+        self.record(step, || {
+            values
+                .map(|(name, value)| (name, Drawn::Count(value)))
+                .into()
+        });
+    }
+
+    pub fn into_record(self) -> Vec<Draw> {
+        self.record.unwrap_or_default()
+    }
+}

@@ -1,0 +1,92 @@
+//! The steps of an image field, from the stored value to its place in the batch.
+
+use std::sync::Arc;
+
+use super::draws::Draws;
+use super::plan::{ImageStep, Plan};
+use super::{Kind, Normalize, PipelineOptions, Step};
+use crate::codec::image::{self, CHANNELS, Picture};
+use crate::format::Value;
+use crate::kernel::write::{Layout, Levels, write};
+use crate::kernel::{DType, Isa, Size};
+use crate::{Error, Result};
+
+pub(crate) struct ImagePipeline {
+    steps: Vec<Arc<dyn ImageStep>>,
+    pub(super) layout: Layout,
+    levels: Levels,
+    pub(super) dtype: DType,
+    /// Left to whoever moves the batch to a device.
+    pub(super) deferred: Option<Normalize>,
+}
+
+impl ImagePipeline {
+    pub(super) fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
+        let kinds: Vec<_> = steps.iter().map(|step| &step.0).collect();
+        let (kinds, normalize) = match &kinds[..] {
+            [rest @ .., Kind::ToTensor, Kind::Normalize(step)]
+            | [rest @ .., Kind::Normalize(step)] => (rest, Some(step.clone())),
+            [rest @ .., Kind::ToTensor] => (rest, Some(Normalize::new(&[0.0], &[1.0]))),
+            all => (all, None),
+        };
+        let steps = kinds.iter().map(|kind| match kind {
+            Kind::Image(step) => step.check().map(|()| step.clone()),
+            _ => Err(Error::Usage(
+                "ToTensor and Normalize must come last; move them there".into(),
+            )),
+        });
+        normalize.iter().try_for_each(Normalize::check)?;
+
+        let (here, deferred) = if options.defer_normalize {
+            (None, normalize)
+        } else {
+            (normalize, None)
+        };
+        Ok(Self {
+            steps: steps.collect::<Result<_>>()?,
+            layout: if options.channels_last {
+                Layout::ChannelsLast
+            } else {
+                Layout::ChannelsFirst
+            },
+            levels: here.as_ref().map_or(Levels::Unchanged, Normalize::levels),
+            dtype: here.map_or(DType::U8, |step| step.parameters().2),
+            deferred,
+        })
+    }
+
+    /// The shape of an output, in the order of its memory.
+    pub(super) fn shape(&self, Size { width, height }: Size) -> Vec<usize> {
+        match self.layout {
+            Layout::ChannelsFirst => vec![CHANNELS, height, width],
+            Layout::ChannelsLast => vec![height, width, CHANNELS],
+        }
+    }
+
+    pub(super) fn output(&self, input: Size) -> Result<Size> {
+        self.steps
+            .iter()
+            .try_fold(input, |size, step| step.output(size))
+    }
+
+    pub(super) fn plan(&self, value: &Value, draws: &mut Draws) -> Result<Plan> {
+        let mut plan = Plan::new(Picture::of(value)?.size);
+        self.steps
+            .iter()
+            .try_for_each(|step| step.plan(draws, &mut plan))?;
+        Ok(plan)
+    }
+
+    pub(super) fn run(&self, value: &Value, plan: &Plan, output: &mut [u8]) -> Result<()> {
+        let (pixels, mirror) = plan.run(|region| image::decode(value, region))?;
+        write(
+            Isa::best(),
+            &image::as_rgb(pixels),
+            mirror,
+            self.layout,
+            &self.levels,
+            output,
+        );
+        Ok(())
+    }
+}
