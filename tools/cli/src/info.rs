@@ -1,0 +1,137 @@
+//! `shardlens info`.
+
+use std::path::PathBuf;
+
+use indicatif::{BinaryBytes, HumanCount};
+use serde_json::{Value, json};
+use shardlens::{BString, BadFile, Column, Dataset, FieldSummary, Result, Summary};
+
+use crate::terminal::Terminal;
+
+/// How many categories and shapes the text shows. JSON has all the categories.
+const SHOWN: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The dataset's folder
+    dataset: PathBuf,
+    /// Print JSON, with every category
+    #[arg(long)]
+    json: bool,
+}
+
+type Counts = Option<Vec<(BString, u64)>>;
+
+impl Arguments {
+    pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
+        let (dataset, summary) = (Dataset::open(&self.dataset)?, Summary::read(&self.dataset)?);
+        let mut columns = Vec::new();
+        for column in &dataset.schema().columns {
+            columns.push((
+                column,
+                column
+                    .kind
+                    .has_names()
+                    .then(|| dataset.counts(&column.name))
+                    .transpose()?,
+            ));
+        }
+        if self.json {
+            terminal.line(to_json(&dataset, &summary, &columns));
+        } else {
+            print(&dataset, &summary, &columns, terminal);
+        }
+        Ok(crate::SUCCESS)
+    }
+}
+
+fn to_json(dataset: &Dataset, summary: &Summary, columns: &[(&Column, Counts)]) -> Value {
+    let fields = summary.fields.iter().map(|FieldSummary { field, codecs, shapes, .. }| {
+        let (kind, commonest) = (field.kind.to_string(), &shapes[..shapes.len().min(SHOWN)]);
+        json!({ "name": field.name, "kind": kind, "codecs": codecs, "commonest_shapes": commonest })
+    });
+    let columns = columns.iter().map(|(column, counts)| {
+        let category =
+            |(name, count): &(BString, u64)| json!({ "name": name.to_string(), "count": count });
+        let categories = counts
+            .as_ref()
+            .map(|counts| Value::from_iter(counts.iter().map(category)));
+        json!({ "name": column.name, "kind": column.kind, "categories": categories })
+    });
+    json!({
+        "samples": dataset.len(),
+        "fingerprint": dataset.fingerprint(),
+        "format_version": summary.format_version,
+        "shards": summary.shards,
+        "bytes": summary.bytes,
+        "fields": Value::from_iter(fields),
+        "columns": Value::from_iter(columns),
+        "left_out": Value::from_iter(summary.left_out.iter().map(BadFile::to_json)),
+    })
+}
+
+fn print(
+    dataset: &Dataset,
+    summary: &Summary,
+    columns: &[(&Column, Counts)],
+    terminal: &mut Terminal,
+) {
+    terminal.line(format_args!("samples      {}", HumanCount(dataset.len())));
+    terminal.line(format_args!(
+        "size         {} in {} shard(s)",
+        BinaryBytes(summary.bytes),
+        summary.shards
+    ));
+    terminal.line(format_args!(
+        "format       version {}",
+        summary.format_version
+    ));
+    terminal.line(format_args!("fingerprint  {}", dataset.fingerprint()));
+    for summary @ FieldSummary {
+        field,
+        codecs,
+        shapes,
+        ..
+    } in &summary.fields
+    {
+        let present = HumanCount(summary.present());
+        terminal.line(format_args!(
+            "field        {}: {}, in {present} samples",
+            field.name, field.kind
+        ));
+        terminal.line(format_args!(
+            "               stored as {}",
+            counted(codecs.iter().map(|(name, count)| (name, *count)))
+        ));
+        let shapes = shapes
+            .iter()
+            .map(|(shape, count)| (format!("{shape:?}"), *count));
+        terminal.line(format_args!("               shapes {}", counted(shapes)));
+    }
+    for (column, counts) in columns {
+        terminal.line(format_args!(
+            "column       {}: {}",
+            column.name, column.kind
+        ));
+        if let Some(counts) = counts {
+            terminal.line(format_args!(
+                "               {}",
+                counted(counts.iter().map(|(name, count)| (name, *count)))
+            ));
+        }
+    }
+    for file in &summary.left_out {
+        terminal.line(format_args!("left out     {:?}: {}", file.path, file.cause));
+    }
+}
+
+fn counted(items: impl ExactSizeIterator<Item = (impl std::fmt::Display, u64)>) -> String {
+    let more = items
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|more| format!("and {} more", more + 1));
+    let shown = items
+        .take(SHOWN)
+        .map(|(name, count)| format!("{name} ({})", HumanCount(count)));
+    Vec::from_iter(shown.chain(more)).join(", ")
+}

@@ -1,0 +1,74 @@
+//! The `shardlens` command, as a library so that the Python package can hold it too.
+
+mod info;
+mod list;
+mod pack;
+mod terminal;
+mod verify;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+
+use clap::Parser;
+use shardlens::Error;
+use terminal::Terminal;
+
+const SUCCESS: u8 = 0;
+const BAD_DATA: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Packs images and features into checksummed shards, and inspects them.
+#[derive(Parser)]
+#[command(name = "shardlens", bin_name = "shardlens", version)]
+#[command(after_help = "Exit status: 0 for success, 1 for bad or damaged data, 2 for wrong usage.")]
+enum Command {
+    /// Pack folders into a dataset
+    Pack(Box<pack::Arguments>),
+    /// Show what a dataset holds
+    Info(info::Arguments),
+    /// List the samples with their columns
+    Ls(list::Arguments),
+    /// Check every byte, and name each damaged sample
+    Verify(verify::Arguments),
+}
+
+/// Runs the command, whose first argument is the program's name, and returns its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(error) => {
+            // There is nowhere left to report a failure to print.
+            let _ = error.print();
+            return if error.use_stderr() {
+                WRONG_USAGE
+            } else {
+                SUCCESS
+            };
+        }
+    };
+    let mut terminal = Terminal::new();
+    let status = match command {
+        Command::Pack(arguments) => arguments.run(&mut terminal),
+        Command::Info(arguments) => arguments.run(&mut terminal),
+        Command::Ls(arguments) => arguments.run(&mut terminal),
+        Command::Verify(arguments) => arguments.run(&mut terminal),
+    };
+    let printed = terminal.finish();
+    status
+        .and_then(|status| printed.map(|()| status))
+        .unwrap_or_else(|error| {
+            terminal::complain("error", &error);
+            match error {
+                Error::Usage(_) => WRONG_USAGE,
+                Error::Io { source, .. }
+                    if matches!(
+                        source.kind(),
+                        ErrorKind::NotFound | ErrorKind::NotADirectory
+                    ) =>
+                {
+                    WRONG_USAGE
+                }
+                _ => BAD_DATA,
+            }
+        })
+}
