@@ -1,0 +1,25 @@
+"""Checksummed, memory-mapped shards of images and features, and a fast, exact loader."""
+
+from . import transforms
+from ._native import __version__
+from .dataset import Dataset
+from .errors import DamagedError, DataError, DeviceError, Error, UsageError
+from .loader import Loader
+from .packing import pack, verify
+from .samplers import Balanced, Shuffle
+
+__all__ = [
+    "Balanced",
+    "DamagedError",
+    "DataError",
+    "Dataset",
+    "DeviceError",
+    "Error",
+    "Loader",
+    "Shuffle",
+    "UsageError",
+    "__version__",
+    "pack",
+    "transforms",
+    "verify",
+]

@@ -1,0 +1,37 @@
+"""The several ways in which torchvision lets an argument be written, each as one."""
+
+from typing import Any
+
+import numpy as np
+
+from .errors import UsageError
+
+_PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
+
+
+def as_list(value: Any) -> list[Any]:
+    """A number, a sequence, an array or a tensor, as a flat list."""
+    return list(np.ravel(value).tolist())
+
+
+def spread(value: Any, count: int) -> list[Any]:
+    """Repeats the values to fill `count` places. Other lengths stay, to be refused."""
+    values = as_list(value)
+    return values * (count // len(values)) if 0 < len(values) <= count else values
+
+
+def filter_name(interpolation: Any) -> str:
+    """A name, torchvision's `InterpolationMode` or one of Pillow's constants."""
+    value = getattr(interpolation, "value", interpolation)
+    # On Pillow images torchvision gives the same pixels for both kinds of nearest.
+    return _PILLOW_FILTERS.get(value, str(value)).removesuffix("-exact")
+
+
+def dtype_name(dtype: Any) -> str:
+    """A name, or a type of NumPy or torch."""
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+
+
+def require_antialias(step: str, antialias: bool | None) -> None:
+    if antialias is False:
+        raise UsageError(f"{step} always antialiases, as Pillow does; drop antialias")

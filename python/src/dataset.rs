@@ -1,0 +1,135 @@
+//! `Dataset`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyList};
+use shardlens::{Cell, ColumnKind, Item};
+
+use crate::arrays::{name, to_numpy};
+use crate::errors::Outcome;
+
+#[pyclass(frozen, module = "shardlens._native")]
+pub struct Dataset(pub shardlens::Dataset);
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn open(path: PathBuf, verify: &str) -> Outcome<Self> {
+        Ok(Self(shardlens::Dataset::open_with(path, verify.parse()?)?))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len() as usize
+    }
+
+    fn fingerprint(&self) -> String {
+        self.0.fingerprint()
+    }
+
+    fn fields(&self) -> Vec<(&str, String)> {
+        self.0
+            .schema()
+            .fields
+            .iter()
+            .map(|field| (&field.name[..], field.kind.to_string()))
+            .collect()
+    }
+
+    fn columns(&self) -> Vec<(&str, String)> {
+        self.0
+            .schema()
+            .columns
+            .iter()
+            .map(|column| (&column.name[..], column.kind.to_string()))
+            .collect()
+    }
+
+    fn get<'py>(&self, py: Python<'py>, index: u64) -> Outcome<Bound<'py, PyDict>> {
+        let (sample, dict) = (py.detach(|| self.0.get(index))?, PyDict::new(py));
+        for (field, item) in sample.fields {
+            dict.set_item(
+                field,
+                item.map(|item| item_to_python(py, item)).transpose()?,
+            )?;
+        }
+        for (column, cell) in self
+            .0
+            .schema()
+            .columns
+            .iter()
+            .zip(sample.columns.into_values())
+        {
+            dict.set_item(&column.name, cell_to_python(py, cell, column.kind)?)?;
+        }
+        dict.set_item("key", name(&sample.key))?;
+        dict.set_item("index", index)?;
+        Ok(dict)
+    }
+
+    fn raw<'py>(
+        &self,
+        py: Python<'py>,
+        index: u64,
+        field: &str,
+    ) -> Outcome<Option<Bound<'py, PyBytes>>> {
+        Ok(py
+            .detach(|| self.0.raw(index, field))?
+            .map(|bytes| PyBytes::new(py, &bytes)))
+    }
+
+    fn keys<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyList>> {
+        let keys = PyList::empty(py);
+        for index in 0..self.0.len() {
+            py.check_signals()?;
+            keys.append(name(&self.0.key(index)?))?;
+        }
+        Ok(keys)
+    }
+
+    fn classes(&self) -> Outcome<Vec<OsString>> {
+        Ok(self
+            .0
+            .classes()?
+            .iter()
+            .map(|class| name(class).into())
+            .collect())
+    }
+
+    fn counts(&self, py: Python<'_>, column: &str) -> Outcome<Vec<(OsString, u64)>> {
+        let counts = py.detach(|| self.0.counts(column))?;
+        Ok(counts
+            .iter()
+            .map(|(category, count)| (name(category).into(), *count))
+            .collect())
+    }
+
+    fn column<'py>(&self, py: Python<'py>, column: &str) -> Outcome<Bound<'py, PyAny>> {
+        Ok(to_numpy(py, py.detach(|| self.0.column(column))?)?)
+    }
+}
+
+fn item_to_python(py: Python<'_>, item: Item) -> PyResult<Bound<'_, PyAny>> {
+    match item {
+        Item::Image(array) | Item::Array(array) => to_numpy(py, array),
+        Item::Text(text) => text.into_bound_py_any(py),
+        Item::Bytes(bytes) => bytes.into_bound_py_any(py),
+        other => unreachable!("{other:?} is newer than this module"),
+    }
+}
+
+/// Missing values are those of batches, so that torch's default collation takes them.
+fn cell_to_python(py: Python<'_>, cell: Cell, kind: ColumnKind) -> PyResult<Bound<'_, PyAny>> {
+    match (cell, kind) {
+        (Cell::Category(id), _) => id.into_bound_py_any(py),
+        (Cell::Set(ids), _) => ids.into_bound_py_any(py),
+        (Cell::Integer(value), _) => value.into_bound_py_any(py),
+        (Cell::Float(value), _) => value.into_bound_py_any(py),
+        (_, ColumnKind::Category) => (-1).into_bound_py_any(py),
+        (_, ColumnKind::Integer) => shardlens::Dataset::MISSING_INTEGER.into_bound_py_any(py),
+        (_, ColumnKind::Float) => f64::NAN.into_bound_py_any(py),
+        _ => Ok(py.None().into_bound(py)),
+    }
+}

@@ -1,0 +1,44 @@
+//! The library's errors as Python's exceptions.
+
+use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyOSError};
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use shardlens::Error;
+
+import_exception!(shardlens.errors, UsageError);
+import_exception!(shardlens.errors, DataError);
+import_exception!(shardlens.errors, DamagedError);
+import_exception!(shardlens.errors, DeviceError);
+
+/// An error of either side, so that `?` serves both.
+pub struct Failure(PyErr);
+
+pub type Outcome<T> = Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        Self(match error {
+            Error::Usage(_) => UsageError::new_err(message),
+            Error::OutOfRange { .. } => PyIndexError::new_err(message),
+            Error::Damaged { .. } => DamagedError::new_err(message),
+            Error::Device(_) => DeviceError::new_err(message),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            // Given a number, `OSError` becomes its subclass, such as `FileNotFoundError`.
+            Error::Io { source, .. } => PyOSError::new_err((source.raw_os_error(), message)),
+            _ => DataError::new_err(message),
+        })
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}

@@ -1,0 +1,33 @@
+//! `shardlens._native`: conversions between Python and the library, which holds the logic.
+
+mod arrays;
+mod batch;
+mod dataset;
+mod errors;
+mod jobs;
+mod loader;
+mod options;
+mod samplers;
+mod steps;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `shardlens` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| shardlens_cli::run(arguments))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<batch::Buffer>()?;
+    module.add_class::<dataset::Dataset>()?;
+    module.add_class::<loader::Loader>()?;
+    module.add_class::<loader::Pass>()?;
+    module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
+    module.add_function(wrap_pyfunction!(jobs::verify, module)?)
+}

@@ -1,0 +1,119 @@
+//! `Loader` and its passes.
+
+use std::task::Poll;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use shardlens::{Collate, Error, LoaderBuilder};
+
+use crate::dataset::Dataset;
+use crate::errors::Outcome;
+use crate::options::Options;
+use crate::{batch, samplers, steps};
+
+/// How long a wait for a batch may delay Ctrl-C.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+#[pyclass(frozen, module = "shardlens._native")]
+pub struct Loader(shardlens::Loader);
+
+#[pymethods]
+impl Loader {
+    #[new]
+    fn new(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> Outcome<Self> {
+        let mut builder = shardlens::Loader::builder(&dataset.0, options.get("batch_size")?)
+            .seed(options.get("seed")?)
+            .drop_last(options.get("drop_last")?)
+            .channels_last(options.get("channels_last")?)
+            .record(options.get("record")?)
+            .defer_normalize(options.get("defer_normalize")?);
+        builder = options.apply(builder, "num_threads", LoaderBuilder::threads)?;
+        builder = options.apply(builder, "prefetch", LoaderBuilder::prefetch)?;
+        builder = options.apply(builder, "fields", |builder, names: Vec<String>| {
+            builder.fields(&names)
+        })?;
+        if let Some(sampler) = options.get("sampler")? {
+            builder = builder.sampler(samplers::sampler(&sampler)?);
+        }
+        for (names, list) in options.get::<Vec<(Vec<String>, Vec<Options<'_>>)>>("transform")? {
+            builder = builder.transform_fields(
+                &names,
+                list.iter().map(steps::step).collect::<Outcome<_>>()?,
+            );
+        }
+        for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
+            builder = builder.collate(name, collate(&way)?);
+        }
+        Ok(Self(py.detach(|| builder.build())?))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len() as usize
+    }
+
+    fn __iter__(&self) -> Pass {
+        Pass(self.0.iter())
+    }
+
+    fn dtypes(&self) -> Vec<&'static str> {
+        self.0
+            .dtypes()
+            .into_iter()
+            .map(|dtype| dtype.name())
+            .collect()
+    }
+
+    fn epoch(&self) -> u64 {
+        self.0.epoch()
+    }
+
+    fn set_epoch(&self, options: Options<'_>) -> Outcome<()> {
+        options.get("epoch").map(|epoch| self.0.set_epoch(epoch))
+    }
+
+    fn state(&self) -> String {
+        serde_json::json!(self.0.state()).to_string()
+    }
+
+    fn load_state(&self, json: &str) -> Outcome<()> {
+        let state = serde_json::from_str(json).map_err(|cause| {
+            Error::Usage(format!(
+                "this is not a loader's state ({cause}); pass what state_dict() gave"
+            ))
+        })?;
+        Ok(self.0.load_state(&state)?)
+    }
+}
+
+fn collate(way: &Options<'_>) -> Outcome<Collate> {
+    match &way.0[..] {
+        "stack" => Ok(Collate::Stack),
+        "list" => Ok(Collate::List),
+        other => {
+            Err(Error::Usage(format!("there is no collation {other:?}; choose \"list\"")).into())
+        }
+    }
+}
+
+#[pyclass(module = "shardlens._native")]
+pub struct Pass(shardlens::Pass);
+
+#[pymethods]
+impl Pass {
+    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> Outcome<Option<Bound<'py, PyDict>>> {
+        loop {
+            py.check_signals()?;
+            if let Poll::Ready(next) = py.detach(|| self.0.poll(SIGNAL_INTERVAL)) {
+                return Ok(next
+                    .transpose()?
+                    .map(|next| batch::to_python(py, next))
+                    .transpose()?);
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Named arguments, as the Python package hands them over.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use shardlens::Error;
+
+use crate::errors::Outcome;
+
+/// The name of a call, step or sampler, and its arguments.
+#[derive(FromPyObject)]
+pub struct Options<'py>(pub String, Bound<'py, PyDict>);
+
+impl<'py> Options<'py> {
+    /// An argument. One that is absent counts as `None`.
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Outcome<T> {
+        let py = self.1.py();
+        let value = self
+            .1
+            .get_item(name)?
+            .unwrap_or_else(|| py.None().into_bound(py));
+        value.extract::<T>().map_err(|cause| {
+            let cause: PyErr = cause.into();
+            Error::Usage(format!(
+                "{}: {name} cannot be {value:?} ({})",
+                self.0,
+                cause.value(py)
+            ))
+            .into()
+        })
+    }
+
+    pub fn parse<T: std::str::FromStr<Err = Error>>(&self, name: &str) -> Outcome<T> {
+        Ok(self.get::<String>(name)?.parse()?)
+    }
+
+    /// Calls a builder's method if the argument is not `None`.
+    pub fn apply<B, T: FromPyObjectOwned<'py>>(
+        &self,
+        builder: B,
+        name: &str,
+        set: impl FnMut(B, T) -> B,
+    ) -> Outcome<B> {
+        Ok(self.get::<Option<T>>(name)?.into_iter().fold(builder, set))
+    }
+}

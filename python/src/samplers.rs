@@ -1,0 +1,14 @@
+//! The samplers of `shardlens.samplers`.
+
+use shardlens::{Balanced, Error, Sampler, Shuffle};
+
+use crate::errors::Outcome;
+use crate::options::Options;
+
+pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
+    Ok(match &sampler.0[..] {
+        "Shuffle" => Shuffle::new().into(),
+        "Balanced" => Balanced::new(sampler.get::<String>("column")?).into(),
+        other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
+    })
+}
