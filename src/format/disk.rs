@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
+const WRITEBACK_BYTES: u64 = 16 << 20;
+
 /// A file that is being written. It is removed unless it is published.
 pub(crate) struct Staged {
     path: PathBuf,
@@ -32,7 +34,11 @@ impl Staged {
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        let stretch = self.len / WRITEBACK_BYTES;
         self.len += bytes.len() as u64;
+        if self.len / WRITEBACK_BYTES > stretch {
+            start_writeback(self.file.get_ref());
+        }
         self.file
             .write_all(bytes)
             .map_err(Error::io("write", &self.path))
@@ -70,3 +76,15 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
         .and_then(|file| file.sync_all())
         .map_err(Error::io("sync", folder))
 }
+
+/// Lets the disk work while packing does, so that little is left for the sync to wait for.
+/// Only a hint: that sync reports any failure.
+#[cfg(target_os = "linux")]
+fn start_writeback(file: &File) {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the call takes an open descriptor and touches no memory of ours.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writeback(_: &File) {}

@@ -89,11 +89,7 @@ fn write_mapped<T: Pod, Map: Fn(u8) -> T>(
         for (channel, plane) in output.chunks_exact_mut(size.area()).enumerate() {
             let map = map_of(channel);
             for (y, line) in plane.chunks_exact_mut(size.width).enumerate() {
-                fill(
-                    line.iter_mut(),
-                    row(channel, y).iter().map(|&level| map(level)),
-                    mirror,
-                );
+                write_row(line, row(channel, y), mirror, &map);
             }
         }
         return;
@@ -131,4 +127,23 @@ fn fill<'a, T: 'a>(
     } else {
         slots.zip(values).for_each(|(slot, value)| *slot = value);
     }
+}
+
+#[inline(always)]
+fn write_row<T>(line: &mut [T], row: &[u8], mirror: Mirror, map: impl Fn(u8) -> T) {
+    // The compiler vectorises the reversal of a fixed block, and not that of an iterator.
+    let (mut line, mut row) = (line, row);
+    if mirror.horizontal {
+        let ((targets, line_rest), (row_rest, sources)) =
+            (line.as_chunks_mut::<16>(), row.as_rchunks::<16>());
+        for (target, source) in targets.iter_mut().zip(sources.iter().rev()) {
+            let reversed = u128::from_be_bytes(*source).to_le_bytes();
+            target
+                .iter_mut()
+                .zip(reversed)
+                .for_each(|(slot, level)| *slot = map(level));
+        }
+        (line, row) = (line_rest, row_rest);
+    }
+    fill(line.iter_mut(), row.iter().map(|&level| map(level)), mirror);
 }

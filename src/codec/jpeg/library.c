@@ -1,6 +1,6 @@
 /* A shim over libjpeg-turbo's libjpeg interface. TurboJPEG reports only a file's first warning, so
  * that stray bytes can hide a truncation; this interface reports them all, but leaves through
- * longjmp, which must not cross Rust frames. The structures mirror those in library.rs. */
+ * longjmp, which must not cross Rust frames. The structures mirror those in Rust. */
 
 #include <setjmp.h>
 #include <stdint.h>
@@ -14,6 +14,16 @@ enum { STRIP_ROWS = 16, MAX_SCANS = 500 };
 enum { TASK_CHECK, TASK_REGION };
 
 typedef struct {
+  uint8_t counts[17], symbols[256];
+} definition;
+
+typedef struct {
+  uint64_t mcus;
+  uint32_t restart_interval, components, blocks[4];
+  definition tables[4][2];
+} scan;
+
+typedef struct {
   uint32_t task;
   uint32_t left, top, width, height;
   /* The size that the image must have (TASK_REGION), or that it was found to have (TASK_CHECK). */
@@ -22,6 +32,8 @@ typedef struct {
   /* Receives each row of the region: one byte a pixel for grey, else four. */
   void (*receive)(void *context, uint32_t y, const uint8_t *pixels);
   void *context;
+  /* May vouch for a scan, which libjpeg then need not parse. */
+  int (*is_whole)(const scan *scan, const uint8_t *data, size_t len);
   char message[JMSG_LENGTH_MAX];
 } request;
 
@@ -107,14 +119,35 @@ static JDIMENSION crop_columns(session *self) {
   return left;
 }
 
-static void read_rows(session *self) {
+static void copy_table(definition *target, const JHUFF_TBL *table) {
+  memcpy(target->counts, table->bits, sizeof target->counts);
+  memcpy(target->symbols, table->huffval, sizeof target->symbols);
+}
+
+/* For a file of one sequential Huffman scan, just after decompression has started. */
+static int scan_is_whole(session *self) {
+  j_decompress_ptr info = &self->info;
+  scan scan = {(uint64_t)info->MCUs_per_row * info->MCU_rows_in_scan, info->restart_interval,
+               info->comps_in_scan, {0}, {{{{0}, {0}}}}};
+  for (int at = 0; at < info->comps_in_scan; at++) {
+    jpeg_component_info *component = info->cur_comp_info[at];
+    scan.blocks[at] = component->MCU_blocks;
+    copy_table(&scan.tables[at][0], info->dc_huff_tbl_ptrs[component->dc_tbl_no]);
+    copy_table(&scan.tables[at][1], info->ac_huff_tbl_ptrs[component->ac_tbl_no]);
+  }
+  return self->request->is_whole(&scan, info->src->next_input_byte, info->src->bytes_in_buffer);
+}
+
+static void read_rows(session *self, JDIMENSION first_column) {
   j_decompress_ptr info = &self->info;
   request *request = self->request;
   int checking = request->task == TASK_CHECK;
-  size_t skipped = (size_t)(request->left - crop_columns(self)) * info->output_components;
+  size_t skipped = (size_t)(request->left - first_column) * info->output_components;
   JDIMENSION bottom = checking ? info->output_height : request->top + request->height;
   JSAMPARRAY strip = info->mem->alloc_sarray(
-      (j_common_ptr)info, JPOOL_IMAGE, info->output_width * info->output_components, STRIP_ROWS);
+      (j_common_ptr)info, JPOOL_IMAGE, (info->output_width + 1) * 4, STRIP_ROWS);
+  /* Colour conversion writes aligned rows past the cache, and these are read again at once. */
+  for (int row = 0; row < STRIP_ROWS; row++) strip[row] += 4;
 
   if (request->top > 0) jpeg_skip_scanlines(info, request->top);
   while (info->output_scanline < bottom) {
@@ -135,7 +168,11 @@ static int run(session *self, const uint8_t *bytes, size_t len) {
   /* One Huffman scan shows by itself whether its data ran out. Others need their end marker. */
   int needs_end = jpeg_has_multiple_scans(&self->info) || self->info.arith_code;
   jpeg_start_decompress(&self->info);
-  read_rows(self);
+  /* This also refuses lossless files, whose tables are of another kind. */
+  JDIMENSION first_column = crop_columns(self);
+  int is_simple = !needs_end && !self->reached_end;
+  if (self->request->task == TASK_CHECK && is_simple && scan_is_whole(self)) return 0;
+  read_rows(self, first_column);
   if (needs_end && self->reached_end) refuse_truncated(self);
   return 0;
 }

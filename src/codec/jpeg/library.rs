@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_int, c_void};
 // Links libjpeg-turbo, whose functions only the shim calls.
 use turbojpeg_sys as _;
 
+use super::scan::Scan;
 use crate::codec::Cause;
 use crate::kernel::{Isa, Planes, Region, Size, colour};
 
@@ -27,6 +28,7 @@ struct Request {
     max_pixels: u64,
     receive: unsafe extern "C" fn(*mut c_void, u32, *const u8),
     context: *mut c_void,
+    is_whole: unsafe extern "C" fn(&Scan, *const u8, usize) -> c_int,
     message: [u8; MESSAGE_LEN],
 }
 
@@ -62,6 +64,14 @@ unsafe extern "C" fn receive(context: *mut c_void, y: u32, pixels: *const u8) {
     }
 }
 
+/// # Safety
+/// `data` holds `len` bytes.
+unsafe extern "C" fn is_whole(scan: &Scan, data: *const u8, len: usize) -> c_int {
+    // SAFETY: by this function's contract.
+    scan.is_whole(unsafe { std::slice::from_raw_parts(data, len) })
+        .into()
+}
+
 impl Request {
     fn checking() -> Self {
         Self {
@@ -73,6 +83,7 @@ impl Request {
             max_pixels: Size::MAX_AREA as u64,
             receive,
             context: std::ptr::null_mut(),
+            is_whole,
             message: [0; MESSAGE_LEN],
         }
     }

@@ -1,6 +1,7 @@
 //! JPEG files, which are stored as they are and decoded by libjpeg-turbo.
 
 mod library;
+mod scan;
 
 pub(super) use library::{check, decode};
 
@@ -67,6 +68,28 @@ mod tests {
                 "{size:?} {subsampling:?} {region:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_corrupted_file_that_passes_the_check_also_decodes() {
+        let (mut random, mut passed) = (Key::new(0, "corruption").stream(), 0);
+        let original = noise_jpeg(
+            Size {
+                width: 40,
+                height: 24,
+            },
+            Subsamp::Sub2x1,
+            false,
+        );
+        for _ in 0..20_000 {
+            let mut bytes = original.clone();
+            bytes[random.below(original.len() as u64) as usize] = random.word() as u8;
+            if let Ok((size, components)) = check(&bytes) {
+                assert!(decode(&bytes, size, components, size.whole()).is_ok());
+                passed += 1;
+            }
+        }
+        assert!((5_000..19_000).contains(&passed), "{passed}");
     }
 
     #[test]
