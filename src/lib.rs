@@ -48,13 +48,16 @@ pub mod transform;
 
 pub use bstr::BString;
 pub use codec::Array;
-pub use dataset::{Dataset, FieldSummary, Item, Problem, Sample, Summary, Verification, verify};
+pub use dataset::{
+    Condition, Dataset, FieldSummary, Item, Problem, Sample, Summary, Verification, verify,
+};
 pub use error::{BadFile, Error, Result};
-pub use format::{Cell, Column, ColumnKind, Field, FieldKind, Schema, Verify};
+pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Schema, Verify};
 pub use kernel::{DType, Element};
 pub use loader::{
     Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, Part, Pass,
 };
-pub use pack::{Pack, PackReport};
+pub use pack::{DryRun, Pack, PackReport, Storage, Writer};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Sampler, Shuffle};
+pub use source::{Content, Labels};

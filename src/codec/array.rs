@@ -99,6 +99,13 @@ impl Array {
     }
 }
 
+impl PartialEq for Array {
+    /// Compares bits, so a NaN equals itself.
+    fn eq(&self, other: &Self) -> bool {
+        (self.dtype, &self.shape, self.bytes()) == (other.dtype, &other.shape, other.bytes())
+    }
+}
+
 impl std::fmt::Debug for Array {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Array({} {:?})", self.dtype, self.shape)
@@ -116,7 +123,6 @@ pub(crate) fn elements<T: Element>(dtype: DType, bytes: &[u8]) -> Result<&[T]> {
     }
 }
 
-#[expect(dead_code, reason = "no source holds arrays")]
 pub(crate) fn encode(array: &Array, compress: bool) -> Result<Encoded, Cause> {
     let (bytes, size) = (array.bytes(), array.dtype.size());
     if bytes.len() > MAX_BYTES {

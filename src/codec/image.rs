@@ -79,6 +79,15 @@ pub(crate) fn encode_file(bytes: Vec<u8>) -> Result<Encoded, Cause> {
     }
 }
 
+/// Whether bytes that may be anything start as a JPEG, PNG, GIF, TIFF or WebP file does.
+pub(crate) fn has_signature(bytes: &[u8]) -> bool {
+    use ::image::ImageFormat::{Gif, Jpeg, Png, Tiff, WebP};
+    matches!(
+        ::image::guess_format(bytes),
+        Ok(Jpeg | Png | Gif | Tiff | WebP)
+    )
+}
+
 fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
     let format = ::image::guess_format(bytes).map_err(|_| match bytes.trim_ascii_start() {
         [] => "it is empty",

@@ -11,7 +11,7 @@ use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::error::require;
-use crate::format::{Cell, Codec, FieldKind, Schema, Verify};
+use crate::format::{Cell, Codec, FieldKind, Magnification, Schema, Verify};
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
@@ -116,6 +116,19 @@ impl Dataset {
     pub fn classes(&self) -> Result<Vec<BString>> {
         self.named_column("label")
             .map_or(Ok(Vec::new()), |column| self.view.names(column))
+    }
+
+    /// The name and the number of each category of `mag`, by id: none if there is no such table.
+    pub fn magnifications(&self) -> Result<Vec<(BString, f64)>> {
+        let names = self
+            .named_column(Magnification::COLUMN)
+            .map_or(Ok(Vec::new()), |column| self.view.names(column))?;
+        let number =
+            |name: &BString| Magnification::parse(name).map_or(f64::NAN, |number| number.0);
+        Ok(names
+            .iter()
+            .map(|name| (name.clone(), number(name)))
+            .collect())
     }
 
     /// Each category's name and number of samples, in the order of their ids.

@@ -9,12 +9,16 @@ use bstr::BString;
 use super::Members;
 use super::cache::ShardCache;
 use super::view::{Forms, View};
-use crate::format::{Catalogue, Cell, Manifest, Schema, Shard, Value, Verify};
+use crate::format::{Catalogue, Cell, Manifest, Pooled, Schema, Shard, Value, Verify};
 use crate::{Error, Result};
 
 pub(super) struct Store {
     folder: PathBuf,
     pub manifest: Manifest,
+    /// The manifest's schema without the pooled copies.
+    schema: Schema,
+    /// For each of its fields, the manifest's position of the field and of its pooled copy.
+    places: Vec<(usize, Option<usize>)>,
     verify: Verify,
     /// The index of each shard's first sample, and then the number of samples.
     starts: Vec<u64>,
@@ -29,7 +33,25 @@ impl Store {
         for shard in &manifest.shards {
             starts.push(starts[starts.len() - 1] + u64::from(shard.samples));
         }
+        let fields = &manifest.schema.fields;
+        let copy_of = |name| {
+            fields
+                .iter()
+                .position(|copy| copy.pooled.as_ref().is_some_and(|it| it.of == name))
+        };
+        let shown = fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.pooled.is_none());
+        let (fields, places) = shown
+            .map(|(at, field)| (field.clone(), (at, copy_of(field.name.clone()))))
+            .unzip();
         Ok(Self {
+            schema: Schema {
+                fields,
+                columns: manifest.schema.columns.clone(),
+            },
+            places,
             // Shards open later, perhaps after the working directory has changed.
             folder: std::path::absolute(folder).map_err(Error::io("open", folder))?,
             shards: ShardCache::new(manifest.shards.len()),
@@ -50,7 +72,11 @@ impl Store {
     }
 
     pub fn open_shard(&self, number: usize) -> Result<Shard> {
-        Shard::open(&self.folder, &self.manifest.shards[number], self.schema())
+        Shard::open(
+            &self.folder,
+            &self.manifest.shards[number],
+            &self.manifest.schema,
+        )
     }
 
     fn with_shard<T>(
@@ -59,6 +85,11 @@ impl Store {
         read: impl FnOnce(&Arc<Shard>) -> Result<T>,
     ) -> Result<T> {
         self.shards.with(number, || self.open_shard(number), read)
+    }
+
+    fn stored_value(&self, index: u64, place: usize) -> Result<Option<Value>> {
+        let (number, row) = self.locate(index);
+        self.with_shard(number, |shard| shard.value(row, place, self.verify))
     }
 
     /// The shard and the row of a sample.
@@ -74,7 +105,7 @@ impl View for Store {
     }
 
     fn schema(&self) -> &Schema {
-        &self.manifest.schema
+        &self.schema
     }
 
     fn identity(&self) -> String {
@@ -99,8 +130,19 @@ impl View for Store {
     }
 
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        let (number, row) = self.locate(index);
-        self.with_shard(number, |shard| shard.value(row, field, self.verify))
+        self.stored_value(index, self.places[field].0)
+    }
+
+    fn pooled(&self, field: usize) -> Option<&Pooled> {
+        self.manifest.schema.fields[self.places[field].1?]
+            .pooled
+            .as_ref()
+    }
+
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.places[field]
+            .1
+            .map_or(Ok(None), |place| self.stored_value(index, place))
     }
 
     fn names(&self, column: usize) -> Result<Vec<BString>> {
@@ -125,7 +167,7 @@ impl View for Store {
     }
 
     fn forms(&self, field: usize) -> Result<Forms> {
-        let counted = self.with_catalogue(|catalogue| catalogue.forms(field))?;
+        let counted = self.with_catalogue(|catalogue| catalogue.forms(self.places[field].0))?;
         let present = counted
             .iter()
             .fold(0u64, |total, (_, count)| total.saturating_add(*count));

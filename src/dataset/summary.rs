@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use super::view::View;
-use crate::format::{Codec, Field, FieldKind, Form, Verify};
+use crate::format::{Codec, Field, Form, Verify};
 use crate::{BadFile, Result};
 
 /// An overview of a stored dataset.
@@ -41,7 +40,7 @@ impl Summary {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let store = Store::open(path.as_ref(), Verify::default())?;
         store.with_catalogue(|catalogue| {
-            let fields = store.schema().fields.iter().enumerate();
+            let fields = store.manifest.schema.fields.iter().enumerate();
             let fields =
                 fields.map(|(at, field)| Ok(FieldSummary::new(field, catalogue.forms(at)?)));
             Ok(Self {
@@ -61,18 +60,16 @@ impl Summary {
 impl FieldSummary {
     fn new(field: &Field, forms: Vec<(Form, u64)>) -> Self {
         let (mut codecs, mut shapes) = (BTreeMap::new(), BTreeMap::new());
-        for (Form { codec, mut shape }, count) in forms {
-            let codec = match codec {
+        for (form, count) in forms {
+            let codec = match form.codec {
                 Codec::Raw => "raw",
                 Codec::Jpeg => "jpeg",
                 Codec::Tiles => "tiles",
                 Codec::ShuffledZstd => "zstd",
             };
-            if field.kind == FieldKind::Image {
-                shape.truncate(2);
-            }
+
             *codecs.entry(codec).or_default() += count;
-            *shapes.entry(shape).or_default() += count;
+            *shapes.entry(form.shown_shape(field.kind)).or_default() += count;
         }
         let mut shapes: Vec<_> = shapes.into_iter().collect();
         shapes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));

@@ -110,7 +110,8 @@ pub fn verify(
             for start in (0..rows).step_by(step as usize) {
                 report(observer, done + start, Some(found.samples))?;
                 let rows = (start..rows.min(start + step)).into_par_iter();
-                let problems = rows.flat_map_iter(|row| check_row(&shard, store.schema(), row));
+                let problems =
+                    rows.flat_map_iter(|row| check_row(&shard, &store.manifest.schema, row));
                 found
                     .problems
                     .extend(pool.install(|| problems.collect::<Result<Vec<_>>>())?);

@@ -6,7 +6,7 @@ use bstr::BString;
 
 use super::Members;
 use crate::Result;
-use crate::format::{Cell, Form, Schema, Value};
+use crate::format::{Cell, Form, Pooled, Schema, Value};
 
 /// Indices are in range, and fields and columns are positions in the schema.
 pub(crate) trait View: Send + Sync {
@@ -26,6 +26,12 @@ pub(crate) trait View: Send + Sync {
 
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>>;
 
+    /// How the field's pooled copy was made, if it has one.
+    fn pooled(&self, field: usize) -> Option<&Pooled>;
+
+    /// The pooled copy of a value. A grid that is small already has none.
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>>;
+
     /// The names of a column's categories, by id.
     fn names(&self, column: usize) -> Result<Vec<BString>>;
 
@@ -43,4 +49,13 @@ pub(crate) struct Forms {
     pub forms: Vec<Form>,
     /// Whether a sample lacks the field.
     pub absent: bool,
+}
+
+/// The identity of the view that `definition` makes of `parent`.
+pub(super) fn derived_identity(parent: &dyn View, definition: &[u8]) -> String {
+    blake3::Hasher::new()
+        .update(parent.identity().as_bytes())
+        .update(definition)
+        .finalize()
+        .to_string()
 }

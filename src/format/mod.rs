@@ -4,6 +4,8 @@ mod catalogue;
 mod checksum;
 mod container;
 mod disk;
+mod entry;
+mod magnification;
 mod manifest;
 mod schema;
 mod shard;
@@ -15,10 +17,13 @@ pub(crate) use catalogue::{Catalogue, CatalogueWriter};
 pub use checksum::Verify;
 pub(crate) use container::FileId;
 pub(crate) use disk::{Staged, sync_folder};
+pub use entry::Entry;
+pub(crate) use magnification::Magnification;
 pub(crate) use manifest::{MANIFEST, Manifest, ShardEntry};
+pub(crate) use schema::Pooled;
 pub use schema::{Cell, Column, ColumnKind, Field, FieldKind, Schema};
 pub(crate) use shard::Shard;
-pub(crate) use shard_writer::{Entry, Record, ShardSummary, ShardWriter};
+pub(crate) use shard_writer::{Record, ShardSummary, ShardWriter};
 pub(crate) use value::{Codec, Encoded, Form, Value};
 
 /// The version of the format that is written, and the only one that is read.

@@ -24,6 +24,16 @@ pub struct Field {
     /// What it holds.
     #[serde(flatten)]
     pub kind: FieldKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pooled: Option<Pooled>,
+}
+
+/// Marks a field as a pooled copy of another, which only the planner reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Pooled {
+    pub of: String,
+    pub side: usize,
+    pub token_first: bool,
 }
 
 /// What a field holds.
@@ -110,6 +120,17 @@ impl ColumnKind {
     /// Whether the column has a table of names.
     pub fn has_names(self) -> bool {
         matches!(self, Self::Category | Self::Set)
+    }
+}
+
+impl std::str::FromStr for ColumnKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let all = [Self::Category, Self::Set, Self::Integer, Self::Float];
+        all.into_iter()
+            .find(|kind| kind.to_string() == text)
+            .ok_or_else(|| Error::unknown("column type", text, all))
     }
 }
 

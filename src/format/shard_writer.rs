@@ -7,29 +7,16 @@ use indexmap::IndexMap;
 
 use super::table::{ListsBuilder, Tables};
 use super::value::ALIGNMENT;
-use super::{Encoded, Form, Schema, ShardEntry, Staged, container};
+use super::{Encoded, Entry, Field, Form, Schema, ShardEntry, Staged, container};
 use crate::Result;
 
 /// A sample that is ready to be written.
 #[derive(Debug, Default)]
 pub(crate) struct Record {
     pub key: BString,
-    pub values: Vec<(String, Encoded)>,
+    pub values: Vec<(Field, Encoded)>,
     /// In the schema's order. Columns past the end are missing.
     pub entries: Vec<Entry>,
-}
-
-/// A cell whose categories are still names.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[expect(dead_code, reason = "paths give neither sets nor floats")]
-pub(crate) enum Entry {
-    #[default]
-    Missing,
-    Category(BString),
-    /// Sorted, and without repeats.
-    Set(Vec<BString>),
-    Integer(i64),
-    Float(f64),
 }
 
 impl Record {
@@ -99,7 +86,7 @@ impl ShardWriter {
         self.table_bytes +=
             (record.key.len() + 8 + 48 * schema.fields.len() + 24 * schema.columns.len()) as u64;
 
-        for (name, value) in record.values {
+        for (field, value) in record.values {
             if value.is_aligned() {
                 let gap = &[0; ALIGNMENT][..self.file.len().wrapping_neg() as usize % ALIGNMENT];
                 self.padding.update(gap);
@@ -107,7 +94,7 @@ impl ShardWriter {
             }
             let offset = self.file.len();
             self.file.append(&value.bytes)?;
-            self.fields[schema.field(&name)?].add(row, offset, value);
+            self.fields[schema.field(&field.name)?].add(row, offset, value);
         }
         for (column, entry) in self.columns.iter_mut().zip(record.entries) {
             column.add(row, entry);

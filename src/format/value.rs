@@ -28,6 +28,19 @@ pub(crate) struct Form {
 }
 
 impl Form {
+    /// The shape that people are shown: of an image, its height and width.
+    pub fn shown_shape(&self, kind: FieldKind) -> Vec<usize> {
+        self.shape
+            .iter()
+            .copied()
+            .take(if kind == FieldKind::Image {
+                2
+            } else {
+                usize::MAX
+            })
+            .collect()
+    }
+
     pub(super) fn to_list(&self) -> impl Iterator<Item = u64> {
         std::iter::once(self.codec as u64).chain(self.shape.iter().map(|&side| side as u64))
     }

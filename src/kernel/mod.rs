@@ -2,7 +2,9 @@
 
 pub(crate) mod colour;
 mod dtype;
+pub(crate) mod floats;
 mod geometry;
+pub(crate) mod grid;
 mod isa;
 mod planes;
 pub(crate) mod resize;

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use bstr::BString;
 use indexmap::IndexMap;
 
-use super::buffer::{Pool, Slots};
+use super::buffer::Pool;
+use super::collate::Collation;
 use super::output::Output;
 use super::schedule::Schedule;
 use super::{Batch, BatchArray, Part};
@@ -33,8 +34,8 @@ pub(super) struct Recipe {
 pub(super) struct Assembly {
     indices: Vec<u64>,
     keys: Vec<BString>,
-    /// For each output, each sample's task and its place.
-    fields: Vec<(Vec<Task>, Slots)>,
+    /// One for each output.
+    fields: Vec<Collation>,
     tables: IndexMap<String, Part>,
     /// The failure of the earliest sample, so that it does not depend on the threads.
     failure: Mutex<Option<(usize, Error)>>,
@@ -63,11 +64,9 @@ impl Assembly {
             let tasks = tasks
                 .map(|(position, &index)| output.plan(dataset, index, schedule.epoch, position));
             let tasks = tasks.collect::<Result<Vec<_>>>()?;
-            let slots = output
-                .collator
-                .slots(output.pipeline.dtype(), &tasks, pool)?;
-            fields.push((tasks, slots));
+            fields.push(output.collator.begin(&output.pipeline, tasks, pool)?);
         }
+        check_shared_rows(recipe, &fields, &indices)?;
         let valid: Vec<_> = positions
             .map(|position| u8::from(position < schedule.len))
             .collect();
@@ -95,7 +94,7 @@ impl Assembly {
             bytes += self
                 .fields
                 .iter()
-                .map(|(tasks, _)| cost(&tasks[end]))
+                .map(|field| cost(&field.tasks[end]))
                 .sum::<usize>();
             end += 1;
         }
@@ -107,11 +106,8 @@ impl Assembly {
             .outputs
             .iter()
             .zip(&self.fields)
-            .try_for_each(|(output, (tasks, slots))| {
-                let filled =
-                    output
-                        .collator
-                        .fill(&output.pipeline, &tasks[sample], slots.claim(sample));
+            .try_for_each(|(output, collation)| {
+                let filled = output.collator.fill(&output.pipeline, collation, sample);
                 filled.map_err(|error| {
                     recipe
                         .dataset
@@ -130,7 +126,7 @@ impl Assembly {
         }
     }
 
-    pub fn finish(self, recipe: &Recipe) -> Result<Batch> {
+    pub fn finish(self, recipe: &Recipe, pool: &Arc<Pool>) -> Result<Batch> {
         if let Ok(Some((_, error))) = self.failure.into_inner() {
             return Err(error);
         }
@@ -139,30 +135,19 @@ impl Assembly {
             parts: IndexMap::new(),
             draws: IndexMap::new(),
         };
-        for (output, (tasks, slots)) in recipe.outputs.iter().zip(self.fields) {
-            let (field, pipeline) = (
-                &recipe.dataset.schema().fields[output.field],
-                &output.pipeline,
+        for (output, collation) in recipe.outputs.iter().zip(self.fields) {
+            let field = &recipe.dataset.schema().fields[output.field];
+            let (array, companion, tasks) =
+                output.collator.finish(&output.pipeline, collation, pool)?;
+            batch
+                .parts
+                .insert(field.name.clone(), part(field.kind, array, &tasks)?);
+            batch.parts.extend(
+                output
+                    .collator
+                    .companion(&field.name)
+                    .zip(companion.map(Part::Array)),
             );
-            let buffer = slots.into_buffer();
-            let part = match field.kind {
-                FieldKind::Bytes => {
-                    Part::Bytes(pieces(buffer.bytes(), &tasks).map(Vec::from).collect())
-                }
-                FieldKind::Text => {
-                    let texts = pieces(buffer.bytes(), &tasks).zip(&tasks);
-                    let texts = texts.map(|(text, task)| {
-                        String::from_utf8(text.into()).map_err(|cause| task.value.damaged(cause))
-                    });
-                    Part::Text(texts.collect::<Result<_>>()?)
-                }
-                FieldKind::Image | FieldKind::Array(_) => Part::Array(BatchArray {
-                    channels_last: pipeline.is_channels_last(),
-                    deferred: pipeline.deferred().cloned(),
-                    ..output.collator.finish(pipeline.dtype(), &tasks, buffer)
-                }),
-            };
-            batch.parts.insert(field.name.clone(), part);
             if recipe.record {
                 batch.draws.insert(
                     field.name.clone(),
@@ -206,9 +191,54 @@ fn tables(
         .collect())
 }
 
-/// Cuts texts or byte strings that lie end to end.
-fn pieces<'a>(mut bytes: &'a [u8], tasks: &'a [Task]) -> impl Iterator<Item = &'a [u8]> {
-    tasks
-        .iter()
-        .map(move |task| bytes.split_off(..task.value.len()).unwrap_or_default())
+/// Cuts up texts and byte strings, which lie end to end.
+fn part(kind: FieldKind, array: BatchArray, tasks: &[Task]) -> Result<Part> {
+    let mut bytes = array.bytes();
+    let pieces = tasks.iter().map(|task| {
+        bytes
+            .split_off(..task.value.len())
+            .unwrap_or_default()
+            .to_vec()
+    });
+    match kind {
+        FieldKind::Image | FieldKind::Array(_) => Ok(Part::Array(array)),
+        FieldKind::Bytes => Ok(Part::Bytes(pieces.collect())),
+        FieldKind::Text => {
+            let text = |(bytes, task): (_, &Task)| {
+                String::from_utf8(bytes).map_err(|cause| task.value.damaged(cause))
+            };
+            pieces
+                .zip(tasks)
+                .map(text)
+                .collect::<Result<_>>()
+                .map(Part::Text)
+        }
+    }
+}
+
+/// The same draws give the same rows only out of bags of the same size.
+fn check_shared_rows(recipe: &Recipe, fields: &[Collation], indices: &[u64]) -> Result<()> {
+    for (output, field) in recipe.outputs.iter().zip(fields) {
+        let leader = recipe
+            .outputs
+            .iter()
+            .position(|other| other.key == output.key)
+            .unwrap_or(0);
+        for ((task, other), &index) in field.tasks.iter().zip(&fields[leader].tasks).zip(indices) {
+            if let Some((own, theirs)) = task
+                .bag_size()
+                .zip(other.bag_size())
+                .filter(|(own, theirs)| own != theirs)
+            {
+                let name = &recipe.dataset.schema().fields[recipe.outputs[leader].field].name;
+                let cause = format!(
+                    "it has {own} rows and {name:?} has {theirs}, so they cannot share rows; leave the sample out"
+                );
+                return Err(recipe
+                    .dataset
+                    .blame(Error::Data(cause), index, output.field));
+            }
+        }
+    }
+    Ok(())
 }

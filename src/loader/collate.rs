@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::BatchArray;
-use super::buffer::{Buffer, Pool, Slots};
-use crate::Result;
+use super::buffer::{Pool, Slots};
+use super::padding::Padding;
+use crate::codec::Array;
 use crate::error::require;
-use crate::kernel::DType;
 use crate::transform::{Pipeline, Task};
+use crate::{Error, Result};
 
-/// How the samples of a field are joined. Each way gives one buffer.
+/// How the samples of a field are joined. Each way gives one buffer, and so one copy to a GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Collate {
@@ -18,52 +19,147 @@ pub enum Collate {
     Stack,
     /// End to end, each with its own shape.
     List,
+    /// Along their first axis. `<field>_offsets` says where each starts, and the last one ends.
+    Concat,
+    /// Stacked after padding with zeros. `<field>_mask` is true where the values are real.
+    ///
+    /// Images and grids are padded in height and width, and other arrays in the axes that vary.
+    Pad {
+        /// One length for all padded axes, or one for each. If empty, the batch's longest.
+        size: Vec<usize>,
+        /// Pads on both sides, the smaller half in front, and not at the end alone.
+        centred: bool,
+    },
 }
 
 /// A way of collating that has met the shapes of its field.
-pub(super) struct Collator(Collate);
+pub(super) enum Collator {
+    Stack,
+    List,
+    Concat,
+    Pad(Padding),
+}
+
+/// One field of a batch that is being filled.
+pub(super) struct Collation {
+    pub tasks: Vec<Task>,
+    slots: Slots,
+    /// The shape that each sample is padded to.
+    padded: Option<Vec<usize>>,
+}
 
 impl Collator {
-    /// Refuses shapes that cannot be joined in this way.
-    pub fn new(collate: &Collate, name: &str, shapes: &[Vec<usize>]) -> Result<Self> {
-        if let (Collate::Stack, [first, second, ..]) = (collate, shapes) {
-            require!(
-                false,
-                "field {name:?} comes out in different shapes, such as {first:?} and {second:?}, so it \
-                 does not stack; resize or crop it, or pass collate={{{name:?}: \"list\"}}"
-            );
-        }
-        Ok(Self(collate.clone()))
-    }
-
-    pub fn slots(&self, dtype: DType, tasks: &[Task], pool: &Arc<Pool>) -> Result<Slots> {
-        Slots::new(
-            pool,
-            tasks
-                .iter()
-                .map(|task| dtype.bytes(&task.shape).unwrap_or(usize::MAX)),
-        )
-    }
-
-    pub fn fill(&self, pipeline: &Pipeline, task: &Task, slot: &mut [u8]) -> Result<()> {
-        pipeline.run(task, slot)
-    }
-
-    pub fn finish(&self, dtype: DType, tasks: &[Task], buffer: Buffer) -> BatchArray {
-        match self.0 {
-            Collate::Stack => BatchArray::new(
-                buffer,
-                dtype,
-                [&[tasks.len()], &tasks[0].shape[..]].concat(),
-            ),
-            Collate::List => {
-                let shape = vec![buffer.bytes().len() / dtype.size()];
-                let items = Some(tasks.iter().map(|task| task.shape.clone()).collect());
-                BatchArray {
-                    items,
-                    ..BatchArray::new(buffer, dtype, shape)
-                }
+    /// Refuses shapes, all different, that cannot be joined in this way.
+    pub fn new(
+        collate: &Collate,
+        name: &str,
+        pipeline: &Pipeline,
+        shapes: &[Vec<usize>],
+    ) -> Result<Self> {
+        match (collate, shapes) {
+            (Collate::Stack, [first, second, ..]) => Err(Error::Usage(format!(
+                "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
+                 stack; give it one shape, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
+            ))),
+            (Collate::Stack, _) => Ok(Self::Stack),
+            (Collate::List, _) => Ok(Self::List),
+            (Collate::Concat, _) => {
+                let joins =
+                    |shape: &Vec<usize>| !shape.is_empty() && shape.get(1..) == shapes[0].get(1..);
+                require!(
+                    shapes.iter().all(joins) && pipeline.spatial_axes().is_none(),
+                    "\"concat\" joins rows, so it needs arrays that differ in their first axis alone; \
+                     use \"list\" or \"pad\""
+                );
+                Ok(Self::Concat)
+            }
+            (Collate::Pad { size, centred }, _) => {
+                Padding::new(size, *centred, pipeline.spatial_axes(), shapes).map(Self::Pad)
             }
         }
+    }
+
+    /// The name of the array that goes with the field's own.
+    pub fn companion(&self, name: &str) -> Option<String> {
+        match self {
+            Self::Stack | Self::List => None,
+            Self::Concat => Some(format!("{name}_offsets")),
+            Self::Pad(_) => Some(format!("{name}_mask")),
+        }
+    }
+
+    pub fn begin(
+        &self,
+        pipeline: &Pipeline,
+        tasks: Vec<Task>,
+        pool: &Arc<Pool>,
+    ) -> Result<Collation> {
+        let padded = match self {
+            Self::Pad(padding) => Some(padding.target(tasks.iter().map(|task| &task.shape[..]))),
+            _ => None,
+        };
+        let len = |task: &Task| {
+            pipeline
+                .dtype()
+                .bytes(padded.as_ref().unwrap_or(&task.shape))
+                .unwrap_or(usize::MAX)
+        };
+        Ok(Collation {
+            slots: Slots::new(pool, tasks.iter().map(len))?,
+            tasks,
+            padded,
+        })
+    }
+
+    pub fn fill(&self, pipeline: &Pipeline, collation: &Collation, sample: usize) -> Result<()> {
+        let (task, slot) = (&collation.tasks[sample], collation.slots.claim(sample));
+        match (self, &collation.padded) {
+            (Self::Pad(padding), Some(target)) if *target != task.shape => {
+                let mut values = Array::zeros(pipeline.dtype(), task.shape.clone());
+                pipeline.run(task, values.bytes_mut())?;
+                padding.place(&values, target, slot);
+                Ok(())
+            }
+            _ => pipeline.run(task, slot),
+        }
+    }
+
+    /// The field's array, its companion, and the tasks that made them.
+    pub fn finish(
+        &self,
+        pipeline: &Pipeline,
+        collation: Collation,
+        pool: &Arc<Pool>,
+    ) -> Result<(BatchArray, Option<BatchArray>, Vec<Task>)> {
+        let Collation {
+            tasks,
+            slots,
+            padded,
+        } = collation;
+        let (buffer, dtype) = (slots.into_buffer(), pipeline.dtype());
+        let shapes = || tasks.iter().map(|task| &task.shape[..]);
+        let each = padded.as_ref().unwrap_or(&tasks[0].shape);
+        let mut array = BatchArray {
+            channels_last: pipeline.is_channels_last(),
+            deferred: pipeline.deferred().cloned(),
+            ..BatchArray::new(buffer, dtype, [&[tasks.len()], &each[..]].concat())
+        };
+        let companion = match self {
+            Self::Stack => None,
+            Self::List => {
+                array.shape = vec![array.bytes().len() / dtype.size()];
+                array.items = Some(shapes().map(Vec::from).collect());
+                None
+            }
+            Self::Concat => {
+                let mut offsets = vec![0i64];
+                shapes()
+                    .for_each(|shape| offsets.push(offsets[offsets.len() - 1] + shape[0] as i64));
+                array.shape = [&[offsets[tasks.len()] as usize], &each[1..]].concat();
+                Some(BatchArray::copied(pool, vec![offsets.len()], &offsets)?)
+            }
+            Self::Pad(padding) => Some(padding.mask(shapes(), each, pool)?),
+        };
+        Ok((array, companion, tasks))
     }
 }

@@ -7,6 +7,7 @@ mod builder;
 mod collate;
 mod handle;
 mod output;
+mod padding;
 mod schedule;
 mod state;
 mod workers;

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::Collate;
 use super::collate::Collator;
 use crate::dataset::{Dataset, Forms};
+use crate::format::Value;
 use crate::random::Key;
 use crate::transform::{Pipeline, Task};
 use crate::{Error, Result};
@@ -14,7 +15,8 @@ pub(super) struct Output {
     pub pipeline: Pipeline,
     pub collator: Collator,
     /// Fields that share their draws have the same key.
-    key: Key,
+    pub key: Key,
+    uses_pooled: bool,
 }
 
 impl Output {
@@ -31,47 +33,68 @@ impl Output {
                 return Err(lacking(name));
             }
             let shapes = forms.iter().map(|form| pipeline.shape(form));
-            let shapes = shapes.collect::<Result<IndexSet<_>>>()?;
-            Collator::new(collate, name, &Vec::from_iter(shapes))
+            let shapes = Vec::from_iter(shapes.collect::<Result<IndexSet<_>>>()?);
+            Collator::new(collate, name, &pipeline, &shapes)
+                .map_err(|error| error.about(format_args!("field {name:?}")))
         };
         // What suits the stored dataset suits any view of it. Only otherwise are the shards read.
         let collator = fit(dataset.view.forms(field)?)
             .or_else(|_| fit(dataset.scan_forms(field)?))
             .map_err(|error| first_misfit(dataset, field, &pipeline).unwrap_or(error))?;
+        if let Some(companion) = collator.companion(name) {
+            dataset
+                .schema()
+                .check_new_name(&companion)
+                .map_err(|error| error.about(format_args!("collating {name:?}")))?;
+        }
+        let uses_pooled = dataset
+            .view
+            .pooled(field)
+            .is_some_and(|pooled| pipeline.can_use(pooled));
         Ok(Self {
             field,
             pipeline,
             collator,
             key,
+            uses_pooled,
         })
     }
 
     /// Finds a value and makes its draws.
     pub fn plan(&self, dataset: &Dataset, index: u64, epoch: u64, position: u64) -> Result<Task> {
-        let task = dataset.view.value(index, self.field).and_then(|value| {
-            let value = value.ok_or_else(|| lacking(&dataset.schema().fields[self.field].name))?;
-            self.pipeline.plan(value, self.key.at(epoch).at(position))
-        });
-        task.map_err(|error| dataset.blame(error, index, self.field))
+        let key = self.key.at(epoch).at(position);
+        let plan = || match self
+            .uses_pooled
+            .then(|| dataset.view.pooled_value(index, self.field))
+            .transpose()?
+        {
+            Some(Some(copy)) => self.pipeline.plan(copy, true, key),
+            _ => self
+                .pipeline
+                .plan(present(dataset, index, self.field)?, false, key),
+        };
+        plan().map_err(|error| dataset.blame(error, index, self.field))
     }
+}
+
+fn present(dataset: &Dataset, index: u64, field: usize) -> Result<Value> {
+    dataset
+        .view
+        .value(index, field)?
+        .ok_or_else(|| lacking(&dataset.schema().fields[field].name))
 }
 
 fn lacking(name: &str) -> Error {
     Error::Usage(format!(
-        "not every sample has the field {name:?}; leave the field out with fields=[...]"
+        "not every sample has the field; load the view dataset.having({name:?}), \
+         or leave the field out with fields=[...]"
     ))
 }
 
 /// The error of the first sample that the steps cannot take, naming that sample.
 fn first_misfit(dataset: &Dataset, field: usize, pipeline: &Pipeline) -> Option<Error> {
     (0..dataset.len()).find_map(|index| {
-        let shape = dataset.view.value(index, field).and_then(|value| {
-            pipeline.shape(
-                &value
-                    .ok_or_else(|| lacking(&dataset.schema().fields[field].name))?
-                    .form,
-            )
-        });
+        let shape = present(dataset, index, field).and_then(|value| pipeline.shape(&value.form));
         shape.err().map(|error| dataset.blame(error, index, field))
     })
 }

@@ -182,6 +182,7 @@ impl Shared {
                 assembly.fail(sample, error);
             }
         }
-        Arc::into_inner(assembly).map(|assembly| contained(|| assembly.finish(&self.recipe)))
+        Arc::into_inner(assembly)
+            .map(|assembly| contained(|| assembly.finish(&self.recipe, &self.pool)))
     }
 }

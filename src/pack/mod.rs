@@ -1,10 +1,20 @@
-//! A source to shards.
+//! A source, or samples in memory, to shards.
 
 mod destination;
+mod draft;
+mod dry_run;
 mod ordered;
 mod packer;
+mod registry;
 mod report;
 mod sink;
+mod storage;
+mod survey;
+mod tally;
+mod writer;
 
+pub use dry_run::DryRun;
 pub use packer::Pack;
 pub use report::PackReport;
+pub use storage::Storage;
+pub use writer::Writer;

@@ -3,38 +3,69 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::PackReport;
 use super::ordered::map_in_order;
-use super::sink::{DEFAULT_SHARD_BYTES, Sink};
-use crate::codec::image;
+use super::registry::Registry;
+use super::sink::Sink;
+use super::survey::{Prepared, Survey};
+use super::{DryRun, PackReport, Storage};
 use crate::format::Record;
 use crate::progress::{Observer, report};
-use crate::source::{Content, Folders, Notes, SourceSample};
+use crate::source::{Folders, Labels, Notes, Reading};
 use crate::{BadFile, Error, Result, threads};
 
 /// Packs folders into a dataset. The same files and options always give the same bytes.
 ///
-/// Nothing is published unless all of it is, and memory does not grow with the files' sizes.
+/// Nothing is published unless all of it is, and each thread holds only a few samples at a time.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Pack {
-    sources: Vec<PathBuf>,
+    reading: Reading,
+    labels: Option<Labels>,
+    storage: Storage,
     threads: Option<usize>,
-    overwrite: bool,
     skip_bad: bool,
-    shard_bytes: u64,
 }
 
 impl Pack {
     /// Several folders are concatenated, with a `source` column.
     pub fn new(sources: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let reading = Reading {
+            roots: sources.into_iter().map(Into::into).collect(),
+            ..Reading::default()
+        };
         Self {
-            sources: sources.into_iter().map(Into::into).collect(),
+            reading,
+            labels: None,
+            storage: Storage::new(),
             threads: None,
-            overwrite: false,
             skip_bad: false,
-            shard_bytes: DEFAULT_SHARD_BYTES,
         }
+    }
+
+    /// Adds a path pattern, such as `{mag}/*/{id:int}_{field}.npy`. Without any, the layout is
+    /// recognised.
+    pub fn pattern(mut self, pattern: impl Into<String>) -> Self {
+        self.reading.patterns.push(pattern.into());
+        self
+    }
+
+    /// Allows samples to lack a field's file.
+    pub fn optional(mut self, field: impl Into<String>) -> Self {
+        self.reading.optional.push(field.into());
+        self
+    }
+
+    /// Joins the columns of a table.
+    pub fn labels(self, labels: Labels) -> Self {
+        Self {
+            labels: Some(labels),
+            ..self
+        }
+    }
+
+    /// How the samples are stored.
+    pub fn storage(self, storage: Storage) -> Self {
+        Self { storage, ..self }
     }
 
     /// The number of threads, by default one a core.
@@ -45,22 +76,9 @@ impl Pack {
         }
     }
 
-    /// Replaces a dataset that is already there, once the new one is complete.
-    pub fn overwrite(self, overwrite: bool) -> Self {
-        Self { overwrite, ..self }
-    }
-
-    /// Publishes the rest when some files are bad. The dataset records what was left out.
+    /// Publishes the rest when some samples have bad files. The dataset records those files.
     pub fn skip_bad(self, skip_bad: bool) -> Self {
         Self { skip_bad, ..self }
-    }
-
-    /// A shard ends with the sample that takes it to this size. The default is 512 MiB.
-    pub fn shard_size(self, bytes: u64) -> Self {
-        Self {
-            shard_bytes: bytes,
-            ..self
-        }
     }
 
     /// Writes the dataset to the folder `output`.
@@ -74,50 +92,77 @@ impl Pack {
         output: impl AsRef<Path>,
         observer: Observer<'_>,
     ) -> Result<PackReport> {
-        let pool = threads::pool(self.threads)?;
-        let mut sink = Sink::create(output.as_ref(), self.overwrite, self.shard_bytes)?;
-        let mut notes = Notes::default();
-        let folders = Folders::read(&self.sources, output.as_ref(), &mut notes, observer)?;
-        for (name, (kind, names)) in &folders.columns {
-            sink.add_column(name, *kind, names.clone())?;
-        }
+        let (pool, mut registry) = (threads::pool(self.threads)?, Registry::new(&self.storage)?);
+        let (mut sink, mut notes) = (
+            Sink::create(output.as_ref(), &self.storage)?,
+            Notes::default(),
+        );
+        let survey = self.survey(output.as_ref(), &mut registry, &mut notes, observer)?;
 
-        let produce = |index| {
-            let record = encode(folders.sample(index));
-            let size = record.as_ref().map_or(0, Record::stored_bytes);
-            (record, size)
+        let produce = |sample| {
+            let prepared = survey.prepare(sample);
+            let size = prepared
+                .as_ref()
+                .map_or(0, |(draft, _)| draft.record.stored_bytes());
+            (prepared, size)
         };
-        let (mut done, mut packed) = (0, 0);
-        map_in_order(&pool, folders.len(), produce, |record| {
-            match record {
-                Ok(record) if self.skip_bad || notes.bad_files.is_empty() => {
-                    sink.add(record).map(|()| packed += 1)?
+        let (total, mut done, mut sound) = (survey.folders.sample_count(), 0, 0);
+        map_in_order(&pool, total, produce, |prepared| {
+            match admit(&mut registry, prepared)? {
+                Ok(record) => {
+                    sound += 1;
+                    if sound == 1 {
+                        registry.check_options(&self.reading.optional)?;
+                    }
+                    // Otherwise the pack has failed, and goes on only to name every bad file.
+                    if self.skip_bad || notes.bad_files.is_empty() {
+                        sink.add(&registry.schema, record)?;
+                    }
                 }
-                // The pack has failed, and goes on only to name every bad file.
-                Ok(_) => {}
-                Err(file) => notes.bad_files.push(file),
+                Err(files) => notes.bad_files.extend(files),
             }
             done += 1;
-            report(observer, done, Some(folders.len() as u64))
+            report(observer, done, Some(total as u64))
         })?;
 
-        if !notes.bad_files.is_empty() && (!self.skip_bad || packed == 0) {
+        if !notes.bad_files.is_empty() && (!self.skip_bad || sound == 0) {
             return Err(Error::BadFiles(notes.bad_files));
         }
+        notes.warnings.extend(registry.tally.warnings());
         let manifest = sink.publish(
+            &registry,
             notes
                 .bad_files
                 .iter()
                 .map(|file| self.without_root(file))
                 .collect(),
         )?;
-        Ok(PackReport::new(folders.describe(), manifest, notes))
+        Ok(PackReport::new(survey.folders.describe(), manifest, notes))
+    }
+
+    /// Lists the source and reads a few samples, to show what packing into `output` would give.
+    pub fn dry_run(&self, output: impl AsRef<Path>, observer: Observer<'_>) -> Result<DryRun> {
+        let (mut registry, mut notes) = (Registry::new(&self.storage)?, Notes::default());
+        let survey = self.survey(output.as_ref(), &mut registry, &mut notes, observer)?;
+        DryRun::new(&survey, registry, notes, &self.reading.optional)
+    }
+
+    fn survey(
+        &self,
+        output: &Path,
+        registry: &mut Registry,
+        notes: &mut Notes,
+        observer: Observer<'_>,
+    ) -> Result<Survey> {
+        let folders = Folders::read(&self.reading, output, notes, observer)?;
+        Survey::new(folders, self.labels.as_ref(), registry, notes)
     }
 
     /// Where the source lies must not change the dataset's bytes.
     fn without_root(&self, file: &BadFile) -> BadFile {
         let relative = self
-            .sources
+            .reading
+            .roots
             .iter()
             .find_map(|root| file.path.strip_prefix(root).ok());
         BadFile {
@@ -127,15 +172,14 @@ impl Pack {
     }
 }
 
-fn encode(sample: SourceSample) -> Result<Record, BadFile> {
-    let Content::ImageFile(bytes) = sample.read()?;
-    let value = image::encode_file(bytes).map_err(|cause| BadFile {
-        path: sample.path,
-        cause,
-    })?;
-    Ok(Record {
-        key: sample.key,
-        values: vec![("image".into(), value)],
-        entries: sample.entries,
-    })
+/// A sample that does not fit the schema is a bad file like any other.
+pub(super) fn admit(
+    registry: &mut Registry,
+    prepared: Prepared,
+) -> Result<Result<Record, Vec<BadFile>>> {
+    match prepared.map(|(draft, path)| (registry.admit(draft), path)) {
+        Ok((Err(Error::Data(cause)), path)) => Ok(Err(vec![BadFile { path, cause }])),
+        Ok((record, _)) => record.map(Ok),
+        Err(files) => Ok(Err(files)),
+    }
 }

@@ -3,23 +3,15 @@
 use std::path::Path;
 use std::thread::JoinHandle;
 
-use bstr::BString;
-use indexmap::IndexSet;
-
+use super::Storage;
 use super::destination::Destination;
-use crate::error::require;
+use super::registry::Registry;
 use crate::format::{
-    CatalogueWriter, Column, ColumnKind, Entry, Field, Manifest, Record, Schema, Shard,
-    ShardWriter, VERSION,
+    CatalogueWriter, Entry, Manifest, Record, Schema, Shard, ShardWriter, VERSION,
 };
 use crate::{BadFile, Result, threads};
 
-pub(super) const DEFAULT_SHARD_BYTES: u64 = 512 << 20;
-
 pub(super) struct Sink {
-    schema: Schema,
-    /// For each column, names that have an id whether or not a sample has them.
-    known_names: Vec<IndexSet<BString>>,
     shard_bytes: u64,
     shard: Option<ShardWriter>,
     /// The shard before, which is synced while this one is written.
@@ -49,13 +41,10 @@ impl Drop for Syncing {
 }
 
 impl Sink {
-    pub fn create(folder: &Path, overwrite: bool, shard_bytes: u64) -> Result<Self> {
-        require!(shard_bytes > 0, "the shard size must be at least one byte");
+    pub fn create(folder: &Path, storage: &Storage) -> Result<Self> {
         Ok(Self {
-            destination: Destination::claim(folder, overwrite)?,
-            schema: Schema::default(),
-            known_names: Vec::new(),
-            shard_bytes,
+            destination: Destination::claim(folder, storage.overwrite)?,
+            shard_bytes: storage.shard_bytes,
             shard: None,
             syncing: Syncing::default(),
             catalogue: CatalogueWriter::default(),
@@ -63,33 +52,9 @@ impl Sink {
         })
     }
 
-    pub fn add_column(
-        &mut self,
-        name: &str,
-        kind: ColumnKind,
-        names: IndexSet<BString>,
-    ) -> Result<()> {
-        self.schema.check_new_name(name)?;
-        self.schema.columns.push(Column {
-            name: name.into(),
-            kind,
-        });
-        self.known_names.push(names);
-        Ok(())
-    }
-
-    /// Adds a record. A field that is new joins the schema.
-    pub fn add(&mut self, record: Record) -> Result<()> {
-        for (name, value) in &record.values {
-            if self.schema.fields.iter().all(|field| field.name != *name) {
-                self.schema.check_new_name(name)?;
-                self.schema.fields.push(Field {
-                    name: name.clone(),
-                    kind: value.kind,
-                });
-            }
-        }
-        self.hash_identity(&record);
+    /// Adds a record that fits `schema`, which only ever grows.
+    pub fn add(&mut self, schema: &Schema, record: Record) -> Result<()> {
+        self.hash_identity(schema, &record);
         let shard = match &mut self.shard {
             Some(shard) => shard,
             none => none.insert(ShardWriter::create(
@@ -97,18 +62,18 @@ impl Sink {
                 self.catalogue.shards.len(),
             )?),
         };
-        shard.add(&self.schema, record)?;
+        shard.add(schema, record)?;
         if shard.is_full(self.shard_bytes) {
-            self.cut()
+            self.cut(schema)
         } else {
             Ok(())
         }
     }
 
-    fn hash_identity(&mut self, record: &Record) {
+    fn hash_identity(&mut self, schema: &Schema, record: &Record) {
         let mut part = |tag: u8, bytes: &[u8]| hash_part(&mut self.identity, tag, bytes);
         part(b'k', &record.key);
-        for (column, entry) in self.schema.columns.iter().zip(&record.entries) {
+        for (column, entry) in schema.columns.iter().zip(&record.entries) {
             match entry {
                 Entry::Missing => continue,
                 Entry::Category(name) => part(b'n', name),
@@ -120,12 +85,12 @@ impl Sink {
         }
     }
 
-    fn cut(&mut self) -> Result<()> {
+    fn cut(&mut self, schema: &Schema) -> Result<()> {
         self.syncing.wait()?;
         let Some(shard) = self.shard.take() else {
             return Ok(());
         };
-        let (file, summary) = shard.seal(&self.schema)?;
+        let (file, summary) = shard.seal(schema)?;
         let name = summary.entry.file.name(Shard::EXTENSION);
         self.syncing.0 = Some(
             std::thread::Builder::new()
@@ -136,33 +101,29 @@ impl Sink {
         Ok(())
     }
 
-    /// Each category's id is its place among the sorted names.
-    fn ids(&mut self, column: usize) -> Option<IndexSet<BString>> {
-        self.schema.columns[column].kind.has_names().then(|| {
-            let mut names = std::mem::take(&mut self.known_names[column]);
-            names.extend(self.catalogue.names(column).into_iter().cloned());
-            names.sort_unstable();
-            names
-                .iter()
-                .for_each(|name| hash_part(&mut self.identity, b't', name));
-            names
-        })
-    }
-
-    pub fn publish(mut self, left_out: Vec<BadFile>) -> Result<Manifest> {
-        self.cut()?;
+    pub fn publish(mut self, registry: &Registry, left_out: Vec<BadFile>) -> Result<Manifest> {
+        let schema = registry.schema.clone();
+        self.cut(&schema)?;
         self.syncing.wait()?;
         self.catalogue.left_out = left_out;
-        let ids: Vec<_> = (0..self.schema.columns.len())
-            .map(|column| self.ids(column))
-            .collect();
+        let ids = schema.columns.iter().enumerate().map(|(position, column)| {
+            column
+                .kind
+                .has_names()
+                .then(|| registry.ids(position, self.catalogue.names(position)))
+        });
+        let ids: Vec<_> = ids.collect();
+        ids.iter()
+            .flatten()
+            .flatten()
+            .for_each(|name| hash_part(&mut self.identity, b't', name));
         let mut manifest = Manifest {
             fingerprint: String::new(),
             format_version: VERSION,
             identity: self.identity.finalize().to_string(),
             catalogue: self.catalogue.publish(
                 self.destination.folder(),
-                self.schema.fields.len(),
+                schema.fields.len(),
                 &ids,
             )?,
             shards: self
@@ -171,7 +132,7 @@ impl Sink {
                 .into_iter()
                 .map(|shard| shard.entry)
                 .collect(),
-            schema: self.schema,
+            schema,
         };
         self.destination.publish(&mut manifest)?;
         Ok(manifest)

@@ -15,6 +15,7 @@ use crate::random::Key;
 #[derive(Clone, Debug)]
 pub struct Balanced {
     column: String,
+    num_samples: Option<u64>,
 }
 
 impl Balanced {
@@ -22,6 +23,15 @@ impl Balanced {
     pub fn new(column: impl Into<String>) -> Self {
         Self {
             column: column.into(),
+            num_samples: None,
+        }
+    }
+
+    /// The length of an epoch.
+    pub fn num_samples(self, count: u64) -> Self {
+        Self {
+            num_samples: Some(count),
+            ..self
         }
     }
 }
@@ -43,7 +53,7 @@ impl Strategy for Balanced {
         Ok(Box::new(Strata {
             members,
             ids,
-            len: dataset.len(),
+            len: self.num_samples.unwrap_or(dataset.len()),
         }))
     }
 }

@@ -6,33 +6,25 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use indexmap::{IndexMap, IndexSet};
 
-use super::Notes;
-use super::content::{Content, read_whole};
+use super::labels::Joinable;
 use super::layout::Layout;
 use super::listing::Listing;
 use super::tree::Tree;
+use super::{Notes, SourceSample};
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
 use crate::progress::Observer;
-use crate::{BadFile, Error, Result};
+use crate::{Error, Result};
 
-/// A sample whose files have not been read.
-pub(crate) struct SourceSample {
-    pub key: BString,
-    /// One for each of [`Folders::columns`].
-    pub entries: Vec<Entry>,
-    pub path: PathBuf,
-}
+const SOURCE: &str = "source";
 
-impl SourceSample {
-    pub fn read(&self) -> Result<Content, BadFile> {
-        read_whole(&self.path)
-            .map(Content::ImageFile)
-            .map_err(|cause| BadFile {
-                path: self.path.clone(),
-                cause,
-            })
-    }
+/// Which folders are read, and how.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reading {
+    pub roots: Vec<PathBuf>,
+    pub patterns: Vec<String>,
+    /// The fields whose files a sample may lack.
+    pub optional: Vec<String>,
 }
 
 pub(crate) struct Folders {
@@ -40,28 +32,35 @@ pub(crate) struct Folders {
     trees: Vec<(Option<BString>, Tree)>,
     /// Each column's type, and the names that it has even where no sample does.
     pub columns: IndexMap<String, (ColumnKind, IndexSet<BString>)>,
+    optional: Vec<String>,
 }
 
 impl Folders {
     pub fn read(
-        roots: &[PathBuf],
+        reading: &Reading,
         output: &Path,
         notes: &mut Notes,
         observer: Observer<'_>,
     ) -> Result<Self> {
+        let Reading {
+            roots,
+            patterns,
+            optional,
+        } = reading;
         let mut folders = Self {
             trees: Vec::new(),
             columns: IndexMap::new(),
+            optional: optional.clone(),
         };
         for (root, name) in roots.iter().zip(source_names(roots)?) {
+            let given = (!patterns.is_empty())
+                .then(|| Layout::given(patterns))
+                .transpose()?;
             let listing = Listing::read(root, output, notes, observer)?;
-            let layout = Layout::recognise(&listing)?;
+            let layout = given.map_or_else(|| Layout::recognise(&listing), Ok)?;
             let tree = Tree::new(listing, layout, notes)?;
-            if tree.order.is_empty() && notes.bad_files.is_empty() {
-                return Err(Error::Data(format!(
-                    "{} holds no images; give the folder that holds the class folders",
-                    root.display()
-                )));
+            if tree.len() == 0 && notes.bad_files.is_empty() {
+                return Err(nothing_to_pack(root, &tree, patterns));
             }
             for (name, column) in &tree.columns {
                 let (_, names) = folders
@@ -75,7 +74,7 @@ impl Folders {
         if roots.len() > 1 {
             folders
                 .columns
-                .entry("source".into())
+                .entry(SOURCE.into())
                 .or_insert((ColumnKind::Category, IndexSet::new()));
         }
         Ok(folders)
@@ -91,49 +90,80 @@ impl Folders {
         Vec::from_iter(layouts).join("; ")
     }
 
-    pub fn len(&self) -> usize {
-        self.trees.iter().map(|(_, tree)| tree.order.len()).sum()
+    pub fn sample_count(&self) -> usize {
+        self.trees.iter().map(|(_, tree)| tree.len()).sum()
     }
 
-    pub fn sample(&self, mut index: usize) -> SourceSample {
-        let holds = |(_, tree): &&(_, Tree)| {
-            index
-                .checked_sub(tree.order.len())
-                .map(|rest| index = rest)
-                .is_none()
-        };
-        let (source, tree) = self
-            .trees
-            .iter()
-            .find(holds)
-            .expect("the index is in range");
-        let (file, mut path) = (tree.order[index], Vec::new());
-        tree.listing.write_path(file as usize, &mut path);
-
-        let mut entries = vec![Entry::Missing; self.columns.len()];
-        let own = source
-            .iter()
-            .map(|name| ("source", Entry::Category(name.clone())));
-        for (column, entry) in own.chain(
-            tree.columns
-                .keys()
-                .map(String::as_str)
-                .zip(tree.entries(file)),
-        ) {
-            entries[self
-                .columns
-                .get_index_of(column)
-                .expect("every column was gathered")] = entry;
+    /// A sample's source, tree and files.
+    fn locate(&self, mut sample: usize) -> (&Option<BString>, &Tree, &[u32]) {
+        for (source, tree) in &self.trees {
+            match sample.checked_sub(tree.len()) {
+                Some(rest) => sample = rest,
+                None => return (source, tree, tree.files(sample)),
+            }
         }
-        let key = source
-            .as_ref()
-            .map_or_else(|| path.clone(), |name| [name, &b"/"[..], &path].concat());
-        SourceSample {
-            key: key.into(),
-            entries,
-            path: tree.listing.full_path(&path),
+        unreachable!("the sample is in range")
+    }
+
+    pub fn sample_key(&self, sample: usize) -> BString {
+        let ((source, tree, files), mut key) = (self.locate(sample), Vec::new());
+        tree.write_key(files[0], &mut key);
+        source
+            .iter()
+            .fold(key, |key, source| [source, &b"/"[..], &key].concat())
+            .into()
+    }
+
+    /// A sample's value in the column at `position`.
+    pub fn path_entry(&self, sample: usize, position: usize) -> Entry {
+        let (source, tree, files) = self.locate(sample);
+        let name = &self.columns.keys()[position];
+        match (tree.columns.get_index_of(name), source) {
+            (Some(own), _) => tree.entry(files[0], own),
+            (None, Some(source)) if name == SOURCE => Entry::Category(source.clone()),
+            (None, _) => Entry::Missing,
         }
     }
+
+    pub fn read_sample(&self, sample: usize) -> SourceSample {
+        let (_, tree, files) = self.locate(sample);
+        SourceSample::read(tree, files, &self.optional)
+    }
+}
+
+impl Joinable for Folders {
+    fn len(&self) -> usize {
+        self.sample_count()
+    }
+
+    fn columns(&self) -> Vec<(String, ColumnKind)> {
+        self.columns
+            .iter()
+            .map(|(name, (kind, _))| (name.clone(), *kind))
+            .collect()
+    }
+
+    fn key(&self, sample: usize) -> Result<BString> {
+        Ok(self.sample_key(sample))
+    }
+
+    fn entry(&self, sample: usize, column: usize) -> Result<Entry> {
+        Ok(self.path_entry(sample, column))
+    }
+}
+
+fn nothing_to_pack(root: &Path, tree: &Tree, patterns: &[String]) -> Error {
+    Error::Data(match patterns.is_empty() || tree.listing.len() == 0 {
+        true => format!(
+            "{} holds no images or arrays; give the folder that holds them",
+            root.display()
+        ),
+        false => format!(
+            "no file in {} fits {patterns:?}; write the pattern for paths such as {:?}",
+            root.display(),
+            BString::from(tree.path(0))
+        ),
+    })
 }
 
 /// The shortest ends of the paths that tell them apart. A single source needs no name.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use regex::bytes::{CaptureLocations, Regex};
 
 use crate::error::require;
+use crate::format::Magnification;
 use crate::{Error, Result};
 
 /// What a placeholder takes from a path.
@@ -22,10 +23,15 @@ pub(super) enum Capture {
 pub(super) struct Pattern {
     pub text: String,
     pub captures: Vec<(String, Capture)>,
+    /// Whether it ends in a literal extension, and so asks for files of any type.
+    pub spells_extension: bool,
     regex: Regex,
 }
 
 impl Pattern {
+    /// The placeholder that names a field, not a column.
+    pub const FIELD: &str = "field";
+
     pub fn parse(text: &str) -> Result<Self> {
         Self::compile(text).map_err(|error| error.about(format_args!("pattern {text:?}")))
     }
@@ -73,9 +79,14 @@ impl Pattern {
         }
         let regex = Regex::new(&format!("{expression}$"))
             .map_err(|cause| Error::Usage(cause.to_string()))?;
+        let spells_extension = text
+            .rsplit(['*', '}', '/'])
+            .next()
+            .is_some_and(|end| end.contains('.'));
         Ok(Self {
             text: text.into(),
             captures,
+            spells_extension,
             regex,
         })
     }
@@ -119,10 +130,14 @@ pub(super) struct Matcher<'a> {
 
 impl Matcher<'_> {
     pub fn matches(&mut self, path: &[u8]) -> bool {
+        let is_sound = |(name, _, place): (&str, Capture, Range<usize>)| {
+            name != Magnification::COLUMN || Magnification::parse(&path[place]).is_some()
+        };
         self.pattern
             .regex
             .captures_read(&mut self.locations, path)
             .is_some()
+            && self.captured().all(is_sound)
     }
 
     /// Each placeholder's name, type and place in the path that last matched.

@@ -1,132 +1,103 @@
-//! One folder's files, matched to its patterns and put in order.
+//! One folder's files, matched to its patterns, put in order and gathered into samples.
+//!
+//! Beside its name, a file costs 24 bytes here and 8 for each column.
 
-use bstr::{BStr, BString, ByteSlice};
-use indexmap::{IndexMap, IndexSet};
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use indexmap::IndexMap;
 
 use super::content::FileKind;
 use super::layout::Layout;
 use super::listing::Listing;
-use super::pattern::{Capture, Matcher};
+use super::path_column::{MISSING, PathColumn};
+use super::pattern::{Capture, Matcher, Pattern};
 use super::{Examples, Notes};
 use crate::Result;
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
 
-/// The code of a column that a file's pattern does not have. It sorts last.
-const MISSING: u64 = u64::MAX;
-
-/// A column that comes from paths. Each file holds a code that sorts as the value does.
-pub(super) struct PathColumn {
-    pub kind: ColumnKind,
-    /// For a category, the names by code. Empty class folders are among them.
-    pub names: IndexSet<BString>,
-}
-
-impl PathColumn {
-    fn encode(&mut self, text: &[u8]) -> Option<u64> {
-        if self.kind == ColumnKind::Integer {
-            let number: i64 = text.to_str().ok()?.parse().ok()?;
-            return Some(number as u64 ^ 1 << 63).filter(|&code| code != MISSING);
-        }
-        let known = self.names.get_index_of(BStr::new(text));
-        Some(known.unwrap_or_else(|| self.names.insert_full(text.into()).0) as u64)
-    }
-
-    fn decode(&self, code: u64) -> Entry {
-        match self.kind {
-            _ if code == MISSING => Entry::Missing,
-            ColumnKind::Integer => Entry::Integer((code ^ 1 << 63) as i64),
-            _ => Entry::Category(self.names[code as usize].clone()),
-        }
-    }
-
-    /// Sorts the names, and changes `codes` to match.
-    fn sort<'a>(&mut self, codes: impl Iterator<Item = &'a mut u64>) {
-        let unsorted = self.names.clone();
-        self.names.sort_unstable();
-        let ranks: Vec<_> = unsorted
-            .iter()
-            .filter_map(|name| self.names.get_index_of(name))
-            .collect();
-        if self.kind.has_names() {
-            codes
-                .filter(|code| **code != MISSING)
-                .for_each(|code| *code = ranks[*code as usize] as u64);
-        }
-    }
-}
-
 pub(super) struct Tree {
     pub listing: Listing,
     pub layout: Layout,
+    pub gathers: bool,
     pub columns: IndexMap<String, PathColumn>,
-    /// One code for each column, for every listed file.
+    /// The name that each kind of file in a sample goes by, with one such file.
+    pub fields: IndexMap<String, u32>,
+    /// For every listed file, one code for each column, and where `{field}` is in its path.
     codes: Vec<u64>,
-    /// The files that are samples, in index order.
-    pub order: Vec<u32>,
+    field_places: Vec<[u16; 2]>,
+    /// The files that are packed, in index order, and where in that each sample starts.
+    order: Vec<u32>,
+    starts: Vec<u32>,
 }
 
 impl Tree {
     pub fn new(listing: Listing, layout: Layout, notes: &mut Notes) -> Result<Self> {
         let mut columns = IndexMap::new();
-        for (name, capture) in layout.patterns.iter().flat_map(|pattern| &pattern.captures) {
+        let captures = layout.patterns.iter().flat_map(|pattern| &pattern.captures);
+        for (name, capture) in captures.filter(|(name, _)| name != Pattern::FIELD) {
             let kind = if *capture == Capture::Integer {
                 ColumnKind::Integer
             } else {
                 ColumnKind::Category
             };
-            let column = columns.entry(name.clone()).or_insert(PathColumn {
-                kind,
-                names: IndexSet::new(),
-            });
+            let column = columns
+                .entry(name.clone())
+                .or_insert(PathColumn::new(name, kind));
             require!(
                 column.kind == kind,
                 "the patterns give {{{name}}} two types; choose one"
             );
         }
-        let codes = vec![MISSING; columns.len() * listing.len()];
         let mut tree = Self {
+            codes: vec![MISSING; columns.len() * listing.len()],
+            field_places: vec![[0; 2]; listing.len()],
+            gathers: layout.gathers(),
+            fields: IndexMap::new(),
+            order: Vec::new(),
+            starts: Vec::new(),
             listing,
             layout,
             columns,
-            codes,
-            order: Vec::new(),
         };
         tree.match_files(notes);
         tree.add_empty_classes(notes);
         tree.sort();
+        tree.gather();
         Ok(tree)
     }
 
     fn match_files(&mut self, notes: &mut Notes) {
-        let mut matchers: Vec<_> = self
-            .layout
-            .patterns
-            .iter()
-            .map(|pattern| pattern.matcher())
-            .collect();
+        let mut matchers: Vec<_> = self.layout.patterns.iter().map(Pattern::matcher).collect();
         let (mut path, mut unmatched, width) =
             (Vec::new(), Examples::default(), self.columns.len());
         for file in 0..self.listing.len() {
-            if !FileKind::of(self.listing.name(file)).is_sample() {
-                notes.ignore("files of other types");
-                continue;
-            }
+            let kind = FileKind::of(self.listing.name(file));
+            let is_wanted = kind == FileKind::Image || kind.is_sample() && !self.layout.images_only;
             self.listing.write_path(file, &mut path);
             let codes = &mut self.codes[file * width..][..width];
-            if matchers
+            let mut matchers = matchers
                 .iter_mut()
-                .any(|matcher| capture(matcher, &path, &mut self.columns, codes).is_some())
+                .filter(|matcher| is_wanted || matcher.pattern.spells_extension);
+            if let Some(place) =
+                matchers.find_map(|matcher| capture(matcher, &path, &mut self.columns, codes))
             {
+                self.field_places[file] = place;
                 self.order.push(file as u32);
-            } else {
+            } else if kind.is_sample() {
                 notes.ignore("files outside the layout");
                 unmatched.add(self.listing.full_path(&path));
+            } else {
+                notes.ignore("files of other types");
             }
         }
-        notes
-            .warnings
-            .extend(unmatched.warning("file(s) do not fit the layout, and are not packed"));
+        // Masks, thumbnails and patch coordinates always lie beside slide features.
+        if !self.layout.has_bags {
+            notes
+                .warnings
+                .extend(unmatched.warning("file(s) do not fit the layout, and are not packed"));
+        }
     }
 
     /// An empty class keeps its id, so that the labels of two splits agree.
@@ -163,40 +134,108 @@ impl Tree {
             (std::mem::take(&mut self.order), Vec::new(), Vec::new());
         order.sort_unstable_by(|&a, &b| {
             self.codes(a).cmp(self.codes(b)).then_with(|| {
-                self.listing.write_path(a as usize, &mut left);
-                self.listing.write_path(b as usize, &mut right);
-                folder_and_name(&left).cmp(&folder_and_name(&right))
+                self.write_key(a, &mut left);
+                self.write_key(b, &mut right);
+                folder_and_name(&left)
+                    .cmp(&folder_and_name(&right))
+                    .then_with(|| self.path(a).cmp(&self.path(b)))
             })
         });
         self.order = order;
+    }
+
+    fn gather(&mut self) {
+        let (mut previous, mut key) = (Vec::new(), Vec::new());
+        for (position, &file) in self.order.iter().enumerate() {
+            self.write_key(file, &mut key);
+            if position == 0 || key != previous {
+                self.starts.push(position as u32);
+            }
+            std::mem::swap(&mut key, &mut previous);
+            if self.gathers {
+                self.fields.entry(self.field(file)).or_insert(file);
+            }
+        }
+        self.starts.push(self.order.len() as u32);
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The files of a sample, of which there is at least one.
+    pub fn files(&self, sample: usize) -> &[u32] {
+        &self.order[self.starts[sample] as usize..self.starts[sample + 1] as usize]
+    }
+
+    pub fn path(&self, file: u32) -> Vec<u8> {
+        let mut path = Vec::new();
+        self.listing.write_path(file as usize, &mut path);
+        path
+    }
+
+    /// Where `{field}` is in a file's path, if its pattern has one.
+    pub fn field_place(&self, file: u32) -> Option<Range<usize>> {
+        let [start, end] = self.field_places[file as usize].map(usize::from);
+        (start < end).then_some(start..end)
+    }
+
+    pub fn field(&self, file: u32) -> String {
+        match self.field_place(file) {
+            Some(place) => self.path(file)[place].to_str_lossy().into(),
+            None => FileKind::of(self.listing.name(file as usize))
+                .default_field()
+                .into(),
+        }
+    }
+
+    /// Replaces `key` with a file's key: its path, less what differs between a sample's files.
+    pub fn write_key(&self, file: u32, key: &mut Vec<u8>) {
+        self.listing.write_path(file as usize, key);
+        if !self.gathers {
+            return;
+        }
+        let name = self.listing.name(file as usize);
+        key.truncate(key.len() - name.rfind_byte(b'.').map_or(0, |dot| name.len() - dot));
+        if let Some(Range { mut start, mut end }) = self.field_place(file) {
+            let is_separator = |at: usize| key.get(at).is_some_and(|byte| b"_-./".contains(byte));
+            if start > 0 && is_separator(start - 1) && (key[start - 1] != b'/' || end >= key.len())
+            {
+                start -= 1;
+            } else if is_separator(end) {
+                end += 1;
+            }
+            key.drain(start.min(key.len())..end.min(key.len()));
+        }
     }
 
     fn codes(&self, file: u32) -> &[u64] {
         &self.codes[file as usize * self.columns.len()..][..self.columns.len()]
     }
 
-    /// A file's value in each of the columns.
-    pub fn entries(&self, file: u32) -> impl Iterator<Item = Entry> {
-        self.columns
-            .values()
-            .zip(self.codes(file))
-            .map(|(column, &code)| column.decode(code))
+    /// A file's value in the column at `position`.
+    pub fn entry(&self, file: u32, position: usize) -> Entry {
+        self.columns[position].decode(self.codes(file)[position])
     }
 }
 
-/// Fills `codes` if the path fits the pattern.
+/// If the path fits the pattern, fills `codes` and returns the place of `{field}`.
 fn capture(
     matcher: &mut Matcher<'_>,
     path: &[u8],
     columns: &mut IndexMap<String, PathColumn>,
     codes: &mut [u64],
-) -> Option<()> {
+) -> Option<[u16; 2]> {
     matcher.matches(path).then(|| codes.fill(MISSING))?;
+    let mut field = [0; 2];
     for (name, _, place) in matcher.captured() {
-        let (at, _, column) = columns.get_full_mut(name)?;
-        codes[at] = column.encode(&path[place])?;
+        match columns.get_full_mut(name) {
+            Some((at, _, column)) => codes[at] = column.encode(&path[place])?,
+            None => field = [place.start.try_into().ok()?, place.end.try_into().ok()?],
+        }
     }
-    Some(())
+    Some(field)
 }
 
 fn folder_and_name(path: &[u8]) -> (&[u8], &[u8]) {

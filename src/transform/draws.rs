@@ -21,6 +21,8 @@ pub enum Drawn {
     Flag(bool),
     /// An offset or a length.
     Count(usize),
+    /// The rows that were taken.
+    Rows(Vec<usize>),
 }
 
 pub(crate) struct Draws {
@@ -38,10 +40,14 @@ impl Draws {
         }
     }
 
-    /// The stream of the next step that draws. Steps that draw nothing do not move the others'.
-    pub fn next_stream(&mut self) -> Stream {
+    /// The key of the next step that draws. Steps that draw nothing do not move the others'.
+    pub fn next_key(&mut self) -> Key {
         self.steps += 1;
-        self.key.at(self.steps).stream()
+        self.key.at(self.steps)
+    }
+
+    pub fn next_stream(&mut self) -> Stream {
+        self.next_key().stream()
     }
 
     pub fn record(

@@ -1,31 +1,23 @@
 //! Steps, and the planner that makes every draw for a sample before a byte of it is read.
 //!
-//! Steps have torchvision's names, defaults and distributions, and give the pixels that it gives
+//! Image steps have torchvision's names, defaults and distributions, and give the pixels that it gives
 //! for Pillow images. Their arguments are checked when the loader is made.
 
-mod crop;
+mod array;
 mod draws;
-mod flip;
 mod image;
-mod normalize;
-mod pad;
 mod pipeline;
-mod plan;
-mod resize;
-mod resized_crop;
 
 use std::sync::Arc;
 
-pub use crop::{CenterCrop, RandomCrop};
+pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
 pub use draws::{Draw, Drawn};
-pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
-pub use normalize::{Normalize, ToTensor};
-pub use pad::PaddingMode;
 pub(crate) use pipeline::{Pipeline, PipelineOptions, Task};
-pub use resize::Resize;
-pub use resized_crop::RandomResizedCrop;
 
-pub use crate::kernel::resize::Filter;
+pub use self::image::{
+    CenterCrop, Filter, Normalize, PaddingMode, RandomCrop, RandomHorizontalFlip,
+    RandomResizedCrop, RandomVerticalFlip, Resize, ToTensor,
+};
 
 /// Any step. Make one with `.into()`, or a list of them with [`steps!`](crate::steps).
 #[derive(Clone, Debug)]
@@ -33,7 +25,9 @@ pub struct Step(Kind);
 
 #[derive(Clone, Debug)]
 enum Kind {
-    Image(Arc<dyn plan::ImageStep>),
+    Image(Arc<dyn image::ImageStep>),
+    Array(Arc<dyn array::ArrayStep>),
+    Rows(SampleRows),
     ToTensor,
     Normalize(Normalize),
 }
@@ -56,6 +50,13 @@ macro_rules! register {
 
 register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
 register!(Image: RandomHorizontalFlip, RandomVerticalFlip);
+register!(Array: AdaptiveAvgPool, Cast, Grid, Standardize);
+
+impl From<SampleRows> for Step {
+    fn from(step: SampleRows) -> Self {
+        Self(Kind::Rows(step))
+    }
+}
 
 impl From<ToTensor> for Step {
     fn from(_: ToTensor) -> Self {

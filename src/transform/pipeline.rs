@@ -1,13 +1,12 @@
 //! What the loader asks of a field's steps: shapes beforehand, a plan, and then the bytes.
 
+use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
-use super::image::ImagePipeline;
-use super::plan::Plan;
+use super::image::{ImagePipeline, Plan};
 use super::{Draw, Normalize, Step};
-use crate::codec::array;
 use crate::codec::image::Picture;
 use crate::error::require;
-use crate::format::{FieldKind, Form, Value};
+use crate::format::{FieldKind, Form, Pooled, Value};
 use crate::kernel::DType;
 use crate::kernel::write::Layout;
 use crate::random::Key;
@@ -27,7 +26,7 @@ pub(crate) struct Pipeline {
 
 enum Steps {
     Image(ImagePipeline),
-    Array(DType),
+    Array(ArrayPipeline),
     /// Text and bytes pass through.
     Plain,
 }
@@ -38,19 +37,35 @@ pub(crate) struct Task {
     /// The output's shape, in the order of its memory.
     pub shape: Vec<usize>,
     pub draws: Vec<Draw>,
-    plan: Option<Plan>,
+    work: Work,
+}
+
+enum Work {
+    Image(Plan),
+    Array(ArrayPlan),
+    Copy,
+}
+
+impl Task {
+    /// The number of rows that `SampleRows` chose from, if it did.
+    pub fn bag_size(&self) -> Option<usize> {
+        matches!(&self.work, Work::Array(plan) if plan.rows.is_some())
+            .then(|| self.value.form.shape[0])
+    }
 }
 
 impl Pipeline {
     pub fn new(kind: FieldKind, steps: &[Step], options: PipelineOptions) -> Result<Self> {
-        require!(
-            kind == FieldKind::Image || steps.is_empty(),
-            "it is of type {kind}, which takes no steps; remove them"
-        );
         let steps = match kind {
             FieldKind::Image => Steps::Image(ImagePipeline::new(steps, options)?),
-            FieldKind::Array(dtype) => Steps::Array(dtype),
-            FieldKind::Text | FieldKind::Bytes => Steps::Plain,
+            FieldKind::Array(dtype) => Steps::Array(ArrayPipeline::new(dtype, steps)?),
+            FieldKind::Text | FieldKind::Bytes => {
+                require!(
+                    steps.is_empty(),
+                    "it holds {kind}, which takes no steps; remove them"
+                );
+                Steps::Plain
+            }
         };
         Ok(Self {
             steps,
@@ -61,7 +76,7 @@ impl Pipeline {
     pub fn dtype(&self) -> DType {
         match &self.steps {
             Steps::Image(steps) => steps.dtype,
-            Steps::Array(dtype) => *dtype,
+            Steps::Array(steps) => steps.dtype,
             Steps::Plain => DType::U8,
         }
     }
@@ -70,11 +85,26 @@ impl Pipeline {
         matches!(&self.steps, Steps::Image(steps) if steps.layout == Layout::ChannelsLast)
     }
 
+    /// The axes of height and width, if the output has them.
+    pub fn spatial_axes(&self) -> Option<[usize; 2]> {
+        match &self.steps {
+            _ if self.is_channels_last() => Some([0, 1]),
+            Steps::Image(_) => Some([1, 2]),
+            Steps::Array(steps) => steps.gives_grids().then_some([1, 2]),
+            Steps::Plain => None,
+        }
+    }
+
     pub fn deferred(&self) -> Option<&Normalize> {
         match &self.steps {
             Steps::Image(steps) => steps.deferred.as_ref(),
             _ => None,
         }
+    }
+
+    /// Whether a pooled copy holds exactly what the first steps would compute.
+    pub fn can_use(&self, pooled: &Pooled) -> bool {
+        matches!(&self.steps, Steps::Array(steps) if steps.starts_with(pooled))
     }
 
     /// The shape that values of this form come out with, or why they cannot be taken.
@@ -86,40 +116,39 @@ impl Pipeline {
                 Ok(steps
                     .shape(steps.output(Picture::from_form(form).ok_or_else(impossible)?.size)?))
             }
-            Steps::Array(_) | Steps::Plain => Ok(form.shape.clone()),
+            Steps::Array(steps) => Ok(steps.outline(&form.shape, false)?.shape().into()),
+            Steps::Plain => Ok(Vec::new()),
         }
     }
 
-    pub fn plan(&self, value: Value, key: Key) -> Result<Task> {
+    /// Makes a value's draws. `is_pooled` says that it is a copy that the steps [can use](Self::can_use).
+    pub fn plan(&self, value: Value, is_pooled: bool, key: Key) -> Result<Task> {
         let mut draws = Draws::new(key, self.record);
-        let (shape, plan) = match &self.steps {
+        let (shape, work) = match &self.steps {
             Steps::Image(steps) => {
                 let plan = steps.plan(&value, &mut draws)?;
-                (steps.shape(plan.size()), Some(plan))
+                (steps.shape(plan.size()), Work::Image(plan))
             }
-            Steps::Array(dtype) => (
-                array::decoded_len(&value, *dtype).map(|_| value.form.shape.clone())?,
-                None,
-            ),
-            Steps::Plain => (vec![value.len()], None),
+            Steps::Array(steps) => {
+                let plan = steps.plan(&value, is_pooled, &mut draws)?;
+                (plan.shape().into(), Work::Array(plan))
+            }
+            Steps::Plain => (vec![value.len()], Work::Copy),
         };
         Ok(Task {
             value,
             shape,
             draws: draws.into_record(),
-            plan,
+            work,
         })
     }
 
     /// Fills `output`, which has the task's shape and is aligned for [`Self::dtype`].
     pub fn run(&self, task: &Task, output: &mut [u8]) -> Result<()> {
-        match (&self.steps, &task.plan) {
-            (Steps::Image(steps), Some(plan)) => steps.run(&task.value, plan, output)?,
-            (Steps::Array(dtype), _) => {
-                output.copy_from_slice(array::decode(&task.value, *dtype)?.bytes())
-            }
-            _ => output.copy_from_slice(task.value.read()?),
+        match (&self.steps, &task.work) {
+            (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, output),
+            (Steps::Array(steps), Work::Array(plan)) => steps.run(&task.value, plan, output),
+            _ => task.value.read().map(|bytes| output.copy_from_slice(bytes)),
         }
-        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use shardlens::Pack;
+use shardlens::{Pack, Storage};
 use tempfile::TempDir;
 use turbojpeg::{Image, PixelFormat, Subsamp};
 
@@ -21,7 +21,7 @@ pub fn pack(sides: &[usize], shard_size: u64) -> Packed {
         write_picture(&class, number, side);
     }
     Pack::new([source])
-        .shard_size(shard_size)
+        .storage(Storage::new().shard_size(shard_size))
         .run(&path)
         .unwrap();
     Packed {

@@ -6,10 +6,7 @@ use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
 use shardlens::{BString, BadFile, Column, Dataset, FieldSummary, Result, Summary};
 
-use crate::terminal::Terminal;
-
-/// How many categories and shapes the text shows. JSON has all the categories.
-const SHOWN: usize = 8;
+use crate::terminal::{SHOWN, Terminal, counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -123,15 +120,4 @@ fn print(
     for file in &summary.left_out {
         terminal.line(format_args!("left out     {:?}: {}", file.path, file.cause));
     }
-}
-
-fn counted(items: impl ExactSizeIterator<Item = (impl std::fmt::Display, u64)>) -> String {
-    let more = items
-        .len()
-        .checked_sub(SHOWN + 1)
-        .map(|more| format!("and {} more", more + 1));
-    let shown = items
-        .take(SHOWN)
-        .map(|(name, count)| format!("{name} ({})", HumanCount(count)));
-    Vec::from_iter(shown.chain(more)).join(", ")
 }

@@ -2,6 +2,7 @@
 
 mod info;
 mod list;
+mod options;
 mod pack;
 mod terminal;
 mod verify;

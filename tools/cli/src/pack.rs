@@ -1,11 +1,13 @@
 //! `shardlens pack`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use indicatif::{BinaryBytes, HumanCount};
-use shardlens::{Pack, PackReport, Result};
+use shardlens::{DryRun, Pack, PackReport, Result};
 
-use crate::terminal::{Terminal, complain, progress_bar};
+use crate::options::{LabelOptions, StorageOptions};
+use crate::terminal::{Terminal, complain, counted, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,54 +17,66 @@ pub struct Arguments {
     /// The folder to write the dataset to
     #[arg(value_name = "OUT")]
     output: PathBuf,
-    /// Replace a dataset at OUT, once the new one is complete
+    /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
     #[arg(long)]
-    overwrite: bool,
+    pattern: Vec<String>,
+    /// Allow samples to lack this field's file
+    #[arg(long, value_name = "FIELD")]
+    optional: Vec<String>,
+    /// Show the schema, the counts and a few samples, and write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Leave bad files out, and record them in the dataset
     #[arg(long)]
     skip_bad: bool,
-    /// The size at which a shard ends [default: 536870912]
-    #[arg(long, value_name = "BYTES")]
-    shard_size: Option<u64>,
     /// The number of threads [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten, next_help_heading = "Storage")]
+    storage: StorageOptions,
+    #[command(flatten, next_help_heading = "Label table")]
+    labels: LabelOptions,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let report = self
-            .pack()?
-            .run_observed(&self.output, &mut progress_bar("packing"))?;
-        if self.json {
-            terminal.line(report.to_json());
+        if self.dry_run {
+            let outcome = self
+                .pack()
+                .dry_run(&self.output, &mut progress_bar("listing"))?;
+            if self.json {
+                terminal.line(outcome.to_json())
+            } else {
+                print_dry_run(&outcome, terminal)
+            }
         } else {
-            self.print(&report, terminal);
+            let report = self
+                .pack()
+                .run_observed(&self.output, &mut progress_bar("packing"))?;
+            if self.json {
+                terminal.line(report.to_json())
+            } else {
+                self.print(&report, terminal)
+            }
         }
         Ok(crate::SUCCESS)
     }
 
-    fn pack(&self) -> Result<Pack> {
+    fn pack(&self) -> Pack {
         let mut pack = Pack::new(&self.sources)
-            .overwrite(self.overwrite)
+            .storage(self.storage.build())
             .skip_bad(self.skip_bad);
-        pack = self.shard_size.into_iter().fold(pack, Pack::shard_size);
-        pack = self.threads.into_iter().fold(pack, Pack::threads);
-        Ok(pack)
+        pack = self.pattern.iter().fold(pack, Pack::pattern);
+        pack = self.optional.iter().fold(pack, Pack::optional);
+        pack = self.labels.build().into_iter().fold(pack, Pack::labels);
+        self.threads.into_iter().fold(pack, Pack::threads)
     }
 
     fn print(&self, report: &PackReport, terminal: &mut Terminal) {
-        report
-            .warnings
-            .iter()
-            .for_each(|warning| complain("warning", warning));
-        terminal.line(format_args!("layout: {}", report.layout));
-        for (reason, count) in &report.ignored {
-            terminal.line(format_args!("ignored: {} {reason}", HumanCount(*count)));
-        }
+        print_source(&report.layout, &report.ignored, &report.warnings, terminal);
         for file in &report.left_out {
             terminal.line(format_args!("left out: {:?}: {}", file.path, file.cause));
         }
@@ -74,4 +88,48 @@ impl Arguments {
             report.shards
         ));
     }
+}
+
+fn print_source(
+    layout: &str,
+    ignored: &BTreeMap<&str, u64>,
+    warnings: &[String],
+    terminal: &mut Terminal,
+) {
+    warnings
+        .iter()
+        .for_each(|warning| complain("warning", warning));
+    terminal.line(format_args!("layout: {layout}"));
+    for (reason, count) in ignored {
+        terminal.line(format_args!("ignored: {} {reason}", HumanCount(*count)));
+    }
+}
+
+fn print_dry_run(outcome: &DryRun, terminal: &mut Terminal) {
+    print_source(
+        &outcome.layout,
+        &outcome.ignored,
+        &outcome.warnings,
+        terminal,
+    );
+    for field in &outcome.schema.fields {
+        terminal.line(format_args!("field {}: {}", field.name, field.kind));
+    }
+    for column in &outcome.schema.columns {
+        terminal.line(format_args!("column {}: {}", column.name, column.kind));
+        if let Some(counts) = outcome.counts.get(&column.name) {
+            terminal.line(format_args!(
+                "  {}",
+                counted(counts.iter().map(|(name, count)| (name, *count)))
+            ));
+        }
+    }
+    outcome
+        .examples
+        .iter()
+        .for_each(|example| terminal.line(format_args!("example: {example}")));
+    terminal.line(format_args!(
+        "would pack {} samples; nothing was written",
+        HumanCount(outcome.samples)
+    ));
 }

@@ -4,8 +4,11 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::ops::ControlFlow;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use shardlens::{Error, Progress};
+
+/// How many categories or shapes a line shows.
+pub const SHOWN: usize = 8;
 
 pub struct Terminal {
     output: BufWriter<Stdout>,
@@ -89,4 +92,16 @@ pub fn progress_bar(verb: &'static str) -> impl FnMut(Progress) -> ControlFlow<(
         bar.set_position(progress.done);
         ControlFlow::Continue(())
     }
+}
+
+/// The first few names with their counts.
+pub fn counted(items: impl ExactSizeIterator<Item = (impl std::fmt::Display, u64)>) -> String {
+    let more = items
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|more| format!("and {} more", more + 1));
+    let shown = items
+        .take(SHOWN)
+        .map(|(name, count)| format!("{name} ({})", HumanCount(count)));
+    Vec::from_iter(shown.chain(more)).join(", ")
 }

@@ -1,12 +1,12 @@
 //! Resizing.
 
 use super::Filter;
-use super::draws::Draws;
 use super::plan::{ImageStep, Operation, Plan, allowed};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::resize::Resampling;
 use crate::kernel::{Isa, Planes, Region, Size};
+use crate::transform::draws::Draws;
 
 /// Resizes an image, bit for bit as Pillow 13 does.
 #[derive(Clone, Debug)]

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use super::draws::Draws;
 use super::plan::{ImageStep, Plan};
-use super::{Kind, Normalize, PipelineOptions, Step};
 use crate::codec::image::{self, CHANNELS, Picture};
 use crate::format::Value;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{DType, Isa, Size};
+use crate::transform::draws::Draws;
+use crate::transform::{Kind, Normalize, PipelineOptions, Step};
 use crate::{Error, Result};
 
 pub(crate) struct ImagePipeline {
     steps: Vec<Arc<dyn ImageStep>>,
-    pub(super) layout: Layout,
+    pub(in crate::transform) layout: Layout,
     levels: Levels,
-    pub(super) dtype: DType,
+    pub(in crate::transform) dtype: DType,
     /// Left to whoever moves the batch to a device.
-    pub(super) deferred: Option<Normalize>,
+    pub(in crate::transform) deferred: Option<Normalize>,
 }
 
 impl ImagePipeline {
-    pub(super) fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
+    pub(in crate::transform) fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
         let kinds: Vec<_> = steps.iter().map(|step| &step.0).collect();
         let (kinds, normalize) = match &kinds[..] {
             [rest @ .., Kind::ToTensor, Kind::Normalize(step)]
@@ -31,6 +31,9 @@ impl ImagePipeline {
         };
         let steps = kinds.iter().map(|kind| match kind {
             Kind::Image(step) => step.check().map(|()| step.clone()),
+            Kind::Array(_) | Kind::Rows(_) => Err(Error::Usage(
+                "it holds images, and a step is for arrays; remove that step".into(),
+            )),
             _ => Err(Error::Usage(
                 "ToTensor and Normalize must come last; move them there".into(),
             )),
@@ -56,20 +59,20 @@ impl ImagePipeline {
     }
 
     /// The shape of an output, in the order of its memory.
-    pub(super) fn shape(&self, Size { width, height }: Size) -> Vec<usize> {
+    pub(in crate::transform) fn shape(&self, Size { width, height }: Size) -> Vec<usize> {
         match self.layout {
             Layout::ChannelsFirst => vec![CHANNELS, height, width],
             Layout::ChannelsLast => vec![height, width, CHANNELS],
         }
     }
 
-    pub(super) fn output(&self, input: Size) -> Result<Size> {
+    pub(in crate::transform) fn output(&self, input: Size) -> Result<Size> {
         self.steps
             .iter()
             .try_fold(input, |size, step| step.output(size))
     }
 
-    pub(super) fn plan(&self, value: &Value, draws: &mut Draws) -> Result<Plan> {
+    pub(in crate::transform) fn plan(&self, value: &Value, draws: &mut Draws) -> Result<Plan> {
         let mut plan = Plan::new(Picture::of(value)?.size);
         self.steps
             .iter()
@@ -77,7 +80,12 @@ impl ImagePipeline {
         Ok(plan)
     }
 
-    pub(super) fn run(&self, value: &Value, plan: &Plan, output: &mut [u8]) -> Result<()> {
+    pub(in crate::transform) fn run(
+        &self,
+        value: &Value,
+        plan: &Plan,
+        output: &mut [u8],
+    ) -> Result<()> {
         let (pixels, mirror) = plan.run(|region| image::decode(value, region))?;
         write(
             Isa::best(),

@@ -1,13 +1,13 @@
 //! Crops of a fixed size.
 
 use super::PaddingMode;
-use super::draws::Draws;
 use super::pad::Pad;
 use super::plan::{ImageStep, Operation, Plan, allowed};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Planes, Region, Size};
 use crate::random::Stream;
+use crate::transform::draws::Draws;
 
 /// Keeps the middle of an image, padding with black one that is too small.
 #[derive(Clone, Debug)]

@@ -2,13 +2,13 @@
 
 use std::fmt::Debug;
 
-use super::draws::Draws;
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Mirror, Planes, Region, Size};
+use crate::transform::draws::Draws;
 
 /// A step on images, as the user states it.
-pub(super) trait ImageStep: Debug + Send + Sync {
+pub(in crate::transform) trait ImageStep: Debug + Send + Sync {
     /// Refuses wrong arguments.
     fn check(&self) -> Result<()>;
 
@@ -20,7 +20,7 @@ pub(super) trait ImageStep: Debug + Send + Sync {
 }
 
 /// A step whose draws are made.
-pub(super) trait Operation: Send + Sync {
+pub(in crate::transform) trait Operation: Send + Sync {
     fn output(&self) -> Size;
 
     /// The part of the input that `window` of the output depends on. Neither is ever empty.
@@ -36,7 +36,7 @@ pub(super) trait Operation: Send + Sync {
 }
 
 /// All that will happen to one image.
-pub(super) struct Plan {
+pub(in crate::transform) struct Plan {
     input: Size,
     operations: Vec<Box<dyn Operation>>,
 }
@@ -109,7 +109,7 @@ mod tests {
 
     use super::*;
     use crate::random::Key;
-    use crate::transform::flip::Flip;
+    use crate::transform::image::flip::Flip;
     use crate::transform::*;
 
     fn any_step() -> impl Strategy<Value = Step> {

@@ -1,12 +1,12 @@
 //! Flips.
 
-use super::Drawn;
-use super::draws::Draws;
 use super::plan::{ImageStep, Operation, Plan};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{Isa, Mirror, Planes, Region, Size};
+use crate::transform::Drawn;
+use crate::transform::draws::Draws;
 
 macro_rules! random_flip {
     ($(#[$doc:meta])* $name:ident, $axis:ident) => {

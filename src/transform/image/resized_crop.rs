@@ -1,13 +1,13 @@
 //! The crop of the Inception and ResNet training recipes.
 
 use super::crop::{Crop, place};
-use super::draws::Draws;
 use super::plan::{ImageStep, Plan, allowed};
 use super::{Filter, Resize};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Region, Size};
 use crate::random::Stream;
+use crate::transform::draws::Draws;
 
 const ATTEMPTS: usize = 10;
 

@@ -1,0 +1,210 @@
+//! A view with one sample for each group, whose fields are those of the group's samples.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::Dataset;
+use super::view::{Forms, View, derived_identity};
+use crate::error::require;
+use crate::format::{Cell, ColumnKind, Field, Magnification, Pooled, Schema, Value};
+use crate::{Error, Result};
+
+struct Pivot {
+    parent: Arc<dyn View>,
+    schema: Schema,
+    /// Each group's name, and its sample of each category.
+    groups: Vec<(BString, Vec<u64>)>,
+    /// The number of categories.
+    width: usize,
+    /// The parent's position of each column that is kept.
+    columns: Vec<usize>,
+    identity: String,
+}
+
+impl Dataset {
+    /// One sample for each value of `on`, with a field such as `features_20x` for each field and
+    /// each category of `column` that occurs. Columns stay if they agree within every group.
+    ///
+    /// A group that lacks a category is an error, unless `drop_incomplete` leaves it out.
+    pub fn pivot(&self, column: &str, on: &str, drop_incomplete: bool) -> Result<Self> {
+        let (spread, parent) = (self.schema().column(column)?, self.schema());
+        require!(
+            parent.columns[spread].kind == ColumnKind::Category && column != on,
+            "pivot spreads a category column, other than the one that it groups on"
+        );
+        let categories = (0..)
+            .zip(self.counts(column)?)
+            .filter(|(_, (_, count))| *count > 0);
+        let categories: BTreeMap<u32, _> = categories.map(|(id, (name, _))| (id, name)).collect();
+        let groups = self.groups(spread, on, &categories, drop_incomplete)?;
+
+        let (mut schema, mut columns) = (Schema::default(), Vec::new());
+        for position in (0..parent.columns.len()).filter(|&position| position != spread) {
+            if self.agrees_within(&groups, position)? {
+                schema.columns.push(parent.columns[position].clone());
+                columns.push(position);
+            }
+        }
+        for field in &parent.fields {
+            for category in categories.values().map(BString::to_string) {
+                let suffix = if column == Magnification::COLUMN {
+                    category.replace('.', "_")
+                } else {
+                    category
+                };
+                let name = format!("{}_{suffix}", field.name);
+                schema.check_new_name(&name)?;
+                schema.fields.push(Field {
+                    name,
+                    ..field.clone()
+                });
+            }
+        }
+        let identity = derived_identity(&*self.view, format!("pivot {column} on {on}").as_bytes());
+        let (parent, width) = (self.view.clone(), categories.len());
+        Ok(Self {
+            view: Arc::new(Pivot {
+                parent,
+                schema,
+                groups,
+                width,
+                columns,
+                identity,
+            }),
+        })
+    }
+
+    fn groups(
+        &self,
+        spread: usize,
+        on: &str,
+        categories: &BTreeMap<u32, BString>,
+        drop_incomplete: bool,
+    ) -> Result<Vec<(BString, Vec<u64>)>> {
+        let (grouping, column) = (
+            self.schema().column(on)?,
+            &self.schema().columns[spread].name,
+        );
+        let names = self.view.names(grouping)?;
+        let name_of = |group: i64| {
+            names
+                .get(group as usize)
+                .cloned()
+                .unwrap_or_else(|| group.to_string().into())
+        };
+        let mut found = BTreeMap::<i64, BTreeMap<u32, u64>>::new();
+        for index in 0..self.len() {
+            let (group, category) = match (
+                self.view.cell(index, grouping)?,
+                self.view.cell(index, spread)?,
+            ) {
+                (Cell::Category(group), Cell::Category(category)) => (group.into(), category),
+                (Cell::Integer(group), Cell::Category(category)) => (group, category),
+                _ if drop_incomplete => continue,
+                _ => {
+                    let cause = format!(
+                        "sample {:?} has no single {on} and {column}",
+                        self.key(index)?
+                    );
+                    return Err(incomplete(cause));
+                }
+            };
+            if let Some(earlier) = found.entry(group).or_default().insert(category, index) {
+                return Err(Error::Data(format!(
+                    "samples {:?} and {:?} have the same {on} {:?} and the same {column}; \
+                     pivot on a column that tells them apart",
+                    self.key(earlier)?,
+                    self.key(index)?,
+                    name_of(group)
+                )));
+            }
+        }
+
+        let mut groups = Vec::new();
+        for (group, samples) in found {
+            let name = name_of(group);
+            match categories.iter().find(|(id, _)| !samples.contains_key(id)) {
+                None => groups.push((name, samples.into_values().collect())),
+                Some(_) if drop_incomplete => {}
+                Some((_, absent)) => {
+                    return Err(incomplete(format!(
+                        "{on} {name:?} has no sample with {column} {absent:?}"
+                    )));
+                }
+            }
+        }
+        Ok(groups)
+    }
+
+    fn agrees_within(&self, groups: &[(BString, Vec<u64>)], column: usize) -> Result<bool> {
+        for pair in groups.iter().flat_map(|(_, samples)| samples.windows(2)) {
+            if self.view.cell(pair[0], column)? != self.view.cell(pair[1], column)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn incomplete(cause: String) -> Error {
+    Error::Data(format!(
+        "{cause}; pass drop_incomplete=True to leave such samples out"
+    ))
+}
+
+impl Pivot {
+    fn source(&self, index: u64, field: usize) -> u64 {
+        self.groups[index as usize].1[field % self.width]
+    }
+}
+
+impl View for Pivot {
+    fn len(&self) -> u64 {
+        self.groups.len() as u64
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn identity(&self) -> String {
+        self.identity.clone()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.parent.fingerprint()
+    }
+
+    fn key(&self, index: u64) -> Result<BString> {
+        Ok(self.groups[index as usize].0.clone())
+    }
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+        self.parent
+            .cell(self.source(index, 0), self.columns[column])
+    }
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent
+            .value(self.source(index, field), field / self.width)
+    }
+
+    fn pooled(&self, field: usize) -> Option<&Pooled> {
+        self.parent.pooled(field / self.width)
+    }
+
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent
+            .pooled_value(self.source(index, field), field / self.width)
+    }
+
+    fn names(&self, column: usize) -> Result<Vec<BString>> {
+        self.parent.names(self.columns[column])
+    }
+
+    fn forms(&self, field: usize) -> Result<Forms> {
+        self.parent.forms(field / self.width)
+    }
+}

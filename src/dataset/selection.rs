@@ -1,0 +1,215 @@
+//! Views that keep some of a dataset's samples.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::view::{Forms, View, derived_identity};
+use super::{Dataset, Members};
+use crate::error::require;
+use crate::format::{Cell, ColumnKind, Entry, Pooled, Schema, Value};
+use crate::{Error, Result};
+
+/// Which values of a column a view keeps.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Condition {
+    /// Any of these. A set needs to hold one of them.
+    OneOf(Vec<Entry>),
+    /// Numbers from the start up to, but without, the end.
+    Within(Range<f64>),
+}
+
+impl<T: Into<Entry>> From<T> for Condition {
+    fn from(value: T) -> Self {
+        Self::OneOf(vec![value.into()])
+    }
+}
+
+enum Rows {
+    /// All samples of one category, straight from its table.
+    Category {
+        column: String,
+        id: u32,
+        members: Arc<dyn Members>,
+    },
+    Listed(Vec<u64>),
+}
+
+struct Selection {
+    parent: Arc<dyn View>,
+    rows: Rows,
+    identity: String,
+}
+
+/// The values of [`Condition::OneOf`], sorted for searching.
+#[derive(Default)]
+struct Wanted {
+    missing: bool,
+    /// Category ids, integers, or the bits of floats.
+    codes: Vec<u64>,
+}
+
+impl Wanted {
+    fn new(dataset: &Dataset, column: usize, entries: &[Entry]) -> Result<Self> {
+        let crate::Column { name, kind } = &dataset.schema().columns[column];
+        let names: indexmap::IndexSet<_> = dataset.view.names(column)?.into_iter().collect();
+        let mut wanted = Self::default();
+        for entry in entries {
+            match entry.clone().conform(name, *kind).map_err(Error::Usage)? {
+                Entry::Missing => wanted.missing = true,
+                Entry::Integer(value) => wanted.codes.push(value as u64),
+                Entry::Float(value) => wanted.codes.push((value + 0.0).to_bits()),
+                entry => {
+                    for category in entry.names() {
+                        let id = names
+                            .get_index_of(category)
+                            .ok_or_else(|| Error::unknown(name, category, &names))?;
+                        wanted.codes.push(id as u64);
+                    }
+                }
+            }
+        }
+        wanted.codes.sort_unstable();
+        wanted.codes.dedup();
+        Ok(wanted)
+    }
+
+    fn holds(&self, cell: &Cell) -> bool {
+        let has = |code: u64| self.codes.binary_search(&code).is_ok();
+        match cell {
+            Cell::Missing => self.missing,
+            Cell::Integer(value) => has(*value as u64),
+            // Adding zero makes the two zeros one.
+            Cell::Float(value) => has((value + 0.0).to_bits()),
+            categories => categories.ids().iter().any(|&id| has(id.into())),
+        }
+    }
+}
+
+impl Dataset {
+    /// The samples whose `column` meets a condition, in their order. Categories keep their ids.
+    ///
+    /// One category of a stored dataset costs nothing. Other conditions read the column once.
+    pub fn filter(&self, column: &str, condition: impl Into<Condition>) -> Result<Self> {
+        let position = self.schema().column(column)?;
+        let kind = self.schema().columns[position].kind;
+        let cell = |index| self.view.cell(index, position);
+        match condition.into() {
+            Condition::OneOf(entries) => {
+                let wanted = Wanted::new(self, position, &entries)?;
+                let rows = match (kind, &wanted.codes[..]) {
+                    (ColumnKind::Category | ColumnKind::Set, &[id]) if !wanted.missing => {
+                        Rows::Category {
+                            column: column.into(),
+                            id: id as u32,
+                            members: self.members(position)?,
+                        }
+                    }
+                    _ => self.rows_where(|index| Ok(wanted.holds(&cell(index)?)))?,
+                };
+                Ok(self.select(rows))
+            }
+            Condition::Within(range) => {
+                require!(
+                    !kind.has_names(),
+                    "column {column:?} holds categories; give names, not a range"
+                );
+                let rows = self.rows_where(|index| match cell(index)? {
+                    Cell::Integer(value) => Ok(range.contains(&(value as f64))),
+                    Cell::Float(value) => Ok(range.contains(&value)),
+                    _ => Ok(false),
+                })?;
+                Ok(self.select(rows))
+            }
+        }
+    }
+
+    /// The samples that have a field.
+    pub fn having(&self, field: &str) -> Result<Self> {
+        let position = self.schema().field(field)?;
+        let rows = self.rows_where(|index| Ok(self.view.value(index, position)?.is_some()))?;
+        Ok(self.select(rows))
+    }
+
+    fn rows_where(&self, keep: impl Fn(u64) -> Result<bool>) -> Result<Rows> {
+        let kept = (0..self.len())
+            .filter_map(|index| keep(index).map(|keep| keep.then_some(index)).transpose());
+        kept.collect::<Result<_>>().map(Rows::Listed)
+    }
+
+    fn select(&self, rows: Rows) -> Self {
+        let identity = match &rows {
+            Rows::Category { column, id, .. } => {
+                derived_identity(&*self.view, format!("{column} is {id}").as_bytes())
+            }
+            Rows::Listed(indices) => derived_identity(&*self.view, bytemuck::cast_slice(indices)),
+        };
+        Self {
+            view: Arc::new(Selection {
+                parent: self.view.clone(),
+                rows,
+                identity,
+            }),
+        }
+    }
+}
+
+impl Selection {
+    fn source(&self, index: u64) -> Result<u64> {
+        match &self.rows {
+            Rows::Category { members, id, .. } => members.nth(*id, index),
+            Rows::Listed(indices) => Ok(indices[index as usize]),
+        }
+    }
+}
+
+impl View for Selection {
+    fn len(&self) -> u64 {
+        match &self.rows {
+            Rows::Category { members, id, .. } => members.counts()[*id as usize],
+            Rows::Listed(indices) => indices.len() as u64,
+        }
+    }
+
+    fn schema(&self) -> &Schema {
+        self.parent.schema()
+    }
+
+    fn identity(&self) -> String {
+        self.identity.clone()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.parent.fingerprint()
+    }
+
+    fn key(&self, index: u64) -> Result<BString> {
+        self.parent.key(self.source(index)?)
+    }
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+        self.parent.cell(self.source(index)?, column)
+    }
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent.value(self.source(index)?, field)
+    }
+
+    fn pooled(&self, field: usize) -> Option<&Pooled> {
+        self.parent.pooled(field)
+    }
+
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent.pooled_value(self.source(index)?, field)
+    }
+
+    fn names(&self, column: usize) -> Result<Vec<BString>> {
+        self.parent.names(column)
+    }
+
+    fn forms(&self, field: usize) -> Result<Forms> {
+        self.parent.forms(field)
+    }
+}

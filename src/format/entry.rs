@@ -1,0 +1,91 @@
+//! Column values as people give them.
+
+use bstr::BString;
+
+use super::ColumnKind;
+
+/// A [`Cell`](super::Cell) whose categories are names, not ids.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Entry {
+    /// No value.
+    #[default]
+    Missing,
+    /// A category's name.
+    Category(BString),
+    /// Several categories' names.
+    Set(Vec<BString>),
+    /// An integer.
+    Integer(i64),
+    /// A float. NaN counts as missing.
+    Float(f64),
+}
+
+impl Entry {
+    pub(crate) fn kind(&self) -> Option<ColumnKind> {
+        match self {
+            Self::Missing => None,
+            Self::Category(_) => Some(ColumnKind::Category),
+            Self::Set(_) => Some(ColumnKind::Set),
+            Self::Integer(_) => Some(ColumnKind::Integer),
+            Self::Float(_) => Some(ColumnKind::Float),
+        }
+    }
+
+    pub(crate) fn names(&self) -> &[BString] {
+        match self {
+            Self::Category(name) => std::slice::from_ref(name),
+            Self::Set(names) => names,
+            _ => &[],
+        }
+    }
+
+    /// The same value as the named column holds it, where nothing is lost by that.
+    pub(crate) fn conform(self, column: &str, kind: ColumnKind) -> Result<Self, String> {
+        let category =
+            |name: BString| super::Magnification::spell(column, name).map(Self::Category);
+        let is_mag = column == super::Magnification::COLUMN;
+        match (self, kind) {
+            (Self::Float(value), _) if value.is_nan() => Ok(Self::Missing),
+            (Self::Category(name), ColumnKind::Category) => category(name),
+            (Self::Integer(value), ColumnKind::Category) => category(value.to_string().into()),
+            (Self::Float(value), ColumnKind::Category) if is_mag => {
+                category(value.to_string().into())
+            }
+            (Self::Category(name), ColumnKind::Set) => Ok(Self::Set(vec![name])),
+            (Self::Set(mut names), ColumnKind::Set) => {
+                names.sort_unstable();
+                names.dedup();
+                Ok(Self::Set(names))
+            }
+            (Self::Integer(value), ColumnKind::Float) if value.unsigned_abs() <= 1 << 53 => {
+                Ok(Self::Float(value as f64))
+            }
+            (Self::Float(value), ColumnKind::Integer) if value as i64 as f64 == value => {
+                Ok(Self::Integer(value as i64))
+            }
+            (entry, _) if entry.kind().is_none_or(|own| own == kind) => Ok(entry),
+            (entry, _) => Err(format!(
+                "column {column:?} is of type {kind}, and cannot hold {entry:?}"
+            )),
+        }
+    }
+}
+
+impl From<&str> for Entry {
+    fn from(name: &str) -> Self {
+        Self::Category(name.into())
+    }
+}
+
+impl From<i64> for Entry {
+    fn from(value: i64) -> Self {
+        Self::Integer(value)
+    }
+}
+
+impl From<f64> for Entry {
+    fn from(value: f64) -> Self {
+        Self::Float(value)
+    }
+}

@@ -1,0 +1,127 @@
+//! Padding samples to one shape, and the mask that says where they are.
+
+use std::sync::Arc;
+
+use super::BatchArray;
+use super::buffer::Pool;
+use crate::Result;
+use crate::codec::Array;
+use crate::error::require;
+use crate::kernel::DType;
+
+pub(super) struct Padding {
+    /// The padded axes, each with its fixed length if it has one.
+    axes: Vec<(usize, Option<usize>)>,
+    centred: bool,
+}
+
+impl Padding {
+    pub fn new(
+        size: &[usize],
+        centred: bool,
+        spatial: Option<[usize; 2]>,
+        shapes: &[Vec<usize>],
+    ) -> Result<Self> {
+        let Some(first) = shapes.first() else {
+            return Ok(Self {
+                axes: Vec::new(),
+                centred,
+            });
+        };
+        require!(
+            !first.is_empty() && shapes.iter().all(|shape| shape.len() == first.len()),
+            "\"pad\" needs arrays with the same number of axes, at least one; use Grid(), or \"list\""
+        );
+        let varies = |axis: &usize| shapes.iter().any(|shape| shape[*axis] != first[*axis]);
+        let is_spatial = |axis: &usize| spatial.is_some_and(|axes| axes.contains(axis));
+        let mut axes: Vec<_> = (0..first.len())
+            .filter(|axis| varies(axis) || is_spatial(axis))
+            .collect();
+        if axes.is_empty() {
+            axes.push(0);
+        }
+        require!(
+            size.len() <= 1 || size.len() == axes.len(),
+            "the padded axes are {axes:?}; give one size, or one for each"
+        );
+
+        let lengths = size
+            .iter()
+            .copied()
+            .map(Some)
+            .cycle()
+            .chain(std::iter::repeat(None));
+        let axes: Vec<_> = axes.into_iter().zip(lengths).collect();
+        for shape in shapes {
+            let fits = axes
+                .iter()
+                .all(|&(axis, length)| length.is_none_or(|length| shape[axis] <= length));
+            require!(
+                fits,
+                "shape {shape:?} does not fit the padded size {size:?}; choose a larger size"
+            );
+        }
+        Ok(Self { axes, centred })
+    }
+
+    /// The shape that a batch's samples are padded to.
+    pub fn target<'a>(&self, shapes: impl Iterator<Item = &'a [usize]>) -> Vec<usize> {
+        let mut target = Vec::new();
+        for shape in shapes {
+            target.resize(shape.len(), 0);
+            target
+                .iter_mut()
+                .zip(shape)
+                .for_each(|(longest, &side)| *longest = side.max(*longest));
+        }
+        for &(axis, length) in &self.axes {
+            target[axis] = length.unwrap_or(target[axis]);
+        }
+        target
+    }
+
+    /// Fills `slot`, of shape `target`, with `values` and zeros around them.
+    pub fn place(&self, values: &Array, target: &[usize], slot: &mut [u8]) {
+        slot.fill(0);
+        if !values.bytes().is_empty() {
+            self.embed(values.bytes(), values.shape(), target, slot);
+        }
+    }
+
+    fn embed(&self, bytes: &[u8], shape: &[usize], target: &[usize], slot: &mut [u8]) {
+        let (stride, spare) = (slot.len() / target[0], target[0] - shape[0]);
+        let slot = &mut slot[if self.centred { spare / 2 * stride } else { 0 }..];
+        if shape[1..].iter().eq(&target[1..]) {
+            return slot[..bytes.len()].copy_from_slice(bytes);
+        }
+        for (bytes, slot) in bytes
+            .chunks_exact(bytes.len() / shape[0])
+            .zip(slot.chunks_exact_mut(stride))
+        {
+            self.embed(bytes, &shape[1..], &target[1..], slot);
+        }
+    }
+
+    pub fn mask<'a>(
+        &self,
+        shapes: impl ExactSizeIterator<Item = &'a [usize]>,
+        target: &[usize],
+        pool: &Arc<Pool>,
+    ) -> Result<BatchArray> {
+        let padded_part =
+            |shape: &[usize]| Vec::from_iter(self.axes.iter().map(|&(axis, _)| shape[axis]));
+        let target = padded_part(target);
+        let (area, count) = (target.iter().product::<usize>(), shapes.len());
+        let mut buffer = pool.take(area.saturating_mul(count))?;
+        for (shape, slot) in shapes.zip(buffer.bytes_mut().chunks_exact_mut(area.max(1))) {
+            let mut real = Array::zeros(DType::Bool, padded_part(shape));
+            real.bytes_mut().fill(1);
+            self.place(&real, &target, slot);
+        }
+        Ok(BatchArray::new(
+            buffer,
+            DType::Bool,
+            [&[count], &target[..]].concat(),
+        ))
+    }
+}

@@ -1,0 +1,180 @@
+//! The schema as it grows, and the check that each sample fits it.
+
+use bstr::BString;
+use indexmap::IndexSet;
+
+use super::Storage;
+use super::draft::Draft;
+use super::tally::Tally;
+use crate::error::require;
+use crate::format::{Column, ColumnKind, Entry, FieldKind, Magnification, Record, Schema};
+use crate::{Error, Result};
+
+pub(super) struct Registry {
+    pub storage: Storage,
+    pub schema: Schema,
+    /// For each column, the names that have an id whether or not a sample has them.
+    known_names: Vec<IndexSet<BString>>,
+    pub tally: Tally,
+}
+
+impl Registry {
+    pub fn new(storage: &Storage) -> Result<Self> {
+        storage.check()?;
+        Ok(Self {
+            storage: storage.clone(),
+            schema: Schema::default(),
+            known_names: Vec::new(),
+            tally: Tally::default(),
+        })
+    }
+
+    pub fn add_column(
+        &mut self,
+        name: &str,
+        kind: ColumnKind,
+        names: IndexSet<BString>,
+    ) -> Result<()> {
+        self.schema.check_new_name(name)?;
+        let kind = self.kind_of(name, kind);
+        let fixed = self.storage.fixed_ids(name)?;
+        fixed
+            .iter()
+            .try_for_each(|fixed| check_listed(name, fixed, &names))?;
+        self.schema.columns.push(Column {
+            name: name.into(),
+            kind,
+        });
+        self.known_names.push(fixed.unwrap_or(names));
+        Ok(())
+    }
+
+    /// Magnifications, and columns whose ids are fixed, are categories even if given as numbers.
+    fn kind_of(&self, name: &str, given: ColumnKind) -> ColumnKind {
+        let is_named = name == Magnification::COLUMN || self.storage.ids.contains_key(name);
+        if is_named && !given.has_names() {
+            ColumnKind::Category
+        } else {
+            given
+        }
+    }
+
+    /// Turns a draft into a record, adding the fields and columns that are new.
+    ///
+    /// [`Error::Data`] means that this sample does not fit. Any error leaves the schema as it was.
+    pub fn admit(&mut self, draft: Draft) -> Result<Record> {
+        let (fields, columns) = (self.schema.fields.len(), self.schema.columns.len());
+        let Draft {
+            mut record,
+            named,
+            non_finite,
+        } = draft;
+        if let Err(error) = self.fit(&mut record, named) {
+            self.schema.fields.truncate(fields);
+            self.schema.columns.truncate(columns);
+            self.known_names.truncate(columns);
+            return Err(error);
+        }
+        self.tally.add(&self.schema, &record, non_finite);
+        Ok(record)
+    }
+
+    fn fit(&mut self, record: &mut Record, named: Vec<(String, Entry)>) -> Result<()> {
+        for (field, _) in &record.values {
+            match self
+                .schema
+                .fields
+                .iter()
+                .find(|known| known.name == field.name)
+            {
+                Some(known) if known == field => {}
+                Some(known) => {
+                    let (name, own, theirs) = (&field.name, field.kind, known.kind);
+                    return Err(Error::Data(format!(
+                        "{name:?} is of type {own} here, and of type {theirs} in earlier samples \
+                         (cast gives floats one type)"
+                    )));
+                }
+                None => self
+                    .schema
+                    .check_new_name(&field.name)
+                    .map(|()| self.schema.fields.push(field.clone()))?,
+            }
+        }
+        for (name, entry) in named {
+            let Some(kind) = entry.kind() else { continue };
+            if self.schema.columns.iter().all(|column| column.name != name) {
+                self.add_column(&name, kind, IndexSet::new())?;
+            }
+            record
+                .entries
+                .resize(self.schema.columns.len(), Entry::Missing);
+            record.entries[self.schema.column(&name)?] = entry;
+        }
+        for ((entry, column), known) in record
+            .entries
+            .iter_mut()
+            .zip(&self.schema.columns)
+            .zip(&self.known_names)
+        {
+            *entry = std::mem::take(entry)
+                .conform(&column.name, column.kind)
+                .map_err(Error::Data)?;
+            if self.storage.ids.contains_key(&column.name) {
+                check_listed(&column.name, known, entry.names())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses options that name what the schema lacks, apart from the fields in `excused`.
+    pub fn check_options(&self, excused: &[String]) -> Result<()> {
+        let arrays =
+            self.schema.fields.iter().filter(|field| {
+                matches!(field.kind, FieldKind::Array(_)) && field.pooled.is_none()
+            });
+        let arrays: Vec<_> = arrays.map(|field| &field.name).collect();
+        if let Some(name) = self
+            .storage
+            .named_fields()
+            .find(|name| !arrays.contains(name) && !excused.contains(name))
+        {
+            return Err(Error::unknown("array field", name, arrays));
+        }
+        self.storage
+            .ids
+            .keys()
+            .try_for_each(|column| self.schema.column(column).map(drop))
+    }
+
+    /// A column's names in the order of their ids, given those that samples have.
+    pub fn ids<'a>(
+        &self,
+        column: usize,
+        used: impl IntoIterator<Item = &'a BString>,
+    ) -> IndexSet<BString> {
+        let (name, mut names) = (
+            &self.schema.columns[column].name,
+            self.known_names[column].clone(),
+        );
+        if !self.storage.ids.contains_key(name) {
+            names.extend(used.into_iter().cloned());
+            names.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+        }
+        names
+    }
+}
+
+fn check_listed<'a>(
+    column: &str,
+    listed: &IndexSet<BString>,
+    names: impl IntoIterator<Item = &'a BString>,
+) -> Result<()> {
+    for name in names {
+        require!(
+            listed.contains(name),
+            "the {column} {name:?} is not in the list that fixes the ids; add it there"
+        );
+    }
+    Ok(())
+}

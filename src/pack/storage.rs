@@ -1,0 +1,157 @@
+//! [`Storage`]: how samples are stored, whether they come from files or from memory.
+
+use bstr::BString;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::error::require;
+use crate::format::Magnification;
+use crate::kernel::DType;
+use crate::{Error, Result};
+
+/// The options that [`Pack`](super::Pack) and [`Writer`](super::Writer) share.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Storage {
+    pub(super) overwrite: bool,
+    pub(super) shard_bytes: u64,
+    pub(super) cast: Option<DType>,
+    pub(super) shapes: IndexMap<String, Vec<usize>>,
+    pub(super) compressed: IndexSet<String>,
+    pub(super) pooled: IndexMap<String, usize>,
+    pub(super) pool_only: bool,
+    pub(super) token_first: IndexSet<String>,
+    pub(super) ids: IndexMap<String, Vec<BString>>,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self {
+            overwrite: false,
+            shard_bytes: 512 << 20,
+            cast: None,
+            shapes: IndexMap::new(),
+            compressed: IndexSet::new(),
+            pooled: IndexMap::new(),
+            pool_only: false,
+            token_first: IndexSet::new(),
+            ids: IndexMap::new(),
+        }
+    }
+}
+
+impl Storage {
+    /// Stores everything without loss, and arrays raw.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Replaces a dataset that is already there, once the new one is complete.
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
+    }
+
+    /// A shard ends with the sample that takes it to this size. The default is 512 MiB.
+    pub fn shard_size(self, bytes: u64) -> Self {
+        Self {
+            shard_bytes: bytes,
+            ..self
+        }
+    }
+
+    /// Converts the floating-point arrays. A value that overflows is an error.
+    pub fn cast(self, dtype: DType) -> Self {
+        Self {
+            cast: Some(dtype),
+            ..self
+        }
+    }
+
+    /// Makes any other shape of a field an error.
+    pub fn shape(mut self, field: impl Into<String>, shape: Vec<usize>) -> Self {
+        self.shapes.insert(field.into(), shape);
+        self
+    }
+
+    /// Stores an array field with byte shuffling and zstd. It can then not be read in place.
+    pub fn compress(mut self, field: impl Into<String>) -> Self {
+        self.compressed.insert(field.into());
+        self
+    }
+
+    /// Also stores a grid pooled to `side`, which loaders then read in place of pooling it.
+    pub fn pool(mut self, field: impl Into<String>, side: usize) -> Self {
+        self.pooled.insert(field.into(), side);
+        self
+    }
+
+    /// Stores pooled grids alone, in their field's own layout. The full grids are lost.
+    pub fn pool_only(self, pool_only: bool) -> Self {
+        Self { pool_only, ..self }
+    }
+
+    /// States that a pooled field is stored as `(h², channels)`.
+    pub fn token_first(mut self, field: impl Into<String>) -> Self {
+        self.token_first.insert(field.into());
+        self
+    }
+
+    /// Fixes the ids of a column's categories. A name that is not listed is an error.
+    pub fn ids(
+        mut self,
+        column: impl Into<String>,
+        names: impl IntoIterator<Item = impl Into<BString>>,
+    ) -> Self {
+        self.ids
+            .insert(column.into(), names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        require!(
+            self.shard_bytes > 0,
+            "the shard size must be at least one byte"
+        );
+        require!(
+            self.cast.is_none_or(DType::is_float),
+            "cast takes a floating-point type, such as f16"
+        );
+        require!(
+            self.pooled.values().all(|&side| side > 0),
+            "a pooled side must be at least 1"
+        );
+        require!(
+            (!self.pool_only || !self.pooled.is_empty())
+                && self
+                    .token_first
+                    .iter()
+                    .all(|field| self.pooled.contains_key(field)),
+            "pool-only and token-first describe pooled fields; name the field with pool as well"
+        );
+        self.ids
+            .keys()
+            .try_for_each(|column| self.fixed_ids(column).map(drop))
+    }
+
+    pub(super) fn fixed_ids(&self, column: &str) -> Result<Option<IndexSet<BString>>> {
+        let Some(listed) = self.ids.get(column) else {
+            return Ok(None);
+        };
+        let names = listed
+            .iter()
+            .map(|name| Magnification::spell(column, name.clone()));
+        let names: IndexSet<_> = names.collect::<Result<_, _>>().map_err(Error::Usage)?;
+        require!(
+            names.len() == listed.len(),
+            "the list of ids for {column:?} repeats a name; give each once"
+        );
+        Ok(Some(names))
+    }
+
+    /// The array fields that the options name.
+    pub(super) fn named_fields(&self) -> impl Iterator<Item = &String> {
+        self.shapes
+            .keys()
+            .chain(&self.compressed)
+            .chain(self.pooled.keys())
+    }
+}

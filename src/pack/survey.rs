@@ -1,0 +1,106 @@
+//! The source as packing sees it: its folders with the label table joined, sample by sample.
+
+use std::path::PathBuf;
+
+use super::Storage;
+use super::draft::Draft;
+use super::registry::Registry;
+use crate::format::{Entry, Schema};
+use crate::source::{Folders, Joined, Labels, Notes, SourceSample};
+use crate::{BadFile, Result};
+
+pub(super) struct Survey {
+    pub folders: Folders,
+    labels: Option<Joined>,
+    /// The folders' columns that the table does not replace.
+    kept: Vec<usize>,
+    /// The columns that paths and the table give.
+    schema: Schema,
+    storage: Storage,
+}
+
+/// A sample with the file that stands for it in messages, or all that is wrong with its files.
+pub(super) type Prepared = Result<(Draft, PathBuf), Vec<BadFile>>;
+
+impl Survey {
+    /// Joins the table, and gives `registry` its first columns.
+    pub fn new(
+        folders: Folders,
+        labels: Option<&Labels>,
+        registry: &mut Registry,
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let labels = labels.map(|labels| labels.join(&folders)).transpose()?;
+        let joined = labels.as_ref().map_or(&[][..], |labels| &labels.columns);
+        let mut kept = Vec::new();
+        for (position, (name, (kind, names))) in folders.columns.iter().enumerate() {
+            if joined.iter().any(|(other, ..)| other == name) {
+                notes.warnings.push(format!(
+                    "the table's column {name:?} replaces the one that the paths give"
+                ));
+            } else {
+                registry.add_column(name, *kind, names.clone())?;
+                kept.push(position);
+            }
+        }
+        for (name, kind, names) in joined {
+            let renaming = format_args!("the label table (--rename {name}=NEW renames a column)");
+            registry
+                .add_column(name, *kind, names.clone())
+                .map_err(|error| error.about(renaming))?;
+        }
+        notes
+            .warnings
+            .extend(labels.iter().flat_map(|labels| labels.warnings.clone()));
+        Ok(Self {
+            folders,
+            labels,
+            kept,
+            schema: registry.schema.clone(),
+            storage: registry.storage.clone(),
+        })
+    }
+
+    /// A sample's columns, as far as they are known without reading it.
+    pub fn entries(&self, sample: usize) -> Vec<Entry> {
+        let own = self
+            .kept
+            .iter()
+            .map(|&column| self.folders.path_entry(sample, column));
+        own.chain(
+            self.labels
+                .iter()
+                .flat_map(|labels| labels.entries(sample))
+                .cloned(),
+        )
+        .collect()
+    }
+
+    pub fn prepare(&self, sample: usize) -> Prepared {
+        let SourceSample {
+            contents,
+            mut attributes,
+            mut bad_files,
+        } = self.folders.read_sample(sample);
+        let mut draft = Draft::new(self.folders.sample_key(sample), self.entries(sample));
+        // An attribute never takes the place of a field or of another column.
+        attributes.retain(|(name, _)| {
+            self.schema.check_new_name(name).is_ok()
+                && contents.iter().all(|(field, ..)| field != name)
+        });
+        draft.named = attributes;
+
+        let mut first = None;
+        for (name, content, path) in contents {
+            match draft.add(&self.storage, name, content) {
+                Ok(()) => drop(first.get_or_insert(path)),
+                Err(cause) => bad_files.push(BadFile { path, cause }),
+            }
+        }
+        if bad_files.is_empty() {
+            Ok((draft, first.unwrap_or_default()))
+        } else {
+            Err(bad_files)
+        }
+    }
+}

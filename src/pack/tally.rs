@@ -1,0 +1,113 @@
+//! What stands out among the samples that were packed: stray shapes, absences, non-finite values.
+
+use bstr::BString;
+use indexmap::IndexMap;
+
+use crate::format::{FieldKind, Magnification, Record, Schema};
+use crate::source::Examples;
+
+type Shapes = IndexMap<Vec<usize>, Examples>;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    samples: u64,
+    fields: IndexMap<String, FieldTally>,
+}
+
+#[derive(Default)]
+struct FieldTally {
+    present: u64,
+    /// By magnification, since each has its own size of grid.
+    shapes: IndexMap<Vec<BString>, Shapes>,
+    non_finite_values: u64,
+    non_finite: Examples,
+}
+
+/// The value at `key`. Unlike `entry`, this copies the key only when it is new.
+fn slot<'a, K, V>(map: &'a mut IndexMap<K::Owned, V>, key: &K) -> &'a mut V
+where
+    K: ToOwned<Owned: std::hash::Hash + Eq> + std::hash::Hash + Eq + ?Sized,
+    V: Default,
+{
+    let position = map
+        .get_index_of(key)
+        .unwrap_or_else(|| map.insert_full(key.to_owned(), V::default()).0);
+    &mut map[position]
+}
+
+impl Tally {
+    pub fn add(&mut self, schema: &Schema, record: &Record, non_finite: Vec<(String, u64)>) {
+        self.samples += 1;
+        let mag = schema
+            .columns
+            .iter()
+            .zip(&record.entries)
+            .find(|(column, _)| column.name == Magnification::COLUMN);
+        let mag = mag.map_or(&[][..], |(_, entry)| entry.names());
+        for (field, value) in record
+            .values
+            .iter()
+            .filter(|(field, _)| field.pooled.is_none())
+        {
+            let tally = slot(&mut self.fields, &field.name[..]);
+            tally.present += 1;
+            if let FieldKind::Array(_) = field.kind {
+                slot(slot(&mut tally.shapes, mag), &value.form.shape[..]).add(&record.key);
+            }
+        }
+        for (field, count) in non_finite {
+            self.fields[&field].non_finite_values += count;
+            self.fields[&field].non_finite.add(&record.key);
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (name, tally) in &self.fields {
+            if tally.present < self.samples {
+                warnings.push(format!(
+                    "{} sample(s) lack the field {name:?}",
+                    self.samples - tally.present
+                ));
+            }
+            let count = tally.non_finite_values;
+            warnings.extend(tally.non_finite.warning(format_args!(
+                "sample(s) hold {count} non-finite value(s) in {name:?}"
+            )));
+            warnings.extend(
+                tally
+                    .shapes
+                    .values()
+                    .flat_map(|shapes| strays(name, shapes)),
+            );
+        }
+        warnings
+    }
+}
+
+/// Shapes that differ from what most samples have. Bags differ in length, so there the first axis
+/// is set aside.
+fn strays(name: &str, shapes: &Shapes) -> Vec<String> {
+    const SHOWN: usize = 10;
+    let total: u64 = shapes.values().map(|examples| examples.count).sum();
+    for skipped in [0, 1] {
+        let mut counts = IndexMap::<_, u64>::new();
+        shapes.iter().for_each(|(shape, examples)| {
+            *counts.entry(shape.get(skipped..)).or_default() += examples.count
+        });
+        if let Some((usual, _)) = counts.into_iter().find(|(_, count)| 2 * count > total) {
+            let others = shapes
+                .iter()
+                .filter(|(shape, _)| shape.get(skipped..) != usual)
+                .take(SHOWN);
+            let (usual, verb) = (usual.unwrap_or_default(), ["have", "end in"][skipped]);
+            let describe = |(shape, examples): (&Vec<usize>, &Examples)| {
+                examples.warning(format_args!(
+                    "sample(s) have {name:?} of shape {shape:?}, where most {verb} {usual:?}"
+                ))
+            };
+            return others.filter_map(describe).collect();
+        }
+    }
+    Vec::new()
+}

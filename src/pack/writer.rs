@@ -1,0 +1,129 @@
+//! [`Writer`]: samples from memory to a dataset.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use bstr::BString;
+
+use super::draft::Draft;
+use super::registry::Registry;
+use super::sink::Sink;
+use super::{PackReport, Storage};
+use crate::error::require;
+use crate::format::{ColumnKind, Entry};
+use crate::source::{Content, Notes};
+use crate::{Error, Result};
+
+/// Writes samples as they are made, so that they never exist as files.
+///
+/// Nothing is published before [`finish`](Self::finish). Dropping the writer removes what it wrote.
+///
+/// ```
+/// use shardlens::{Array, Content, Dataset, Storage, Writer};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// # let path = scratch.path().join("features.shards");
+/// let mut writer = Writer::create(&path, &Storage::new())?;
+/// let features = Array::new(&[3], &[0.5f32, 1.0, 2.0])?;
+/// writer.add("slide-1/0", [("features", Content::Array(features))], [("mag", "20X".into())])?;
+/// writer.finish()?;
+///
+/// assert_eq!(Dataset::open(&path)?.filter("mag", "20x")?.len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Writer {
+    registry: Registry,
+    /// `None` once writing has failed.
+    sink: Option<Sink>,
+    /// A digest of each key, which takes less memory than the key.
+    keys: HashSet<[u8; 16]>,
+}
+
+impl Writer {
+    /// Claims the folder `output`.
+    pub fn create(output: impl AsRef<Path>, storage: &Storage) -> Result<Self> {
+        let registry = Registry::new(storage)?;
+        Ok(Self {
+            registry,
+            sink: Some(Sink::create(output.as_ref(), storage)?),
+            keys: HashSet::new(),
+        })
+    }
+
+    /// States a column's type, which is otherwise that of its first value.
+    pub fn declare_column(&mut self, name: &str, kind: ColumnKind) -> Result<()> {
+        self.registry.add_column(name, kind, Default::default())
+    }
+
+    /// Adds a sample. One that is refused leaves the writer as it was.
+    pub fn add<Name: Into<String>>(
+        &mut self,
+        key: impl Into<BString>,
+        fields: impl IntoIterator<Item = (Name, Content)>,
+        columns: impl IntoIterator<Item = (Name, Entry)>,
+    ) -> Result<()> {
+        let key = key.into();
+        let digest = blake3::hash(&key).as_bytes().as_chunks().0[0];
+        require!(
+            !self.keys.contains(&digest),
+            "the key {key:?} was already added; give each sample its own"
+        );
+        let about = |error: Error| error.about(format_args!("sample {key:?}"));
+
+        let mut draft = Draft::new(key.clone(), Vec::new());
+        for (name, content) in fields {
+            let name = name.into();
+            require!(
+                draft
+                    .record
+                    .values
+                    .iter()
+                    .all(|(field, _)| field.name != name),
+                "sample {key:?} has {name:?} twice"
+            );
+            draft
+                .add(&self.registry.storage, name, content)
+                .map_err(Error::Data)
+                .map_err(about)?;
+        }
+        draft.named = columns
+            .into_iter()
+            .map(|(name, entry)| (name.into(), entry))
+            .collect();
+        let record = self.registry.admit(draft).map_err(about)?;
+
+        let sink = self.sink.as_mut().ok_or_else(failed_earlier)?;
+        sink.add(&self.registry.schema, record)
+            .inspect_err(|_| self.sink = None)?;
+        self.keys.insert(digest);
+        Ok(())
+    }
+
+    /// Publishes the dataset.
+    pub fn finish(self) -> Result<PackReport> {
+        let mut notes = Notes {
+            warnings: self.registry.tally.warnings(),
+            ..Notes::default()
+        };
+        // The samples may have taken days to compute, so a misspelt option does not cost them.
+        notes.warnings.extend(
+            self.registry
+                .check_options(&[])
+                .err()
+                .map(|error| format!("an option had no effect: {error}")),
+        );
+        let manifest = self
+            .sink
+            .ok_or_else(failed_earlier)?
+            .publish(&self.registry, Vec::new())?;
+        Ok(PackReport::new(
+            "written from memory".into(),
+            manifest,
+            notes,
+        ))
+    }
+}
+
+fn failed_earlier() -> Error {
+    Error::Usage("an earlier write failed, so the dataset was discarded; start a new writer".into())
+}

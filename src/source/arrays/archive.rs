@@ -1,0 +1,73 @@
+//! The zip archives that `.npz` and `.pt` files are.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::file::{check_total, unreadable};
+use crate::codec::Cause;
+
+/// Deflate cannot expand a byte to more than this.
+const MAX_EXPANSION: u64 = 1032;
+
+/// An archive whose members' sizes are known to be plausible.
+pub(super) struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    /// Every member but the folders.
+    names: Vec<String>,
+}
+
+impl Archive {
+    pub fn open(file: File, len: u64) -> Result<Self, Cause> {
+        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let (mut names, mut total) = (Vec::new(), 0_u64);
+        for index in 0..zip.len() {
+            let member = zip.by_index_raw(index).map_err(damaged)?;
+            total = total.saturating_add(member.size());
+            if !member.is_dir() {
+                names.push(member.name().map_err(damaged)?.into_owned());
+            }
+        }
+        if total > len.saturating_mul(MAX_EXPANSION) {
+            return Err(format!(
+                "it is damaged: its {len} bytes cannot hold the {total} that it claims"
+            ));
+        }
+        check_total(total)?;
+        Ok(Self { zip, names })
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Gives `parse` a member and its length, then verifies the member's checksum.
+    pub fn parse<T>(
+        &mut self,
+        name: &str,
+        parse: impl FnOnce(&mut dyn Read, u64) -> Result<T, Cause>,
+    ) -> Result<T, Cause> {
+        let mut member = self.zip.by_name(name).map_err(damaged)?;
+        let len = member.size();
+        let parsed = parse(&mut member, len)?;
+        // The checksum is compared only once a read finds the end.
+        match io::copy(&mut member.take(len + 1), &mut io::sink()).map_err(unreadable)? {
+            rest if rest > len => Err("it is longer than the archive says".into()),
+            _ => Ok(parsed),
+        }
+    }
+
+    pub fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Cause> {
+        self.parse(name, |reader, len| {
+            let mut bytes = vec![0; len as usize];
+            reader.read_exact(&mut bytes).map_err(unreadable)?;
+            Ok(bytes)
+        })
+    }
+}
+
+fn damaged(cause: ZipError) -> Cause {
+    format!("it cannot be read as a zip archive: {cause}")
+}

@@ -1,0 +1,17 @@
+//! Steps on arrays. Each is one file, and one name in the list that registers it.
+
+mod cast;
+mod grid;
+mod pipeline;
+mod pool;
+mod rows;
+mod standardize;
+mod step;
+
+pub use cast::Cast;
+pub use grid::Grid;
+pub(super) use pipeline::{ArrayPipeline, ArrayPlan};
+pub use pool::AdaptiveAvgPool;
+pub use rows::SampleRows;
+pub use standardize::Standardize;
+pub(super) use step::ArrayStep;

@@ -1,0 +1,167 @@
+//! The steps of an array field. The last one that changes bytes writes straight into the batch.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::step::{ArrayStep, Spec};
+use super::{AdaptiveAvgPool, Grid, SampleRows, rows};
+use crate::codec::{Array, array};
+use crate::error::require;
+use crate::format::{Pooled, Value};
+use crate::kernel::DType;
+use crate::transform::draws::Draws;
+use crate::transform::{Kind, Step};
+use crate::{Error, Result};
+
+/// A pooled copy stands for `Grid` and `AdaptiveAvgPool`.
+const POOLED_STEPS: usize = 2;
+
+pub(in crate::transform) struct ArrayPipeline {
+    stored: DType,
+    pub dtype: DType,
+    rows: Option<SampleRows>,
+    steps: Vec<Arc<dyn ArrayStep>>,
+}
+
+pub(in crate::transform) struct ArrayPlan {
+    pub rows: Option<Vec<usize>>,
+    first_step: usize,
+    /// The array before each step that is left, and after the last.
+    specs: Vec<Spec>,
+}
+
+impl ArrayPlan {
+    pub fn shape(&self) -> &[usize] {
+        &self.specs[self.specs.len() - 1].shape
+    }
+}
+
+impl ArrayPipeline {
+    pub fn new(stored: DType, steps: &[Step]) -> Result<Self> {
+        let mut pipeline = Self {
+            stored,
+            dtype: stored,
+            rows: None,
+            steps: Vec::new(),
+        };
+        for (position, step) in steps.iter().enumerate() {
+            match &step.0 {
+                Kind::Rows(step) => {
+                    require!(
+                        position == 0,
+                        "SampleRows must be the first step; move it there"
+                    );
+                    step.check()?;
+                    pipeline.rows = Some(step.clone());
+                }
+                Kind::Array(step) => {
+                    pipeline.dtype = step.check(pipeline.dtype)?;
+                    pipeline.steps.push(step.clone());
+                }
+                _ => {
+                    return Err(Error::Usage(
+                        "it holds arrays, and a step is for images; remove that step".into(),
+                    ));
+                }
+            }
+        }
+        Ok(pipeline)
+    }
+
+    fn step<T: Any>(&self, position: usize) -> Option<&T> {
+        (&**self.steps.get(position)? as &dyn Any).downcast_ref()
+    }
+
+    pub fn gives_grids(&self) -> bool {
+        (0..self.steps.len()).any(|position| self.step::<Grid>(position).is_some())
+    }
+
+    pub fn starts_with(&self, pooled: &Pooled) -> bool {
+        self.rows.is_none()
+            && self
+                .step(0)
+                .is_some_and(|grid: &Grid| grid.token_first == pooled.token_first)
+            && self
+                .step(1)
+                .is_some_and(|pool: &AdaptiveAvgPool| pool.side == pooled.side)
+    }
+
+    /// The plan for a stored shape, before its draws.
+    pub fn outline(&self, shape: &[usize], is_pooled: bool) -> Result<ArrayPlan> {
+        let stored = Spec {
+            dtype: self.stored,
+            shape: shape.into(),
+            is_grid: is_pooled,
+        };
+        let first_step = if is_pooled { POOLED_STEPS } else { 0 };
+        let mut specs = vec![
+            self.rows
+                .iter()
+                .try_fold(stored, |spec, rows| rows.output(spec))?,
+        ];
+        for step in &self.steps[first_step..] {
+            specs.push(step.output(&specs[specs.len() - 1])?);
+        }
+        let fits = |spec: &Spec| {
+            spec.dtype
+                .bytes(&spec.shape)
+                .is_some_and(|len| len <= array::MAX_BYTES)
+        };
+        require!(
+            specs.iter().all(fits),
+            "the steps would make an array of over 16 GiB"
+        );
+        Ok(ArrayPlan {
+            rows: None,
+            first_step,
+            specs,
+        })
+    }
+
+    pub fn plan(&self, value: &Value, is_pooled: bool, draws: &mut Draws) -> Result<ArrayPlan> {
+        array::decoded_len(value, self.stored)?;
+        let outline = self.outline(&value.form.shape, is_pooled)?;
+        Ok(ArrayPlan {
+            rows: self
+                .rows
+                .as_ref()
+                .map(|rows| rows.draw(value.form.shape[0], draws)),
+            ..outline
+        })
+    }
+
+    pub fn run(&self, value: &Value, plan: &ArrayPlan, output: &mut [u8]) -> Result<()> {
+        if output.is_empty() {
+            return Ok(());
+        }
+        let steps = self.steps[plan.first_step..]
+            .iter()
+            .zip(plan.specs.windows(2));
+        let mut steps = steps
+            .filter(|(step, specs)| !step.keeps_bytes(&specs[0], &specs[1]))
+            .peekable();
+        let scratch = |spec: &Spec| Array::zeros(spec.dtype, spec.shape.clone());
+
+        let mut current = match &plan.rows {
+            None => array::decode(value, self.stored)?,
+            Some(rows) if steps.peek().is_none() => {
+                return rows::gather(value, self.stored, rows, output);
+            }
+            Some(rows) => {
+                let mut taken = scratch(&plan.specs[0]);
+                rows::gather(value, self.stored, rows, taken.bytes_mut()).map(|()| taken)?
+            }
+        };
+        while let Some((step, specs)) = steps.next() {
+            if steps.peek().is_none() {
+                step.run(&specs[0], current.bytes(), &specs[1], output);
+                return Ok(());
+            }
+            let mut next = scratch(&specs[1]);
+            step.run(&specs[0], current.bytes(), &specs[1], next.bytes_mut());
+            current = next;
+        }
+        output.copy_from_slice(current.bytes());
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! A fixed number of rows out of a bag.
+
+use super::step::Spec;
+use crate::Result;
+use crate::codec::array;
+use crate::error::require;
+use crate::format::{Codec, Value};
+use crate::kernel::DType;
+use crate::random::Permutation;
+use crate::transform::Drawn;
+use crate::transform::draws::Draws;
+
+const MAX_ROWS: usize = 1 << 24;
+
+/// Takes random rows in random order, with replacement only if there are too few. It is the first
+/// step, and reads only those rows. Fields that share their draws get the same rows.
+#[derive(Clone, Debug)]
+pub struct SampleRows {
+    count: usize,
+}
+
+impl SampleRows {
+    /// Takes `count` rows.
+    pub fn new(count: usize) -> Self {
+        Self { count }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let count = self.count;
+        require!(
+            (1..=MAX_ROWS).contains(&count),
+            "SampleRows takes between 1 and {MAX_ROWS} rows, not {count}"
+        );
+        Ok(())
+    }
+
+    pub(super) fn output(&self, mut spec: Spec) -> Result<Spec> {
+        require!(
+            spec.shape.first().is_some_and(|&rows| rows > 0),
+            "SampleRows finds no rows in shape {:?}; leave the sample out",
+            spec.shape
+        );
+        spec.shape[0] = self.count;
+        Ok(spec)
+    }
+
+    pub(super) fn draw(&self, available: usize, draws: &mut Draws) -> Vec<usize> {
+        let (key, len) = (draws.next_key(), available as u64);
+        let (shuffled, mut random) = (Permutation::new(key, len), key.stream());
+        let row = |position| {
+            if available < self.count {
+                random.below(len)
+            } else {
+                shuffled.get(position)
+            }
+        };
+        let rows: Vec<_> = (0..self.count as u64)
+            .map(row)
+            .map(|row| row as usize)
+            .collect();
+        draws.record("SampleRows", || vec![("rows", Drawn::Rows(rows.clone()))]);
+        rows
+    }
+}
+
+pub(super) fn gather(value: &Value, dtype: DType, rows: &[usize], output: &mut [u8]) -> Result<()> {
+    let width = output.len() / rows.len();
+    let whole = (value.form.codec != Codec::Raw)
+        .then(|| array::decode(value, dtype))
+        .transpose()?;
+    for (row, target) in rows.iter().zip(output.chunks_exact_mut(width)) {
+        let place = row * width..(row + 1) * width;
+        target.copy_from_slice(match &whole {
+            Some(whole) => &whole.bytes()[place],
+            None => value.read_range(place)?,
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! The groups of options of `shardlens pack`.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use shardlens::{ColumnKind, DType, Labels, Storage};
+
+#[derive(clap::Args)]
+pub struct StorageOptions {
+    /// Replace a dataset at OUT, once the new one is complete
+    #[arg(long)]
+    overwrite: bool,
+    /// The size at which a shard ends [default: 536870912]
+    #[arg(long, value_name = "BYTES")]
+    shard_size: Option<u64>,
+    /// Convert floating-point arrays: f16, bf16, f32 or f64
+    #[arg(long, value_name = "DTYPE")]
+    cast: Option<DType>,
+    /// Make any other shape of this field a bad file
+    #[arg(long, value_name = "FIELD=3,64,64", value_parser = named_list::<usize>)]
+    shape: Vec<(String, Vec<usize>)>,
+    /// Store this array field with byte shuffling and zstd
+    #[arg(long, value_name = "FIELD")]
+    compress: Vec<String>,
+    /// Also store this grid pooled to SIDE x SIDE, which loaders then read
+    #[arg(long, value_name = "FIELD=SIDE", value_parser = named::<usize>)]
+    pool: Vec<(String, usize)>,
+    /// Store pooled grids alone, and lose the full ones
+    #[arg(long)]
+    pool_only: bool,
+    /// This pooled field is (h*h, channels), not (channels, h*h)
+    #[arg(long, value_name = "FIELD")]
+    token_first: Vec<String>,
+    /// The magnifications, in the order of their ids
+    #[arg(long, value_name = "20x,10x", value_delimiter = ',')]
+    mags: Option<Vec<String>>,
+    /// The labels, in the order of their ids
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    classes: Option<Vec<String>>,
+}
+
+impl StorageOptions {
+    pub fn build(&self) -> Storage {
+        let mut storage = Storage::new()
+            .overwrite(self.overwrite)
+            .pool_only(self.pool_only);
+        storage = self
+            .shard_size
+            .into_iter()
+            .fold(storage, Storage::shard_size);
+        storage = self.cast.into_iter().fold(storage, Storage::cast);
+        storage = self.compress.iter().fold(storage, Storage::compress);
+        storage = self.token_first.iter().fold(storage, Storage::token_first);
+        storage = self.shape.iter().fold(storage, |storage, (field, shape)| {
+            storage.shape(field, shape.clone())
+        });
+        storage = self
+            .pool
+            .iter()
+            .fold(storage, |storage, (field, side)| storage.pool(field, *side));
+        for (column, names) in [("mag", &self.mags), ("label", &self.classes)] {
+            storage = names
+                .iter()
+                .fold(storage, |storage, names| storage.ids(column, names.clone()));
+        }
+        storage
+    }
+}
+
+#[derive(clap::Args)]
+pub struct LabelOptions {
+    /// A CSV table whose columns are joined to the samples
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// What to join on: key, a column, or TABLE_COLUMN=DATASET_COLUMN
+    #[arg(long, requires = "labels")]
+    on: Option<String>,
+    /// Rename a column of the table
+    #[arg(long, requires = "labels", value_name = "OLD=NEW", value_parser = named::<String>)]
+    rename: Vec<(String, String)>,
+    /// State a column's type: category, set, integer or float
+    #[arg(long = "type", requires = "labels", value_name = "COLUMN=TYPE", value_parser = named::<ColumnKind>)]
+    types: Vec<(String, ColumnKind)>,
+    /// Make one multi-label column of several 0/1 columns
+    #[arg(long, requires = "labels", value_name = "NAME=A,B,C", value_parser = named_list::<String>)]
+    set: Vec<(String, Vec<String>)>,
+}
+
+impl LabelOptions {
+    pub fn build(&self) -> Option<Labels> {
+        let mut labels = self
+            .on
+            .iter()
+            .fold(Labels::new(self.labels.clone()?), |labels, on| {
+                labels.on(on)
+            });
+        labels = self
+            .rename
+            .iter()
+            .fold(labels, |labels, (old, new)| labels.rename(old, new));
+        labels = self
+            .types
+            .iter()
+            .fold(labels, |labels, (column, kind)| labels.kind(column, *kind));
+        Some(
+            self.set
+                .iter()
+                .fold(labels, |labels, (name, columns)| labels.set(name, columns)),
+        )
+    }
+}
+
+fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
+    text.trim()
+        .parse()
+        .map_err(|cause| format!("{text:?}: {cause}"))
+}
+
+fn named<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), parse(value)?))
+}
+
+fn named_list<T: FromStr<Err: Display>>(text: &str) -> Result<(String, Vec<T>), String> {
+    let (name, values) = named::<String>(text)?;
+    Ok((
+        name,
+        values
+            .split_terminator(',')
+            .map(parse)
+            .collect::<Result<_, _>>()?,
+    ))
+}
