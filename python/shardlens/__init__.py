@@ -2,11 +2,13 @@
 
 from . import transforms
 from ._native import __version__
+from .collation import Pad
 from .dataset import Dataset
 from .errors import DamagedError, DataError, DeviceError, Error, UsageError
 from .loader import Loader
 from .packing import pack, verify
 from .samplers import Balanced, Shuffle
+from .writer import Writer
 
 __all__ = [
     "Balanced",
@@ -16,8 +18,10 @@ __all__ = [
     "DeviceError",
     "Error",
     "Loader",
+    "Pad",
     "Shuffle",
     "UsageError",
+    "Writer",
     "__version__",
     "pack",
     "transforms",

@@ -1,8 +1,8 @@
-"""The several ways in which torchvision lets an argument be written, each as one."""
+"""The several ways in which an argument may be written, each as one."""
 
+import os
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 from .errors import UsageError
 
@@ -10,8 +10,11 @@ _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "
 
 
 def as_list(value: Any) -> list[Any]:
-    """A number, a sequence, an array or a tensor, as a flat list."""
-    return list(np.ravel(value).tolist())
+    """One value, or a collection, array or tensor of them, as a list."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    is_single = isinstance(value, str | bytes | os.PathLike)
+    return list(value) if isinstance(value, Iterable) and not is_single else [value]
 
 
 def spread(value: Any, count: int) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._native import Buffer
-from .errors import DeviceError, UsageError
+from .errors import DeviceError
 
 Batch = dict[str, Any]
 

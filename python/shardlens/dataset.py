@@ -1,5 +1,6 @@
 """Random access to a packed dataset."""
 
+import math
 import operator
 import os
 from typing import Any, Literal, SupportsIndex
@@ -7,6 +8,7 @@ from typing import Any, Literal, SupportsIndex
 from numpy.typing import NDArray
 
 from . import _native
+from ._arguments import as_list
 from .errors import DataError
 
 
@@ -25,6 +27,8 @@ class Dataset:
         self._native = _native.Dataset(path, verify)
         self._path = os.path.abspath(path)
         self._verify = verify
+        # The calls that made this view, so that a pickle can make it again.
+        self._calls: tuple[tuple[Any, ...], ...] = ()
 
     def __len__(self) -> int:
         return len(self._native)
@@ -57,6 +61,11 @@ class Dataset:
         """The names of the labels, by id."""
         return self._native.classes()
 
+    @property
+    def magnifications(self) -> dict[str, float]:
+        """The name and the number of each magnification, by id."""
+        return dict(self._native.magnifications())
+
     def counts(self, column: str = "label") -> dict[str, int]:
         """Each category's number of samples, in the order of their ids."""
         return dict(self._native.counts(column))
@@ -68,6 +77,40 @@ class Dataset:
     def keys(self) -> list[str]:
         """Every sample's key. No payload is read."""
         return self._native.keys()
+
+    def where(self, **conditions: Any) -> "Dataset":
+        """The view of the samples that meet every condition on their columns.
+
+        A condition is a value, None for missing, a collection of those, a `range`, or a
+        `slice(low, high)` of numbers that leaves out `high`.
+        """
+        view = self
+        for column, wanted in conditions.items():
+            if isinstance(wanted, range | slice) and wanted.step in (None, 1):
+                low = -math.inf if wanted.start is None else wanted.start
+                high = math.inf if wanted.stop is None else wanted.stop
+                view = view._derive("within", column, low, high)
+            else:
+                view = view._derive("one_of", column, as_list(wanted))
+        return view
+
+    def having(self, field: str) -> "Dataset":
+        """The view of the samples that have a field."""
+        return self._derive("having", field)
+
+    def pivot(self, column: str, on: str, drop_incomplete: bool = False) -> "Dataset":
+        """A view with one sample for each value of `on`, and fields like `features_20x`.
+
+        A group that lacks a partner is an error, unless `drop_incomplete` is set.
+        """
+        return self._derive("pivot", column, on, drop_incomplete)
+
+    def _derive(self, method: str, *arguments: Any) -> "Dataset":
+        view = object.__new__(type(self))
+        vars(view).update(vars(self))
+        view._native = getattr(self._native, method)(*arguments)
+        view._calls += ((method, *arguments),)
+        return view
 
     def _position(self, index: SupportsIndex) -> int:
         position, count = operator.index(index), len(self)
@@ -87,6 +130,8 @@ class Dataset:
             raise DataError(
                 f"{self._path} has been replaced since it was pickled; open it again"
             )
+        for method, *arguments in self._calls:
+            self._native = getattr(self._native, method)(*arguments)
 
     def __repr__(self) -> str:
         return (

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _delivery, _native
+from .collation import Pad
 from .dataset import Dataset
 from .errors import UsageError
 from .samplers import Sampler, Shuffle
@@ -28,7 +29,7 @@ class Loader:
         transform: Steps for the one image field, or a dict from a field to its steps.
             A tuple of fields shares its draws.
         fields: Reads only these.
-        collate: For each field whose shape varies, how its samples are joined.
+        collate: For each field whose shape varies, "list", "pad", "concat" or a `Pad`.
         channels_last: The memory format of images, whose shape stays N x C x H x W.
         record: Adds `draws`, which holds what each sample's steps drew.
         prefetch: How many batches are prepared ahead.
@@ -46,7 +47,7 @@ class Loader:
         device: Any = None,
         transform: Transform | None = None,
         fields: Sequence[str] | None = None,
-        collate: Mapping[str, str] | None = None,
+        collate: Mapping[str, str | Pad] | None = None,
         drop_last: bool = False,
         channels_last: bool = False,
         record: bool = False,
@@ -132,7 +133,13 @@ def _describe_steps(steps: Steps) -> list[Any]:
     return [step._describe() for step in listed]
 
 
-def _describe_collate(collate: Mapping[str, str] | None) -> list[Any]:
+def _describe_collate(collate: Mapping[str, str | Pad] | None) -> list[Any]:
     if not isinstance(collate, Mapping | None):
         raise UsageError(f'collate names its fields, as in {{"image": {collate!r}}}')
-    return [(name, (way, {})) for name, way in (collate or {}).items()]
+    ways = {
+        name: Pad() if way == "pad" else way for name, way in (collate or {}).items()
+    }
+    return [
+        (name, way._describe() if isinstance(way, Pad) else (str(way), {}))
+        for name, way in ways.items()
+    ]

@@ -2,32 +2,98 @@
 
 import json
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+from typing_extensions import Unpack
 
 from . import _native
+from ._arguments import as_list, dtype_name
+from .errors import UsageError
 
 Path = str | os.PathLike[str]
+Names = str | Iterable[str]
+
+
+class Storage(TypedDict, total=False):
+    """The options that `pack` and `Writer` share. They are those of `shardlens pack`."""
+
+    overwrite: bool
+    shard_size: int | None
+    cast: Any
+    shape: Mapping[str, Sequence[int]] | None
+    compress: Names | None
+    pool: Mapping[str, int] | None
+    pool_only: bool
+    token_first: Names | None
+    mags: Iterable[str | float] | None
+    classes: Iterable[str] | None
+
+
+def describe_storage(storage: Storage) -> dict[str, Any]:
+    if unknown := storage.keys() - Storage.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    ids = {"mag": storage.get("mags"), "label": storage.get("classes")}
+    cast = storage.get("cast")
+    return {
+        "overwrite": storage.get("overwrite", False),
+        "shard_size": storage.get("shard_size"),
+        "cast": None if cast is None else dtype_name(cast),
+        "shape": [(name, as_list(it)) for name, it in pairs(storage.get("shape"))],
+        "compress": as_list(storage.get("compress") or []),
+        "pool": pairs(storage.get("pool")),
+        "pool_only": storage.get("pool_only", False),
+        "token_first": as_list(storage.get("token_first") or []),
+        "ids": [
+            (column, [str(name) for name in as_list(names)])
+            for column, names in ids.items()
+            if names is not None
+        ],
+    }
+
+
+def pairs(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    return list((mapping or {}).items())
 
 
 def pack(
     source: Path | Iterable[Path],
     out: Path,
     *,
-    overwrite: bool = False,
+    pattern: Names = (),
+    optional: Names = (),
+    labels: Path | None = None,
+    on: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    types: Mapping[str, str] | None = None,
+    sets: Mapping[str, Sequence[str]] | None = None,
     skip_bad: bool = False,
-    shard_size: int | None = None,
+    dry_run: bool = False,
     num_threads: int | None = None,
+    **storage: Unpack[Storage],
 ) -> dict[str, Any]:
     """Packs one or more folders into the dataset `out`, and returns the report.
 
     The options are those of `shardlens pack`. Bad files raise `DataError`, which names
     them all, and nothing is published unless `skip_bad` is set.
     """
-    options = dict(locals())
-    options["source"] = (
-        [source] if isinstance(source, str | os.PathLike) else list(source)
-    )
+    if labels is None and (on or rename or types or sets):
+        raise UsageError("on, rename, types and sets describe a table; pass labels too")
+    options = {
+        "source": as_list(source),
+        "out": out,
+        "pattern": as_list(pattern or []),
+        "optional": as_list(optional or []),
+        "labels": labels,
+        "on": on,
+        "rename": pairs(rename),
+        "types": pairs(types),
+        "sets": pairs(sets),
+        "skip_bad": skip_bad,
+        "dry_run": dry_run,
+        "num_threads": num_threads,
+        **describe_storage(storage),
+    }
     report: dict[str, Any] = json.loads(_native.pack(("pack", options)))
     return report
 

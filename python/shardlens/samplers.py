@@ -1,6 +1,6 @@
 """The orders in which a loader can visit samples."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from ._described import Described
 
@@ -18,7 +18,9 @@ class Shuffle(Sampler):
 class Balanced(Sampler):
     """Each category of `column` equally likely, then each of its samples.
 
-    It draws with replacement, and an epoch is as long as the dataset.
+    It draws with replacement, and an epoch has `num_samples`, or the dataset's length.
     """
 
     column: str = "label"
+    _: KW_ONLY
+    num_samples: int | None = None

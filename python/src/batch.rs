@@ -132,6 +132,7 @@ fn draw_to_python<'py>(py: Python<'py>, draw: &Draw) -> PyResult<Bound<'py, PyDi
     for (name, value) in &draw.values {
         let value = match value {
             Drawn::Flag(flag) => flag.into_bound_py_any(py)?,
+            Drawn::Rows(rows) => rows.into_bound_py_any(py)?,
             Drawn::Count(count) => count.into_bound_py_any(py)?,
             other => unreachable!("{other:?} is newer than this module"),
         };

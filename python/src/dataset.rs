@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
-use shardlens::{Cell, ColumnKind, Item};
+use shardlens::{Cell, ColumnKind, Condition, Item};
 
 use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
+use crate::values::entry;
 
 #[pyclass(frozen, module = "shardlens._native")]
 pub struct Dataset(pub shardlens::Dataset);
@@ -96,6 +97,42 @@ impl Dataset {
             .iter()
             .map(|class| name(class).into())
             .collect())
+    }
+
+    fn magnifications(&self) -> Outcome<Vec<(String, f64)>> {
+        Ok(self
+            .0
+            .magnifications()?
+            .iter()
+            .map(|(name, number)| (name.to_string(), *number))
+            .collect())
+    }
+
+    fn one_of(&self, py: Python<'_>, column: &str, values: Vec<Bound<'_, PyAny>>) -> Outcome<Self> {
+        let condition = Condition::OneOf(values.iter().map(entry).collect::<Outcome<_>>()?);
+        Ok(Self(py.detach(|| self.0.filter(column, condition))?))
+    }
+
+    fn within(&self, py: Python<'_>, column: &str, start: f64, end: f64) -> Outcome<Self> {
+        Ok(Self(py.detach(|| {
+            self.0.filter(column, Condition::Within(start..end))
+        })?))
+    }
+
+    fn having(&self, py: Python<'_>, field: &str) -> Outcome<Self> {
+        Ok(Self(py.detach(|| self.0.having(field))?))
+    }
+
+    fn pivot(
+        &self,
+        py: Python<'_>,
+        column: &str,
+        on: &str,
+        drop_incomplete: bool,
+    ) -> Outcome<Self> {
+        Ok(Self(
+            py.detach(|| self.0.pivot(column, on, drop_incomplete))?,
+        ))
     }
 
     fn counts(&self, py: Python<'_>, column: &str) -> Outcome<Vec<(OsString, u64)>> {

@@ -1,11 +1,12 @@
 //! Long jobs, which run without the interpreter and still answer Ctrl-C.
 
+use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use shardlens::{Observer, Pack};
+use shardlens::{Labels, Observer, Pack, Storage};
 
 use crate::errors::Outcome;
 use crate::options::Options;
@@ -35,16 +36,73 @@ fn interruptible<T: Send>(
 #[pyfunction]
 pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
     let mut pack = Pack::new(options.get::<Vec<PathBuf>>("source")?)
-        .overwrite(options.get("overwrite")?)
+        .storage(storage(&options)?)
         .skip_bad(options.get("skip_bad")?);
     pack = options.apply(pack, "num_threads", Pack::threads)?;
-    pack = options.apply(pack, "shard_size", Pack::shard_size)?;
-    let output: PathBuf = options.get("out")?;
-    Ok(
-        interruptible(py, |observer| pack.run_observed(output, observer))?
-            .to_json()
-            .to_string(),
-    )
+    pack = options.apply_each(pack, "pattern", |pack, pattern: String| {
+        pack.pattern(pattern)
+    })?;
+    pack = options.apply_each(pack, "optional", |pack, field: String| pack.optional(field))?;
+    if let Some(path) = options.get("labels")? {
+        pack = pack.labels(labels(path, &options)?);
+    }
+    let (output, is_dry): (PathBuf, bool) = (options.get("out")?, options.get("dry_run")?);
+    let report = interruptible(py, |observer| match is_dry {
+        true => pack
+            .dry_run(output, observer)
+            .map(|outcome| outcome.to_json()),
+        false => pack
+            .run_observed(output, observer)
+            .map(|report| report.to_json()),
+    });
+    Ok(report?.to_string())
+}
+
+pub fn storage(options: &Options<'_>) -> Outcome<Storage> {
+    let mut storage = Storage::new()
+        .overwrite(options.get("overwrite")?)
+        .pool_only(options.get("pool_only")?);
+    storage = options.apply(storage, "shard_size", Storage::shard_size)?;
+    storage = options.apply_each(storage, "shape", |storage, (field, shape): (String, _)| {
+        storage.shape(field, shape)
+    })?;
+    storage = options.apply_each(storage, "pool", |storage, (field, side): (String, _)| {
+        storage.pool(field, side)
+    })?;
+    storage = options.apply_each(storage, "compress", |storage, field: String| {
+        storage.compress(field)
+    })?;
+    storage = options.apply_each(storage, "token_first", |storage, field: String| {
+        storage.token_first(field)
+    })?;
+    storage = options.apply_each(
+        storage,
+        "ids",
+        |storage, (column, names): (String, Vec<OsString>)| {
+            storage.ids(column, names.into_iter().map(OsString::into_encoded_bytes))
+        },
+    )?;
+    let cast = options
+        .get::<Option<String>>("cast")?
+        .map(|dtype| dtype.parse())
+        .transpose()?;
+    Ok(cast.into_iter().fold(storage, Storage::cast))
+}
+
+pub fn labels(path: PathBuf, options: &Options<'_>) -> Outcome<Labels> {
+    let mut labels = options.apply(Labels::new(path), "on", |labels, on: String| labels.on(&on))?;
+    labels = options.apply_each(labels, "rename", |labels, (old, new): (String, String)| {
+        labels.rename(&old, &new)
+    })?;
+    labels = options.apply_each(
+        labels,
+        "sets",
+        |labels, (name, columns): (String, Vec<String>)| labels.set(&name, &columns),
+    )?;
+    for (column, kind) in options.get::<Vec<(String, String)>>("types")? {
+        labels = labels.kind(&column, kind.parse()?);
+    }
+    Ok(labels)
 }
 
 /// Returns the result as JSON.

@@ -9,6 +9,8 @@ mod loader;
 mod options;
 mod samplers;
 mod steps;
+mod values;
+mod writer;
 
 use std::ffi::OsString;
 
@@ -27,6 +29,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<loader::Loader>()?;
     module.add_class::<loader::Pass>()?;
+    module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::verify, module)?)

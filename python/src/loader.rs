@@ -90,9 +90,15 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
     match &way.0[..] {
         "stack" => Ok(Collate::Stack),
         "list" => Ok(Collate::List),
-        other => {
-            Err(Error::Usage(format!("there is no collation {other:?}; choose \"list\"")).into())
-        }
+        "concat" => Ok(Collate::Concat),
+        "Pad" => Ok(Collate::Pad {
+            size: way.get("size")?,
+            centred: way.get("centred")?,
+        }),
+        other => Err(Error::Usage(format!(
+            "there is no collation {other:?}; choose \"list\", \"pad\" or \"concat\""
+        ))
+        .into()),
     }
 }
 

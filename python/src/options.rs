@@ -33,6 +33,16 @@ impl<'py> Options<'py> {
         Ok(self.get::<String>(name)?.parse()?)
     }
 
+    /// Calls a builder's method for each item of a list.
+    pub fn apply_each<B, T: FromPyObjectOwned<'py>>(
+        &self,
+        builder: B,
+        name: &str,
+        add: impl FnMut(B, T) -> B,
+    ) -> Outcome<B> {
+        Ok(self.get::<Vec<T>>(name)?.into_iter().fold(builder, add))
+    }
+
     /// Calls a builder's method if the argument is not `None`.
     pub fn apply<B, T: FromPyObjectOwned<'py>>(
         &self,

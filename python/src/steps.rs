@@ -48,6 +48,12 @@ pub fn step(step: &Options<'_>) -> Outcome<Step> {
                 .dtype(step.parse("dtype")?)
                 .into()
         }
+        "Grid" if step.get("token_first")? => Grid::token_first().into(),
+        "Grid" => Grid::channel_first().into(),
+        "AdaptiveAvgPool" => AdaptiveAvgPool::new(step.get("size")?).into(),
+        "Standardize" => Standardize::new(step.get("eps")?).into(),
+        "Cast" => Cast::new(step.parse("dtype")?).into(),
+        "SampleRows" => SampleRows::new(step.get("count")?).into(),
         other => {
             return Err(
                 Error::Usage(format!("{other} is not a step of shardlens.transforms")).into(),
