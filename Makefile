@@ -30,7 +30,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python format bench gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python format bench bench-scale gpu-check develop compilers photos
 .NOTPARALLEL:
 
 help:
@@ -41,6 +41,7 @@ help:
 	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
 	@echo "    [RECIPES=a,b]          these recipes alone"
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
+	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
 
 demo: develop
@@ -68,6 +69,9 @@ format: $(TOOLS)
 bench: photos develop $(PEERS)
 	$(BIN)/python -m benches --photos "$(PHOTOS)" \
 		$(if $(RECIPES),--recipes "$(RECIPES)") $(if $(ONLY),--only "$(ONLY)")
+
+bench-scale: develop
+	$(BIN)/python -m benches.scale
 
 gpu-check: compilers $(TOOLS)
 	$(BIN)/python tools/gpu-check/bundle.py

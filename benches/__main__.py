@@ -1,14 +1,11 @@
 """Time shardlens beside its peers, and write the tables in docs/performance.md."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
-from benches import ROOT, photos, recipes, report, rounds
-from benches.recipe import THREADS, BenchmarkError
-
-PAGE = ROOT / "docs/performance.md"
+from benches import PAGE, ROOT, memcpy, photos, recipes, report, rounds
+from benches.recipe import BenchmarkError
 
 
 def comma_separated(text: str) -> list[str]:
@@ -51,14 +48,6 @@ def check_usage(parser: argparse.ArgumentParser, arguments: argparse.Namespace) 
         parser.error("--rounds must be at least 1")
 
 
-def hold_to_processors() -> None:
-    """Workers inherit this, so a peer's extra threads get no extra processors."""
-    available = sorted(os.sched_getaffinity(0))
-    if len(available) < THREADS:
-        raise BenchmarkError(f"needs {THREADS} processors, found {len(available)}")
-    os.sched_setaffinity(0, available[:THREADS])
-
-
 def recipe_folder(name: str, pictures: list[Path]) -> Path:
     """The recipe's folder, emptied if it was made from other photographs."""
     folder = ROOT / "build/bench" / name
@@ -84,7 +73,9 @@ def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -
     tables, everyone = [], []
     for contest in contests:
         results = rounds.run(name, contest, folder, arguments.rounds)
-        tables.append(report.table(contest, results))
+        shows_share = any(each.bytes_read for each in contest.contenders)
+        copy_rate = memcpy.rate() if shows_share else None
+        tables.append(report.table(contest, results, copy_rate))
         everyone += results
 
     block = "\n\n".join([*tables, report.conditions(name, inputs, everyone)])
@@ -96,7 +87,7 @@ def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -
 def main() -> None:
     arguments = parse_arguments()
     try:
-        hold_to_processors()
+        rounds.hold_to_processors()
         pictures = photos.find(arguments.photos)
         for name in arguments.recipes:
             run_recipe(name, pictures, arguments)

@@ -29,9 +29,13 @@ class Contender:
     packages: tuple[str, ...]
     """Those whose versions are reported. With shardlens among them, it is no peer."""
     target: float | None = None
-    """The least ratio of shardlens's rate to this one's."""
+    """The least ratio of shardlens's rate to a peer's, on the row that shows it."""
     memory_limit: int | None = None
     """The bytes that its peak memory should stay under."""
+    samples: int | None = None
+    """What its passes must count, where the contest's would be too short to time."""
+    bytes_read: float | None = None
+    """The mean for a sample, with which its rate is shown as a share of memcpy's."""
 
     @property
     def is_peer(self) -> bool:
@@ -40,7 +44,7 @@ class Contender:
 
 @dataclass(frozen=True)
 class Contest:
-    """One job and one table. Of its contenders, at most one is shardlens."""
+    """One job and one table."""
 
     title: str
     samples: int
@@ -49,6 +53,8 @@ class Contest:
     unit: str = "Images"
     writes: bool = False
     """Whether passes make `stored`, which is then removed before each of them."""
+    reference: str | None = None
+    """The peer that each row is compared with; without one, the only shardlens row."""
 
     def only(self, names: list[str]) -> "Contest":
         chosen = tuple(each for each in self.contenders if each.name in names)

@@ -20,13 +20,23 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def comparison(result: Result, product: Result) -> dict[str, str]:
-    ratio = product.rate / result.rate
+def comparison(contest: Contest, result: Result, base: Result) -> dict[str, str]:
+    if contest.reference:
+        heading, ratio = "This ÷ reference", result.rate / base.rate
+    else:
+        heading, ratio = "shardlens ÷ this", base.rate / result.rate
     target = result.contender.target
+    itself = "reference" if contest.reference else ""
     return {
-        "shardlens ÷ this": f"{ratio:.2f}×" if result is not product else "",
+        heading: f"{ratio:.2f}×" if result is not base else itself,
         "Target": f"{target}×: {verdict(ratio >= target)}" if target else "",
     }
+
+
+def share_of_memcpy(result: Result, copy_rate: float) -> dict[str, str]:
+    read = result.rate * (result.contender.bytes_read or 0)
+    cell = f"{read / 1e9:.1f} GB/s, {read / copy_rate:.0%}" if read else ""
+    return {f"Read, and share of memcpy's {copy_rate / 1e9:.1f} GB/s": cell}
 
 
 def memory(result: Result) -> str:
@@ -37,7 +47,7 @@ def memory(result: Result) -> str:
     return peak
 
 
-def row(contest: Contest, result: Result, product: Result | None) -> dict[str, str]:
+def row(contest: Contest, result: Result, base: Result | None) -> dict[str, str]:
     rates = [timing.rate for timing in result.timings]
     cells = {
         contest.title: result.contender.title,
@@ -49,14 +59,29 @@ def row(contest: Contest, result: Result, product: Result | None) -> dict[str, s
     if contest.writes:
         cells["Peak memory"] = memory(result)
     cells["Stored"] = f"{result.stored_bytes / MEBIBYTE:,.0f} MiB"
-    if product:
-        cells |= comparison(result, product)
+    if base:
+        cells |= comparison(contest, result, base)
     return cells
 
 
-def table(contest: Contest, results: list[Result]) -> str:
-    product = next((each for each in results if not each.contender.is_peer), None)
-    rows = [row(contest, result, product) for result in results]
+def base_of(contest: Contest, results: list[Result]) -> Result | None:
+    """The result that the others are compared with, unless it was left out."""
+    if contest.reference:
+        found = [each for each in results if each.contender.name == contest.reference]
+    else:
+        found = [each for each in results if not each.contender.is_peer]
+    return found[0] if found else None
+
+
+def table(contest: Contest, results: list[Result], copy_rate: float | None) -> str:
+    rows = [row(contest, result, base_of(contest, results)) for result in results]
+    if copy_rate:
+        for cells, result in zip(rows, results, strict=True):
+            cells |= share_of_memcpy(result, copy_rate)
+    return markdown(rows)
+
+
+def markdown(rows: list[dict[str, str]]) -> str:
     lines = [list(rows[0]), ["---"] * len(rows[0])]
     lines += [list(cells.values()) for cells in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benches import ROOT
-from benches.recipe import BenchmarkError, Contender, Contest
+from benches.recipe import THREADS, BenchmarkError, Contender, Contest
 from benches.worker import Timing
 
 PEER_PYTHON = ROOT / ".venv-peers/bin/python"
@@ -74,10 +74,11 @@ class Worker:
         with suppress(BrokenPipeError):  # `reply` says why the worker died.
             self.process.stdin.write(b"\n")
         timing = Timing(**self.reply())
-        if timing.samples != contest.samples:
+        expected = self.contender.samples or contest.samples
+        if timing.samples != expected:
             raise BenchmarkError(
                 f"{self.contender.name} counted {timing.samples} samples "
-                f"instead of {contest.samples}"
+                f"instead of {expected}"
             )
         print(f"  {self.contender.name}: {timing.rate:,.0f}/s", file=sys.stderr)
         return timing
@@ -87,6 +88,14 @@ class Worker:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+
+
+def hold_to_processors() -> None:
+    """Workers inherit this, so a peer's extra threads get no extra processors."""
+    available = sorted(os.sched_getaffinity(0))
+    if len(available) < THREADS:
+        raise BenchmarkError(f"needs {THREADS} processors, found {len(available)}")
+    os.sched_setaffinity(0, available[:THREADS])
 
 
 def remove(path: Path) -> None:
