@@ -30,7 +30,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python format bench bench-scale gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling gpu-check develop compilers photos
 .NOTPARALLEL:
 
 help:
@@ -42,6 +42,7 @@ help:
 	@echo "    [RECIPES=a,b]          these recipes alone"
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
+	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
 
 demo: develop
@@ -72,6 +73,10 @@ bench: photos develop $(PEERS)
 
 bench-scale: develop
 	$(BIN)/python -m benches.scale
+
+bench-sampling: photos develop
+	@command -v fio >/dev/null || $(call apt-install,fio)
+	$(BIN)/python -m benches.sampling --photos "$(PHOTOS)"
 
 gpu-check: compilers $(TOOLS)
 	$(BIN)/python tools/gpu-check/bundle.py

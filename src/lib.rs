@@ -41,6 +41,7 @@ mod progress;
 mod random;
 mod sampler;
 mod source;
+mod stopwatch;
 mod threads;
 #[cfg(feature = "tch")]
 pub mod torch;
@@ -49,15 +50,17 @@ pub mod transform;
 pub use bstr::BString;
 pub use codec::Array;
 pub use dataset::{
-    Condition, Dataset, FieldSummary, Item, Problem, Sample, Summary, Verification, verify,
+    Condition, Dataset, FieldSummary, Item, Problem, Sample, Splitting, Summary, Verification,
+    verify,
 };
 pub use error::{BadFile, Error, Result};
-pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Schema, Verify};
+pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Schema, Verify};
 pub use kernel::{DType, Element};
 pub use loader::{
-    Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, Part, Pass,
+    Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, LoaderStats, Part,
+    Pass, Ranks,
 };
 pub use pack::{DryRun, Pack, PackReport, Storage, Writer};
 pub use progress::{Observer, Progress};
-pub use sampler::{Balanced, Sampler, Shuffle};
+pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
 pub use source::{Content, Labels};

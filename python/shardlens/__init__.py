@@ -7,7 +7,7 @@ from .dataset import Dataset
 from .errors import DamagedError, DataError, DeviceError, Error, UsageError
 from .loader import Loader
 from .packing import pack, verify
-from .samplers import Balanced, Shuffle
+from .samplers import Balanced, Shuffle, Tuples, Weighted
 from .writer import Writer
 
 __all__ = [
@@ -20,7 +20,9 @@ __all__ = [
     "Loader",
     "Pad",
     "Shuffle",
+    "Tuples",
     "UsageError",
+    "Weighted",
     "Writer",
     "__version__",
     "pack",

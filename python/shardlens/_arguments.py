@@ -1,8 +1,11 @@
 """The several ways in which an argument may be written, each as one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .errors import UsageError
 
@@ -15,6 +18,21 @@ def as_list(value: Any) -> list[Any]:
         value = value.tolist()
     is_single = isinstance(value, str | bytes | os.PathLike)
     return list(value) if isinstance(value, Iterable) and not is_single else [value]
+
+
+def as_indices(indices: Any) -> NDArray[np.uint64]:
+    """A collection, array or tensor of indices, as the library takes them."""
+    array = np.asarray(indices if hasattr(indices, "shape") else list(indices))
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        found = f"{array.dtype} of shape {array.shape}"
+        raise UsageError(f"indices must be a flat list of integers, not {found}")
+    if array.size and array.min() < 0:
+        raise IndexError(f"index {array.min()} is out of range: it is negative")
+    return array.astype(np.uint64)
+
+
+def pairs(mapping: Mapping[Any, Any] | None) -> list[tuple[Any, Any]]:
+    return list((mapping or {}).items())
 
 
 def spread(value: Any, count: int) -> list[Any]:

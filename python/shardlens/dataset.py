@@ -1,34 +1,55 @@
 """Random access to a packed dataset."""
 
+import copy
 import math
 import operator
 import os
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import as_list
-from .errors import DataError
+from ._arguments import as_indices, as_list, pairs
+from .errors import DataError, UsageError
+from .packing import Path
 
 
 class Dataset:
-    """A packed dataset. It is also a picklable, fork-safe map-style dataset for torch.
+    """A packed dataset, or a view. It is also a picklable, fork-safe dataset for torch.
 
-    `verify` says when a sample's bytes are held against their checksums: on their first
-    read in this process, on every read, or never.
+    Args:
+        path: The dataset's folder, or a list of folders and datasets to read as one.
+        verify: When a sample's bytes are held against their checksums: on their first
+            read in this process, on every read, or never.
+        io: "mmap", or "pread" where a map is unsafe. "auto" takes "pread" on network
+            file systems.
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: "Path | Sequence[Path | Dataset]",
         verify: Literal["once", "always", "never"] = "once",
+        io: Literal["auto", "mmap", "pread"] = "auto",
     ) -> None:
-        self._native = _native.Dataset(path, verify)
-        self._path = os.path.abspath(path)
-        self._verify = verify
-        # The calls that made this view, so that a pickle can make it again.
-        self._calls: tuple[tuple[Any, ...], ...] = ()
+        # How to make the native dataset again, which is what a pickle holds.
+        self._recipe: tuple[Any, ...]
+        if isinstance(path, str | os.PathLike):
+            self._recipe = (_native.Dataset, os.path.abspath(path), verify, io)
+        else:
+            parts = [
+                it if isinstance(it, Dataset) else Dataset(it, verify, io)
+                for it in path
+            ]
+            self._recipe = (_concat, *parts)
+        self._native = self._make()
+
+    def _make(self) -> _native.Dataset:
+        make, *arguments = self._recipe
+        native: _native.Dataset = make(*arguments)
+        return native
 
     def __len__(self) -> int:
         return len(self._native)
@@ -105,11 +126,91 @@ class Dataset:
         """
         return self._derive("pivot", column, on, drop_incomplete)
 
+    def subset(self, indices: Any) -> "Dataset":
+        """The view of the samples at `indices`, in that order, or under a boolean mask."""
+        indices = indices if hasattr(indices, "shape") else list(indices)
+        if (mask := np.asarray(indices)).dtype == bool:
+            if mask.shape != (len(self),):
+                raise UsageError(f"a mask needs {len(self)} entries, not {mask.shape}")
+            indices = np.flatnonzero(mask)
+        return self._derive("subset", as_indices(indices))
+
+    def split(
+        self,
+        fractions: Mapping[str, float],
+        by: str | None = None,
+        stratify: str | None = None,
+        seed: int = 0,
+        save: Path | None = None,
+    ) -> dict[str, "Dataset"]:
+        """Views that divide the groups of `by`, or else the samples, in `fractions`.
+
+        The result depends on the seed and the groups' names and labels alone. `save`
+        writes it as a table for `with_columns`.
+        """
+        how = {
+            "fractions": pairs(fractions),
+            "by": by,
+            "stratify": stratify,
+            "seed": seed,
+        }
+        return dict(zip(fractions, self._divide("split", how, save), strict=True))
+
+    def kfold(
+        self,
+        folds: int,
+        by: str | None = None,
+        stratify: str | None = None,
+        seed: int = 0,
+        save: Path | None = None,
+    ) -> list[tuple["Dataset", "Dataset"]]:
+        """A (train, validation) pair of views for each fold, divided as by `split`."""
+        how = {"folds": folds, "by": by, "stratify": stratify, "seed": seed}
+        views = self._divide("kfold", how, save)
+        return list(zip(views[::2], views[1::2], strict=True))
+
+    def with_columns(
+        self,
+        table: Path,
+        on: str | None = None,
+        *,
+        rename: Mapping[str, str] | None = None,
+        types: Mapping[str, str] | None = None,
+        sets: Mapping[str, Sequence[str]] | None = None,
+    ) -> "Dataset":
+        """A view with the columns of a CSV table, which is read as `pack` reads one.
+
+        A column that the dataset has is corrected where the table has a value.
+        """
+        options = {
+            "table": os.path.abspath(table),
+            "on": on,
+            "rename": pairs(rename),
+            "types": pairs(types),
+            "sets": pairs(sets),
+        }
+        call: tuple[Any, ...] = ("with_columns", ("with_columns", options))
+        native, notes = _call(self, *call)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return self._view(native, (_pick, 0, self, *call))
+
+    def _divide(
+        self, method: str, how: dict[str, Any], save: Path | None
+    ) -> list["Dataset"]:
+        natives = _call(self, method, (method, {**how, "save": save}))
+        return [
+            self._view(native, (_pick, position, self, method, (method, how)))
+            for position, native in enumerate(natives)
+        ]
+
     def _derive(self, method: str, *arguments: Any) -> "Dataset":
-        view = object.__new__(type(self))
-        vars(view).update(vars(self))
-        view._native = getattr(self._native, method)(*arguments)
-        view._calls += ((method, *arguments),)
+        native = _call(self, method, *arguments)
+        return self._view(native, (_call, self, method, *arguments))
+
+    def _view(self, native: _native.Dataset, recipe: tuple[Any, ...]) -> "Dataset":
+        view = copy.copy(self)
+        view._native, view._recipe = native, recipe
         return view
 
     def _position(self, index: SupportsIndex) -> int:
@@ -120,21 +221,37 @@ class Dataset:
             )
         return position % count
 
+    def _hashes(self) -> tuple[str, str]:
+        return self.fingerprint, self._native.identity()
+
+    def __copy__(self) -> "Dataset":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_native": self.fingerprint}
+        return {**vars(self), "_native": self._hashes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._native = _native.Dataset(self._path, self._verify)
-        if self.fingerprint != state["_native"]:
+        self._native = self._make()
+        if self._hashes() != state["_native"]:
             raise DataError(
-                f"{self._path} has been replaced since it was pickled; open it again"
+                f"{self._recipe[1:]} has been replaced since it was pickled; open it again"
             )
-        for method, *arguments in self._calls:
-            self._native = getattr(self._native, method)(*arguments)
 
     def __repr__(self) -> str:
-        return (
-            f"<Dataset {self._path!r}: {len(self)} samples, "
-            f"fields {list(self.fields)}, columns {list(self.columns)}>"
-        )
+        names = f"fields {list(self.fields)}, columns {list(self.columns)}"
+        return f"<Dataset: {len(self)} samples, {names}>"
+
+
+def _concat(*parts: Dataset) -> _native.Dataset:
+    return _native.Dataset.concat([part._native for part in parts])
+
+
+def _call(parent: Dataset, method: str, *arguments: Any) -> Any:
+    return getattr(parent._native, method)(*arguments)
+
+
+def _pick(position: int, parent: Dataset, method: str, *arguments: Any) -> Any:
+    return _call(parent, method, *arguments)[position]

@@ -1,14 +1,20 @@
 """Batches for training."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _delivery, _native
+from ._foreign import ForeignSampler
 from .collation import Pad
 from .dataset import Dataset
 from .errors import UsageError
-from .samplers import Sampler, Shuffle
+from .samplers import Sampler, Shuffle, Tuples
 from .transforms import Step
 
 Steps = Step | Sequence[Step]
@@ -22,7 +28,9 @@ class Loader:
     never overwritten while anything refers to it.
 
     Args:
+        batch_size: The samples in one batch of one rank.
         shuffle: Short for `sampler=Shuffle()`.
+        sampler: One of shardlens, a sequence of indices, or a torch sampler.
         seed: Decides the order and every augmentation.
         num_threads: By default one a core. It changes no result.
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
@@ -33,6 +41,8 @@ class Loader:
         channels_last: The memory format of images, whose shape stays N x C x H x W.
         record: Adds `draws`, which holds what each sample's steps drew.
         prefetch: How many batches are prepared ahead.
+        rank, world_size: By default those of torch.distributed, or else torchrun's
+            variables, at the first batch. `world_size=1` reads everything here.
     """
 
     def __init__(
@@ -41,7 +51,7 @@ class Loader:
         batch_size: int = 1,
         *,
         shuffle: bool = False,
-        sampler: Sampler | None = None,
+        sampler: Sampler | Iterable[int] | None = None,
         seed: int = 0,
         num_threads: int | None = None,
         device: Any = None,
@@ -52,15 +62,20 @@ class Loader:
         channels_last: bool = False,
         record: bool = False,
         prefetch: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise UsageError(f"Loader needs a shardlens.Dataset, not {dataset!r}")
         self.dataset = dataset
         self.batch_size = batch_size
         self._deliver = _delivery.for_device(device)
+        self._order = _choose_order(sampler, shuffle, seed)
+        self._ranks = {"rank": rank, "world_size": world_size}
         options = {
+            **self._ranks,
             "batch_size": batch_size,
-            "sampler": _describe_sampler(sampler, shuffle),
+            "sampler": self._order and self._order._describe(),
             "seed": seed,
             "num_threads": num_threads,
             "transform": _describe_transform(transform),
@@ -77,11 +92,60 @@ class Loader:
             raise UsageError('NumPy has no bfloat16; pass device="cpu" to get tensors')
 
     def __len__(self) -> int:
-        """The number of batches in an epoch."""
-        return len(self._native)
+        """The number of this rank's batches in an epoch."""
+        self._find_ranks()
+        batches = self._native.batches()
+        if batches is None:
+            raise TypeError("an endless loader has no length")
+        return batches
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return map(self._deliver, self._native)
+        # A generator, so that nothing is decided before the first batch is asked for.
+        self._find_ranks()
+        order, indices = self._order, None
+        if isinstance(order, ForeignSampler):
+            indices = order.indices(self._native.next_epoch())
+        batches: Iterator[Any] = map(self._deliver, self._native.start(indices))
+        if isinstance(order, Tuples):
+            batches = (_nest_lists(batch, order.size) for batch in batches)
+        try:
+            yield from batches
+        finally:
+            # A traceback that is kept would otherwise keep the threads.
+            del batches
+
+    def _find_ranks(self) -> None:
+        ranks, distributed = dict(self._ranks), sys.modules.get("torch.distributed")
+        if distributed and distributed.is_available() and distributed.is_initialized():
+            if ranks["world_size"] is None:
+                ranks["world_size"] = distributed.get_world_size()
+            if ranks["rank"] is None and ranks["world_size"] != 1:
+                ranks["rank"] = distributed.get_rank()
+        self._native.set_ranks(("Loader", ranks))
+
+    @property
+    def sampler(self) -> SimpleNamespace:
+        """Has `set_epoch`, which is where Lightning and torch's examples look for it."""
+        return SimpleNamespace(set_epoch=self.set_epoch)
+
+    def indices(self, start: int, count: int) -> NDArray[np.int64]:
+        """Up to `count` positions of the current epoch's order, on all ranks together."""
+        order = self._order
+        listed = (
+            order.indices(self.epoch) if isinstance(order, ForeignSampler) else None
+        )
+        if listed is not None:
+            return listed[start : start + count].view(np.int64)
+        indices = self._native.indices(start, count).view(np.int64)
+        return indices.reshape(-1, order.size) if isinstance(order, Tuples) else indices
+
+    def stats(self) -> dict[str, float]:
+        """The batches and samples so far, and where the seconds went.
+
+        `waiting` is training's. `planning`, `reading`, `decoding` and `transforming` are
+        summed over the threads.
+        """
+        return self._native.stats()
 
     @property
     def epoch(self) -> int:
@@ -102,14 +166,21 @@ class Loader:
         self._native.load_state(json.dumps(dict(state)))
 
 
-def _describe_sampler(sampler: Sampler | None, shuffle: bool) -> Any:
+def _choose_order(
+    sampler: Any, shuffle: bool, seed: int
+) -> Sampler | ForeignSampler | None:
     if sampler is None:
-        return Shuffle()._describe() if shuffle else None
+        return Shuffle() if shuffle else None
     if shuffle:
         raise UsageError("a sampler decides the order; drop shuffle=True")
-    if not isinstance(sampler, Sampler):
-        raise UsageError(f"{sampler!r} is not a sampler; use Shuffle or Balanced")
-    return sampler._describe()
+    return sampler if isinstance(sampler, Sampler) else ForeignSampler(sampler, seed)
+
+
+def _nest_lists(batch: dict[str, Any], size: int) -> dict[str, Any]:
+    for name, part in batch.items():
+        if isinstance(part, list):
+            batch[name] = [part[at : at + size] for at in range(0, len(part), size)]
+    return batch
 
 
 def _describe_transform(transform: Transform | None) -> list[Any]:

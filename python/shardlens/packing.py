@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from typing_extensions import Unpack
 
 from . import _native
-from ._arguments import as_list, dtype_name
+from ._arguments import as_list, dtype_name, pairs
 from .errors import UsageError
 
 Path = str | os.PathLike[str]
@@ -50,10 +50,6 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
             if names is not None
         ],
     }
-
-
-def pairs(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
-    return list((mapping or {}).items())
 
 
 def pack(

@@ -1,26 +1,95 @@
-"""The orders in which a loader can visit samples."""
+"""The orders in which a loader can visit samples.
 
+Each sampler takes `num_samples`, the length of an epoch, which is by default the
+dataset's; or `endless=True`.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
+import numpy as np
+
+from ._arguments import as_list, pairs
 from ._described import Described
+from .errors import UsageError
 
 
+@dataclass(frozen=True, kw_only=True)
 class Sampler(Described):
     """The base of the samplers."""
 
+    num_samples: int | None = None
+    endless: bool = False
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Shuffle(Sampler):
-    """Each sample once an epoch, in a fresh order."""
+    """Each sample once an epoch, in a fresh order.
 
-
-@dataclass(frozen=True)
-class Balanced(Sampler):
-    """Each category of `column` equally likely, then each of its samples.
-
-    It draws with replacement, and an epoch has `num_samples`, or the dataset's length.
+    Args:
+        repeats: Gives each sample this many times in a row, for repeated augmentation.
+        window: For slow disks: mixes about this many samples at a time, which are read
+            in blocks of `block` neighbours.
     """
 
-    column: str = "label"
+    repeats: int = 1
+    window: int | None = None
+    block: int = 64
+
+
+@dataclass(frozen=True)
+class _ByClass(Sampler):
+    column: str | Sequence[str] = "label"
     _: KW_ONLY
-    num_samples: int | None = None
+    power: float = 1.0
+    weights: Mapping[Any, float] | None = None
+    within: str | None = None
+
+    def _describe(self) -> tuple[str, dict[str, Any]]:
+        if not isinstance(self.weights, Mapping | None):
+            raise UsageError("weights is a dict from a class's name to its weight")
+        weights = [
+            ([str(name) for name in as_list(names)], weight)
+            for names, weight in pairs(self.weights)
+        ]
+        options = {**vars(self), "column": as_list(self.column), "weights": weights}
+        return type(self).__name__, options
+
+
+@dataclass(frozen=True)
+class Balanced(_ByClass):
+    """Draws a class of one or several columns, and then one of its samples.
+
+    Args:
+        power: From 0, the natural frequencies, to 1, uniform ones.
+        weights: Multiplies the chance of classes by name. Others weigh 1.
+        within: A column whose groups are equally likely within each class.
+        replacement: If false, each class is gone through in shuffled cycles.
+    """
+
+    _: KW_ONLY
+    replacement: bool = True
+
+
+@dataclass(frozen=True)
+class Tuples(_ByClass):
+    """Draws a class as `Balanced` does, and then `size` different samples of it.
+
+    Arrays in the batch are B x size x ..., and its lists are nested likewise.
+    """
+
+    size: int = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted(Sampler):
+    """Draws samples in proportion to `weights`: an array, or the name of a column."""
+
+    weights: Any
+
+    def _describe(self) -> tuple[str, dict[str, Any]]:
+        if isinstance(self.weights, str):
+            return "Weighted", {**vars(self), "column": self.weights}
+        weights = np.asarray(self.weights, dtype=np.float64)
+        return "Weighted", {**vars(self), "weights": weights}

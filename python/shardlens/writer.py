@@ -10,8 +10,9 @@ import numpy as np
 from typing_extensions import Self, Unpack
 
 from . import _native
+from ._arguments import pairs
 from .errors import UsageError
-from .packing import Path, Storage, describe_storage, pairs
+from .packing import Path, Storage, describe_storage
 
 _FIELD_TYPES: dict[str, Any] = {
     "image": bytes | tuple,

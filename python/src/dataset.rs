@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use numpy::PyReadonlyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
-use shardlens::{Cell, ColumnKind, Condition, Item};
+use shardlens::{Cell, ColumnKind, Condition, Item, Splitting};
 
 use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
+use crate::jobs::labels;
+use crate::options::Options;
 use crate::values::entry;
 
 #[pyclass(frozen, module = "shardlens._native")]
@@ -18,8 +21,12 @@ pub struct Dataset(pub shardlens::Dataset);
 #[pymethods]
 impl Dataset {
     #[new]
-    fn open(path: PathBuf, verify: &str) -> Outcome<Self> {
-        Ok(Self(shardlens::Dataset::open_with(path, verify.parse()?)?))
+    fn open(path: PathBuf, verify: &str, io: &str) -> Outcome<Self> {
+        Ok(Self(shardlens::Dataset::open_with(
+            path,
+            verify.parse()?,
+            io.parse()?,
+        )?))
     }
 
     fn __len__(&self) -> usize {
@@ -28,6 +35,50 @@ impl Dataset {
 
     fn fingerprint(&self) -> String {
         self.0.fingerprint()
+    }
+
+    fn identity(&self) -> String {
+        self.0.identity()
+    }
+
+    #[staticmethod]
+    fn concat(parts: Vec<PyRef<'_, Self>>) -> Outcome<Self> {
+        Ok(Self(shardlens::Dataset::concat(&Vec::from_iter(
+            parts.iter().map(|part| part.0.clone()),
+        ))?))
+    }
+
+    fn subset(&self, indices: PyReadonlyArray1<'_, u64>) -> Outcome<Self> {
+        Ok(Self(self.0.subset(indices.as_array().to_vec())?))
+    }
+
+    fn split(&self, py: Python<'_>, options: Options<'_>) -> Outcome<Vec<Self>> {
+        let (fractions, how) = (
+            options.get::<Vec<(String, f64)>>("fractions")?,
+            splitting(&options)?,
+        );
+        Ok(py
+            .detach(|| self.0.split(&fractions, &how))?
+            .into_values()
+            .map(Self)
+            .collect())
+    }
+
+    /// Each fold's two views, one after the other.
+    fn kfold(&self, py: Python<'_>, options: Options<'_>) -> Outcome<Vec<Self>> {
+        let (folds, how) = (options.get("folds")?, splitting(&options)?);
+        Ok(py
+            .detach(|| self.0.kfold(folds, &how))?
+            .into_iter()
+            .flat_map(<[_; 2]>::from)
+            .map(Self)
+            .collect())
+    }
+
+    fn with_columns(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
+        let labels = labels(options.get("table")?, &options)?;
+        let (view, warnings) = py.detach(|| self.0.with_columns(&labels))?;
+        Ok((Self(view), warnings))
     }
 
     fn fields(&self) -> Vec<(&str, String)> {
@@ -146,6 +197,16 @@ impl Dataset {
     fn column<'py>(&self, py: Python<'py>, column: &str) -> Outcome<Bound<'py, PyAny>> {
         Ok(to_numpy(py, py.detach(|| self.0.column(column))?)?)
     }
+}
+
+fn splitting(options: &Options<'_>) -> Outcome<Splitting> {
+    let how = options.apply(
+        Splitting::new().seed(options.get("seed")?),
+        "by",
+        |how, column: String| how.by(column),
+    )?;
+    let how = options.apply(how, "stratify", |how, column: String| how.stratify(column))?;
+    options.apply(how, "save", |how, path: PathBuf| how.save(path))
 }
 
 fn item_to_python(py: Python<'_>, item: Item) -> PyResult<Bound<'_, PyAny>> {

@@ -3,9 +3,10 @@
 use std::task::Poll;
 use std::time::Duration;
 
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-use shardlens::{Collate, Error, LoaderBuilder};
+use pyo3::types::{IntoPyDict, PyDict};
+use shardlens::{Collate, Error, LoaderBuilder, Ranks};
 
 use crate::dataset::Dataset;
 use crate::errors::Outcome;
@@ -24,6 +25,7 @@ impl Loader {
     fn new(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> Outcome<Self> {
         let mut builder = shardlens::Loader::builder(&dataset.0, options.get("batch_size")?)
             .seed(options.get("seed")?)
+            .ranks(ranks(&options)?)
             .drop_last(options.get("drop_last")?)
             .channels_last(options.get("channels_last")?)
             .record(options.get("record")?)
@@ -48,12 +50,42 @@ impl Loader {
         Ok(Self(py.detach(|| builder.build())?))
     }
 
-    fn __len__(&self) -> usize {
-        self.0.len() as usize
+    fn batches(&self) -> Outcome<Option<u64>> {
+        Ok(self.0.batches()?)
     }
 
-    fn __iter__(&self) -> Pass {
-        Pass(self.0.iter())
+    fn set_ranks(&self, options: Options<'_>) -> Outcome<()> {
+        ranks(&options).map(|ranks| self.0.set_ranks(ranks))
+    }
+
+    /// A pass over the sampler's order, or over `indices`.
+    fn start(&self, indices: Option<PyReadonlyArray1<'_, u64>>) -> Outcome<Pass> {
+        let over =
+            |indices: PyReadonlyArray1<'_, u64>| self.0.iter_over(indices.as_array().to_vec());
+        Ok(Pass(indices.map_or_else(|| Ok(self.0.iter()), over)?))
+    }
+
+    fn indices<'py>(
+        &self,
+        py: Python<'py>,
+        start: u64,
+        count: u64,
+    ) -> Outcome<Bound<'py, PyArray1<u64>>> {
+        Ok(PyArray1::from_vec(
+            py,
+            py.detach(|| self.0.indices(start..start.saturating_add(count)))?,
+        ))
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let stats = self.0.stats();
+        let dict = [("batches", stats.batches), ("samples", stats.samples)].into_py_dict(py)?;
+        dict.set_item("waiting", stats.waiting.as_secs_f64())?;
+        dict.set_item("planning", stats.planning.as_secs_f64())?;
+        dict.set_item("reading", stats.reading.as_secs_f64())?;
+        dict.set_item("decoding", stats.decoding.as_secs_f64())?;
+        dict.set_item("transforming", stats.transforming.as_secs_f64())?;
+        Ok(dict)
     }
 
     fn dtypes(&self) -> Vec<&'static str> {
@@ -62,6 +94,10 @@ impl Loader {
             .into_iter()
             .map(|dtype| dtype.name())
             .collect()
+    }
+
+    fn next_epoch(&self) -> u64 {
+        self.0.next_epoch()
     }
 
     fn epoch(&self) -> u64 {
@@ -84,6 +120,13 @@ impl Loader {
         })?;
         Ok(self.0.load_state(&state)?)
     }
+}
+
+fn ranks(options: &Options<'_>) -> Outcome<Ranks> {
+    Ok(Ranks {
+        rank: options.get("rank")?,
+        world_size: options.get("world_size")?,
+    })
 }
 
 fn collate(way: &Options<'_>) -> Outcome<Collate> {

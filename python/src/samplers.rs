@@ -1,20 +1,75 @@
 //! The samplers of `shardlens.samplers`.
 
-use shardlens::{Balanced, Error, Sampler, Shuffle};
+use numpy::PyReadonlyArray1;
+use shardlens::{Balanced, Error, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
 
 use crate::errors::Outcome;
 use crate::options::Options;
 
 pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
     Ok(match &sampler.0[..] {
-        "Shuffle" => Shuffle::new().into(),
-        "Balanced" => sampler
-            .apply(
-                Balanced::new(sampler.get::<String>("column")?),
-                "num_samples",
-                Balanced::num_samples,
-            )?
+        "Shuffle" => {
+            let (shuffle, block) = (
+                Shuffle::new().repeats(sampler.get("repeats")?),
+                sampler.get("block")?,
+            );
+            let shuffle = sampler.apply(shuffle, "window", |shuffle, window| {
+                shuffle.windowed(window, block)
+            })?;
+            shuffle.length(length(sampler)?).into()
+        }
+        "Balanced" => balanced(sampler)?
+            .replacement(sampler.get("replacement")?)
             .into(),
+        "Tuples" => Tuples::new(balanced(sampler)?, sampler.get("size")?).into(),
+        "Weighted" => match sampler.get::<Option<String>>("column")? {
+            Some(column) => Weighted::by_column(column),
+            None => Weighted::new(
+                sampler
+                    .get::<PyReadonlyArray1<f64>>("weights")?
+                    .as_array()
+                    .to_vec(),
+            ),
+        }
+        .length(length(sampler)?)
+        .into(),
+        "Indices" => {
+            let indices = Indices::new(
+                sampler
+                    .get::<PyReadonlyArray1<u64>>("indices")?
+                    .as_array()
+                    .to_vec(),
+            );
+            sampler
+                .apply(indices, "name", |indices, name: String| indices.named(name))?
+                .into()
+        }
         other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
     })
+}
+
+fn balanced(sampler: &Options<'_>) -> Outcome<Balanced> {
+    let balanced = Balanced::across(sampler.get::<Vec<String>>("column")?)
+        .power(sampler.get("power")?)
+        .length(length(sampler)?);
+    let balanced = sampler.apply(balanced, "within", |balanced, column: String| {
+        balanced.within(column)
+    })?;
+    sampler.apply_each(
+        balanced,
+        "weights",
+        |balanced, (names, weight): (Vec<String>, f64)| balanced.weight(names, weight),
+    )
+}
+
+fn length(sampler: &Options<'_>) -> Outcome<Length> {
+    match (sampler.get("num_samples")?, sampler.get("endless")?) {
+        (None, false) => Ok(Length::Dataset),
+        (Some(count), false) => Ok(Length::Samples(count)),
+        (None, true) => Ok(Length::Endless),
+        (Some(_), true) => Err(Error::Usage(
+            "an endless sampler has no num_samples; drop one of the two".into(),
+        )
+        .into()),
+    }
 }

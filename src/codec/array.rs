@@ -1,8 +1,11 @@
 //! Arrays: raw and aligned, so that a read is a slice of the map, or byte-shuffled zstd.
 
+use std::borrow::Cow;
+
 use super::{Cause, zstandard};
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
 use crate::kernel::{DType, Element};
+use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
 
 /// The most bytes in one array.
@@ -74,14 +77,14 @@ impl Array {
     pub fn bytes(&self) -> &[u8] {
         match &self.storage {
             Storage::Owned { words, len } => &bytemuck::cast_slice(words)[..*len],
-            Storage::Mapped(value) => value.unchecked(),
+            Storage::Mapped(value) => value.mapped(),
         }
     }
 
     /// The elements' bytes. A view of a shard is copied first.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         if let Storage::Mapped(value) = &self.storage {
-            let words = bytemuck::pod_collect_to_vec(value.unchecked());
+            let words = bytemuck::pod_collect_to_vec(value.mapped());
             self.storage = Storage::Owned {
                 words,
                 len: value.len(),
@@ -150,7 +153,7 @@ pub(crate) fn encode(array: &Array, compress: bool) -> Result<Encoded, Cause> {
 /// The bytes of the decoded array, once its tables are known to make sense.
 pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
     let is_sound = |&len: &usize| match value.form.codec {
-        Codec::Raw => len == value.len() && value.unchecked().as_ptr().addr().is_multiple_of(8),
+        Codec::Raw => len == value.len() && value.is_aligned(),
         Codec::ShuffledZstd => len <= MAX_BYTES,
         _ => false,
     };
@@ -160,16 +163,21 @@ pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
 
 pub(crate) fn decode(value: &Value, dtype: DType) -> Result<Array> {
     let (len, shape) = (decoded_len(value, dtype)?, value.form.shape.clone());
-    let stored = value.read()?;
-    if value.form.codec == Codec::Raw {
-        return Ok(Array {
+    match (value.form.codec, value.read()?) {
+        (Codec::Raw, Cow::Borrowed(_)) => Ok(Array {
             dtype,
             shape,
             storage: Storage::Mapped(value.clone()),
-        });
+        }),
+        (Codec::Raw, Cow::Owned(bytes)) => Array::from_bytes(dtype, &shape, &bytes),
+        (_, frame) => measure(Phase::Decoding, || decompress(&frame, len, dtype, shape))
+            .map_err(|cause| value.damaged(cause)),
     }
+}
+
+fn decompress(frame: &[u8], len: usize, dtype: DType, shape: Vec<usize>) -> Result<Array, Cause> {
     let mut shuffled = vec![0; len];
-    zstandard::decompress(stored, &mut shuffled).map_err(|cause| value.damaged(cause))?;
+    zstandard::decompress(frame, &mut shuffled)?;
     let mut array = Array::zeros(dtype, shape);
     match dtype.size() {
         1 => array.bytes_mut().copy_from_slice(&shuffled),

@@ -141,7 +141,7 @@ pub(crate) fn encode_pixels(picture: Picture, samples: &[u8]) -> Result<Encoded,
 pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     let picture = Picture::of(value)?;
     if value.form.codec == Codec::Jpeg {
-        let image = jpeg::decode(value.read()?, picture.size, picture.channels, region);
+        let image = jpeg::decode(&value.read()?, picture.size, picture.channels, region);
         return image.map_err(|cause| value.damaged(cause));
     }
     let mut image = Planes::new(if picture.channels < 3 { 1 } else { 3 }, region.size);

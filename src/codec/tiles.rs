@@ -92,10 +92,10 @@ pub(super) fn decode(
     for (number, tile) in tiles(picture.size, region) {
         let (width, area) = (tile.size.width, tile.size.area());
         let [start, end]: [u32; 2] =
-            bytemuck::pod_read_unaligned(value.read_range(4 * number..4 * number + 8)?);
+            bytemuck::pod_read_unaligned(&value.read_range(4 * number..4 * number + 8)?);
         let planes = &mut scratch.plane_mut(0)[..largest.height * area];
         let frame = value.read_range(start as usize..end as usize)?;
-        zstandard::decompress(frame, planes).map_err(|cause| value.damaged(cause))?;
+        zstandard::decompress(&frame, planes).map_err(|cause| value.damaged(cause))?;
 
         for plane in planes.chunks_exact_mut(area).take(output.channels()) {
             for y in 1..tile.size.height {

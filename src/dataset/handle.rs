@@ -11,7 +11,7 @@ use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::error::require;
-use crate::format::{Cell, Codec, FieldKind, Magnification, Schema, Verify};
+use crate::format::{Cell, Codec, FieldKind, Io, Magnification, Schema, Verify};
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
@@ -26,13 +26,13 @@ pub struct Dataset {
 impl Dataset {
     /// Opens a dataset whose bytes are checked when they are first read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path, Verify::default())
+        Self::open_with(path, Verify::default(), Io::default())
     }
 
-    /// Opens a dataset with a policy for checking its bytes.
-    pub fn open_with(path: impl AsRef<Path>, verify: Verify) -> Result<Self> {
+    /// Opens a dataset with a policy for checking its bytes, and a way of reading them.
+    pub fn open_with(path: impl AsRef<Path>, verify: Verify, io: Io) -> Result<Self> {
         Ok(Self {
-            view: Arc::new(Store::open(path.as_ref(), verify)?),
+            view: Arc::new(Store::open(path.as_ref(), verify, io)?),
         })
     }
 
@@ -54,6 +54,11 @@ impl Dataset {
     /// A hash of every stored byte.
     pub fn fingerprint(&self) -> String {
         self.view.fingerprint()
+    }
+
+    /// A hash of the keys, the columns and their order. It survives repacking.
+    pub fn identity(&self) -> String {
+        self.view.identity()
     }
 
     /// Reads and decodes a whole sample.
@@ -99,7 +104,7 @@ impl Dataset {
             _ => value.form.codec == Codec::Raw,
         };
         let bytes = match is_plain {
-            true => value.read().map(|bytes| Some(bytes.to_vec())),
+            true => value.read().map(|bytes| Some(bytes.into_owned())),
             false => Err(Error::Usage(
                 "it is not stored as a file's own bytes; read it decoded".into(),
             )),

@@ -2,11 +2,13 @@
 
 mod cache;
 mod column;
+mod concat;
 mod handle;
 mod members;
 mod pivot;
 mod sample;
 mod selection;
+mod split;
 mod store;
 mod summary;
 mod verify;
@@ -17,6 +19,8 @@ pub use handle::Dataset;
 pub(crate) use members::Members;
 pub use sample::{Item, Sample};
 pub use selection::Condition;
+pub use split::Splitting;
+pub(crate) use split::looks_like_formula;
 pub use summary::{FieldSummary, Summary};
 pub use verify::{Problem, Verification, verify};
-pub(crate) use view::Forms;
+pub(crate) use view::{Forms, View, derived_identity};

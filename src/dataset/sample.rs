@@ -40,9 +40,9 @@ impl Item {
         Ok(match kind {
             FieldKind::Image => Self::Image(image::decode_whole(value)?),
             FieldKind::Array(dtype) => Self::Array(array::decode(value, dtype)?),
-            FieldKind::Bytes => Self::Bytes(value.read()?.to_vec()),
+            FieldKind::Bytes => Self::Bytes(value.read()?.into()),
             FieldKind::Text => Self::Text(
-                str::from_utf8(value.read()?)
+                str::from_utf8(&value.read()?)
                     .map_err(|cause| value.damaged(cause))?
                     .into(),
             ),

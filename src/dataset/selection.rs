@@ -126,6 +126,14 @@ impl Dataset {
         }
     }
 
+    /// The samples at `indices`, in that order. An index may repeat.
+    pub fn subset(&self, indices: Vec<u64>) -> Result<Self> {
+        indices
+            .iter()
+            .try_for_each(|&index| self.in_range(index).map(drop))?;
+        Ok(self.select(Rows::Listed(indices)))
+    }
+
     /// The samples that have a field.
     pub fn having(&self, field: &str) -> Result<Self> {
         let position = self.schema().field(field)?;

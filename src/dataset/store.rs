@@ -9,7 +9,7 @@ use bstr::BString;
 use super::Members;
 use super::cache::ShardCache;
 use super::view::{Forms, View};
-use crate::format::{Catalogue, Cell, Manifest, Pooled, Schema, Shard, Value, Verify};
+use crate::format::{Catalogue, Cell, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
 use crate::{Error, Result};
 
 pub(super) struct Store {
@@ -20,6 +20,7 @@ pub(super) struct Store {
     /// For each of its fields, the manifest's position of the field and of its pooled copy.
     places: Vec<(usize, Option<usize>)>,
     verify: Verify,
+    io: Io,
     /// The index of each shard's first sample, and then the number of samples.
     starts: Vec<u64>,
     shards: ShardCache,
@@ -27,7 +28,7 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub fn open(folder: &Path, verify: Verify) -> Result<Self> {
+    pub fn open(folder: &Path, verify: Verify, io: Io) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
         let mut starts = vec![0];
         for shard in &manifest.shards {
@@ -58,6 +59,7 @@ impl Store {
             catalogue: ArcSwapOption::empty(),
             manifest,
             verify,
+            io,
             starts,
         })
     }
@@ -66,7 +68,7 @@ impl Store {
         if let Some(catalogue) = &*self.catalogue.load() {
             return read(catalogue);
         }
-        let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest)?);
+        let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest, self.io)?);
         self.catalogue.store(Some(catalogue.clone()));
         read(&catalogue)
     }
@@ -76,6 +78,7 @@ impl Store {
             &self.folder,
             &self.manifest.shards[number],
             &self.manifest.schema,
+            self.io,
         )
     }
 

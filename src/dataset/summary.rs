@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use crate::format::{Codec, Field, Form, Verify};
+use crate::format::{Codec, Field, Form, Io, Verify};
 use crate::{BadFile, Result};
 
 /// An overview of a stored dataset.
@@ -38,7 +38,7 @@ pub struct FieldSummary {
 impl Summary {
     /// Summarises the dataset at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let store = Store::open(path.as_ref(), Verify::default())?;
+        let store = Store::open(path.as_ref(), Verify::default(), Io::default())?;
         store.with_catalogue(|catalogue| {
             let fields = store.manifest.schema.fields.iter().enumerate();
             let fields =

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::store::Store;
 use super::view::View;
-use crate::format::{Catalogue, Schema, Shard, Verify};
+use crate::format::{Catalogue, Io, Schema, Shard, Verify};
 use crate::progress::{Observer, report};
 use crate::{Error, Result, threads};
 
@@ -95,7 +95,7 @@ pub fn verify(
     observer: Observer<'_>,
 ) -> Result<Verification> {
     let (pool, mut found) = (threads::pool(threads)?, Verification::default());
-    let Some(store) = found.note(Store::open(path.as_ref(), Verify::Always))? else {
+    let Some(store) = found.note(Store::open(path.as_ref(), Verify::Always, Io::default()))? else {
         return Ok(found);
     };
     found.samples = store.len();

@@ -52,7 +52,7 @@ pub(crate) struct Forms {
 }
 
 /// The identity of the view that `definition` makes of `parent`.
-pub(super) fn derived_identity(parent: &dyn View, definition: &[u8]) -> String {
+pub(crate) fn derived_identity(parent: &dyn View, definition: &[u8]) -> String {
     blake3::Hasher::new()
         .update(parent.identity().as_bytes())
         .update(definition)

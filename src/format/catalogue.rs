@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::container::{self, Container, Index};
 use super::table::{Lists, ListsBuilder, Table, Tables, bisect};
-use super::{FileId, Form, Manifest, ShardSummary};
+use super::{FileId, Form, Io, Manifest, ShardSummary};
 use crate::{BadFile, Result};
 
 pub(crate) struct Catalogue {
@@ -46,9 +46,9 @@ pub(crate) struct Member {
 impl Catalogue {
     pub const EXTENSION: &str = "catalogue";
 
-    pub fn open(folder: &Path, manifest: &Manifest) -> Result<Self> {
+    pub fn open(folder: &Path, manifest: &Manifest, io: Io) -> Result<Self> {
         let path = folder.join(manifest.catalogue.name(Self::EXTENSION));
-        let (file, contents) = Container::open(path, &manifest.catalogue, |index| {
+        let (file, contents) = Container::open(path, &manifest.catalogue, io, |index| {
             Contents::claim(index, manifest)
         })?;
         Ok(Self { file, contents })

@@ -1,18 +1,17 @@
 //! The file that shards and catalogues both are: header, payloads, tables, the tables' digests.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::Mmap;
 use rkyv::rancor;
 use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use super::checksum::{CHUNK, Checked, Digest, digest, digests};
 use super::table::{ArchivedTables, Lists, Table, Tables};
-use super::{Staged, VERSION, unknown_version};
+use super::{Io, Staged, VERSION, unknown_version};
 use crate::{Error, Result};
 
 const MAGIC: [u8; 8] = *b"SHRDLENS";
@@ -105,10 +104,9 @@ fn offset_in<T>(bytes: &[u8], inner: *const T) -> usize {
     inner.addr().wrapping_sub(bytes.as_ptr().addr())
 }
 
-/// A mapped file whose tables are checked chunk by chunk, as they are first read.
+/// A file whose tables are checked chunk by chunk, as they are first read.
 pub(super) struct Container {
-    path: PathBuf,
-    map: Mmap,
+    pub access: Access,
     tables: Range<usize>,
     checked: Checked,
 }
@@ -120,19 +118,21 @@ pub(super) struct Index<'a> {
 }
 
 impl Container {
-    /// Maps the file, and lets `claim` take the tables that it knows.
+    /// Opens the file, and lets `claim` take the tables that it knows.
     pub fn open<T>(
         path: PathBuf,
         id: &FileId,
+        io: Io,
         claim: impl FnOnce(&mut Index<'_>) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let map = map(&path, id)?;
-        let header = read_header(&path, &map, id)?;
+        let tables_start =
+            |header: &[u8]| bytemuck::pod_read_unaligned::<Header>(header).tables_start as usize;
+        let access = Access::open(path, id.bytes, io, HEADER_LEN, tables_start)?;
+        let header = read_header(&access.path, &access.bytes, id)?;
         let tables = header.tables_start as usize..header.digests_start as usize;
         let checked = Checked::new(tables.len().div_ceil(CHUNK));
         let file = Self {
-            path,
-            map,
+            access,
             tables,
             checked,
         };
@@ -142,7 +142,7 @@ impl Container {
         if let Some((name, _)) = index.tables.iter().find(|(_, (_, required))| *required) {
             return Err(Error::Data(format!(
                 "{} needs the table {:?}, which this shardlens does not know; upgrade shardlens",
-                file.path.display(),
+                file.path().display(),
                 bstr::BStr::new(name)
             )));
         }
@@ -152,7 +152,7 @@ impl Container {
     fn index(&self, index_start: usize) -> Result<Index<'_>> {
         self.checked(index_start..self.tables.end)?;
         let archive = self.tables.start.next_multiple_of(ARCHIVE_ALIGNMENT)..self.tables.end;
-        let root = rkyv::access::<ArchivedTables, rancor::Failure>(&self.map[archive])
+        let root = rkyv::access::<ArchivedTables, rancor::Failure>(&self.access.bytes[archive])
             .map_err(|_| self.malformed())?;
         let mut tables = BTreeMap::new();
         let mut name_start = 0;
@@ -167,7 +167,7 @@ impl Container {
                 base: stored.base.into(),
                 step: stored.step.into(),
                 len: stored.len.into(),
-                start: offset_in(&self.map, stored.cells.as_ptr()),
+                start: offset_in(&self.access.bytes, stored.cells.as_ptr()),
                 width: stored.width.into(),
             };
             let filled =
@@ -181,16 +181,15 @@ impl Container {
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.access.path
     }
 
-    /// The file up to its tables. Nothing in it has been checked.
-    pub fn payloads(&self) -> &[u8] {
-        &self.map[..self.tables.start]
+    pub fn payloads_end(&self) -> usize {
+        self.tables.start
     }
 
     pub fn malformed(&self) -> Error {
-        Error::damaged(&self.path, "its tables contradict each other")
+        Error::damaged(&self.access.path, "its tables contradict each other")
     }
 
     pub fn check_tables(&self) -> Result<()> {
@@ -206,16 +205,17 @@ impl Container {
                 self.check_chunk(chunk)?;
             }
         }
-        Ok(&self.map[range])
+        Ok(&self.access.bytes[range])
     }
 
     #[cold]
     fn check_chunk(&self, chunk: usize) -> Result<()> {
         let start = self.tables.start + chunk * CHUNK;
-        let (expected, _) = self.map[self.tables.end..].as_chunks();
-        if digest(&self.map[start..self.tables.end.min(start + CHUNK)]) != expected[chunk] {
+        let (expected, _) = self.access.bytes[self.tables.end..].as_chunks();
+        if digest(&self.access.bytes[start..self.tables.end.min(start + CHUNK)]) != expected[chunk]
+        {
             let cause = format!("its tables do not match their checksum from byte {start}");
-            return Err(Error::damaged(&self.path, cause));
+            return Err(Error::damaged(&self.access.path, cause));
         }
         self.checked.insert(chunk);
         Ok(())
@@ -284,7 +284,7 @@ impl Index<'_> {
     }
 
     pub fn table(&mut self, name: &str) -> Result<Table> {
-        let absent = || Error::damaged(&self.file.path, format!("it lacks the table {name:?}"));
+        let absent = || Error::damaged(self.file.path(), format!("it lacks the table {name:?}"));
         self.tables
             .remove(name.as_bytes())
             .map(|(table, _)| table)
@@ -298,26 +298,6 @@ impl Index<'_> {
             items: self.table(&format!("{name}.items"))?,
         })
     }
-}
-
-fn map(path: &Path, id: &FileId) -> Result<Mmap> {
-    let file = File::open(path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => Error::damaged(
-            path,
-            "it is missing, or the dataset was replaced after it was opened",
-        ),
-        _ => Error::io("open", path)(error),
-    })?;
-    let found = file.metadata().map_err(Error::io("open", path))?.len();
-    if found != id.bytes || found < HEADER_LEN as u64 {
-        return Err(Error::damaged(
-            path,
-            format!("expected {} bytes, found {found}", id.bytes),
-        ));
-    }
-    // SAFETY: published files are never written again. A change by another program gives wrong
-    // bytes or a signal, as the documentation warns; every offset is checked against this length.
-    unsafe { Mmap::map(&file) }.map_err(Error::io("map", path))
 }
 
 fn read_header(path: &Path, map: &[u8], id: &FileId) -> Result<Header> {

@@ -40,6 +40,17 @@ impl Entry {
         }
     }
 
+    /// Adds the value to a dataset's identity.
+    pub(crate) fn hash_into(&self, hasher: &mut blake3::Hasher) {
+        match self {
+            Self::Missing => hash_part(hasher, b'm', &[]),
+            Self::Category(name) => hash_part(hasher, b'n', name),
+            Self::Set(names) => hash_part(hasher, b's', &bstr::join("\0", names)),
+            Self::Integer(value) => hash_part(hasher, b'i', &value.to_le_bytes()),
+            Self::Float(value) => hash_part(hasher, b'f', &value.to_le_bytes()),
+        }
+    }
+
     /// The same value as the named column holds it, where nothing is lost by that.
     pub(crate) fn conform(self, column: &str, kind: ColumnKind) -> Result<Self, String> {
         let category =
@@ -88,4 +99,12 @@ impl From<f64> for Entry {
     fn from(value: f64) -> Self {
         Self::Float(value)
     }
+}
+
+/// Adds bytes to a dataset's identity, so that they cannot be taken for a part of their neighbours.
+pub(crate) fn hash_part(hasher: &mut blake3::Hasher, tag: u8, bytes: &[u8]) {
+    hasher
+        .update(&[tag])
+        .update(&(bytes.len() as u64).to_le_bytes())
+        .update(bytes);
 }

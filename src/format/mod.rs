@@ -1,5 +1,6 @@
 //! Bytes on disk, as `format-spec.md` defines them: manifest, catalogue, shards, tables, checksums.
 
+mod access;
 mod catalogue;
 mod checksum;
 mod container;
@@ -13,11 +14,13 @@ mod shard_writer;
 mod table;
 mod value;
 
+pub use access::Io;
 pub(crate) use catalogue::{Catalogue, CatalogueWriter};
 pub use checksum::Verify;
 pub(crate) use container::FileId;
 pub(crate) use disk::{Staged, sync_folder};
 pub use entry::Entry;
+pub(crate) use entry::hash_part;
 pub(crate) use magnification::Magnification;
 pub(crate) use manifest::{MANIFEST, Manifest, ShardEntry};
 pub(crate) use schema::Pooled;

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
 use super::container::{Container, HEADER_LEN, Index};
 use super::table::{Lists, Table};
-use super::{Cell, ColumnKind, Form, Schema, ShardEntry, Value, Verify};
+use super::{Cell, ColumnKind, Form, Io, Schema, ShardEntry, Value, Verify};
 use crate::{Error, Result};
 
 pub(crate) struct Shard {
@@ -41,10 +42,11 @@ struct ColumnTables {
 impl Shard {
     pub const EXTENSION: &str = "shard";
 
-    pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema) -> Result<Self> {
+    pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema, io: Io) -> Result<Self> {
         let path = folder.join(entry.file.name(Self::EXTENSION));
-        let (file, contents) =
-            Container::open(path, &entry.file, |index| Contents::claim(index, schema))?;
+        let (file, contents) = Container::open(path, &entry.file, io, |index| {
+            Contents::claim(index, schema)
+        })?;
         if contents.keys.len() != u64::from(entry.samples) {
             return Err(file.malformed());
         }
@@ -59,8 +61,8 @@ impl Shard {
         self.contents.keys.len()
     }
 
-    pub(super) fn payloads(&self) -> &[u8] {
-        self.file.payloads()
+    pub(super) fn access(&self) -> &Access {
+        &self.file.access
     }
 
     pub fn key(&self, row: u64) -> Result<&[u8]> {
@@ -121,7 +123,7 @@ impl Shard {
         let extent = start..start.saturating_add(get(&tables.length)? as usize);
         let first_digest = get(&tables.first_digest)?;
         let last_digest = first_digest.saturating_add(extent.len().div_ceil(CHUNK) as u64);
-        if extent.end > self.payloads().len() || last_digest > tables.digests.len / 16 {
+        if extent.end > self.file.payloads_end() || last_digest > tables.digests.len / 16 {
             return Err(self.file.malformed());
         }
         Ok(Some(Value {
@@ -176,15 +178,14 @@ impl Shard {
             }
         }
         extents.sort_unstable_by_key(|extent| (extent.start, extent.end));
-        extents.push(self.payloads().len()..self.payloads().len());
+        extents.push(self.file.payloads_end()..self.file.payloads_end());
 
         let (mut padding, mut end) = (blake3::Hasher::new(), HEADER_LEN);
         for extent in extents {
-            padding.update(
-                self.payloads()
-                    .get(end..extent.start)
-                    .ok_or_else(|| self.file.malformed())?,
-            );
+            if extent.start < end {
+                return Err(self.file.malformed());
+            }
+            padding.update(&self.access().read(end..extent.start)?);
             end = extent.end;
         }
         if padding.finalize() != *self.file.bytes(&self.contents.padding, 0..32)? {

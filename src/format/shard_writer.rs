@@ -73,7 +73,7 @@ impl ShardWriter {
 
     /// Whether the payloads have reached `limit`, or the tables all the memory that they may take.
     pub fn is_full(&self, limit: u64) -> bool {
-        self.file.len() >= limit || self.table_bytes >= 64 << 20
+        self.file.len() >= limit || self.table_bytes >= 16 << 20
     }
 
     /// Adds a record whose fields and columns are all in `schema`, which only ever grows.

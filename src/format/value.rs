@@ -1,10 +1,12 @@
 //! One field of one sample: on its way into a shard, and as it lies there.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::checksum::{CHUNK, Digest, digests};
 use super::{FieldKind, Shard, Verify};
+use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
 
 /// Arrays start at multiples of this, so that a slice of the map can be used in place.
@@ -107,36 +109,74 @@ impl Value {
         self.extent.len()
     }
 
-    pub fn read(&self) -> Result<&[u8]> {
+    /// Whether a map would show the value aligned for every element type.
+    pub fn is_aligned(&self) -> bool {
+        self.extent.start.is_multiple_of(ALIGNMENT)
+    }
+
+    pub fn read(&self) -> Result<Cow<'_, [u8]>> {
         self.read_range(0..self.len())
     }
 
     /// A part of the stored bytes. Only the chunks that it touches are checked.
-    pub fn read_range(&self, range: Range<usize>) -> Result<&[u8]> {
-        let bytes = self.unchecked();
-        let part = bytes
-            .get(range.clone())
-            .ok_or_else(|| self.damaged("it is shorter than its shape needs"))?;
-        if self.verify != Verify::Never {
-            for chunk in range.start / CHUNK..range.end.div_ceil(CHUNK) {
-                let stored = &bytes[chunk * CHUNK..bytes.len().min((chunk + 1) * CHUNK)];
-                self.shard.check(
-                    self.field,
-                    self.first_digest + chunk as u64,
-                    stored,
-                    self.verify,
-                )?;
-            }
+    pub fn read_range(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        if range.start > range.end || range.end > self.len() {
+            return Err(self.damaged("it is shorter than its shape needs"));
         }
-        Ok(part)
+        measure(Phase::Reading, || {
+            let chunks = self.chunks_around(&range);
+            let bytes = self.shard.access().read(self.in_file(&chunks))?;
+            if self.verify != Verify::Never {
+                for (chunk, bytes) in
+                    (self.first_digest + (chunks.start / CHUNK) as u64..).zip(bytes.chunks(CHUNK))
+                {
+                    self.shard.check(self.field, chunk, bytes, self.verify)?;
+                }
+            }
+            let part = range.start - chunks.start..range.end - chunks.start;
+            Ok(match bytes {
+                Cow::Borrowed(bytes) => touch(&bytes[part]).into(),
+                Cow::Owned(bytes) if part.len() == bytes.len() => bytes.into(),
+                Cow::Owned(bytes) => bytes[part].to_vec().into(),
+            })
+        })
     }
 
-    /// The bytes, for a caller that has already read them.
-    pub fn unchecked(&self) -> &[u8] {
-        &self.shard.payloads()[self.extent.clone()]
+    /// Asks the kernel for a part of the stored bytes ahead of time.
+    pub fn will_need(&self, range: Range<usize>) {
+        self.shard
+            .access()
+            .will_need(self.in_file(&self.chunks_around(&range)));
+    }
+
+    fn chunks_around(&self, range: &Range<usize>) -> Range<usize> {
+        range.start - range.start % CHUNK..self.len().min(range.end.next_multiple_of(CHUNK))
+    }
+
+    fn in_file(&self, range: &Range<usize>) -> Range<usize> {
+        self.extent.start + range.start..self.extent.start + range.end
+    }
+
+    /// The bytes, for a caller to whom [`Self::read`] has already lent them.
+    pub fn mapped(&self) -> &[u8] {
+        &self.shard.access().bytes[self.extent.clone()]
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Error {
         Error::damaged(self.shard.path(), cause)
     }
+}
+
+/// Takes the page faults now, so that waiting for the disk counts as reading and not as decoding.
+fn touch(bytes: &[u8]) -> &[u8] {
+    /// Linux maps the pages of this much around a fault.
+    const FAULT_AROUND: usize = 64 << 10;
+    std::hint::black_box(
+        bytes
+            .iter()
+            .step_by(FAULT_AROUND)
+            .chain(bytes.last())
+            .fold(0, |all, byte| all | byte),
+    );
+    bytes
 }

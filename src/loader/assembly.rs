@@ -9,34 +9,39 @@ use indexmap::IndexMap;
 use super::buffer::Pool;
 use super::collate::Collation;
 use super::output::Output;
+use super::readahead::Readahead;
 use super::schedule::Schedule;
+use super::stats::Counters;
 use super::{Batch, BatchArray, Part};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::format::FieldKind;
 use crate::random::Key;
-use crate::sampler::Order;
+use crate::sampler::Epoch;
+use crate::stopwatch::{Phase, measure};
 use crate::transform::Task;
 use crate::{Error, Result};
 
 /// About how many bytes a thread moves between two visits to the shared queue.
 const SHARE_BYTES: usize = 256 << 10;
 
-/// Everything that decides what batches hold.
+/// What all of a loader's batches are made with.
 pub(super) struct Recipe {
     pub dataset: Dataset,
-    pub order: Box<dyn Order>,
     pub order_key: Key,
     pub outputs: Vec<Output>,
     pub columns: Vec<ColumnReader>,
     pub record: bool,
+    pub readahead: Readahead,
+    pub counters: Counters,
 }
 
 pub(super) struct Assembly {
     indices: Vec<u64>,
+    tuple_size: Option<usize>,
     keys: Vec<BString>,
     /// One for each output.
     fields: Vec<Collation>,
-    tables: IndexMap<String, Part>,
+    tables: IndexMap<String, BatchArray>,
     /// The failure of the earliest sample, so that it does not depend on the threads.
     failure: Mutex<Option<(usize, Error)>>,
 }
@@ -48,28 +53,52 @@ impl Assembly {
         batch: u64,
         pool: &Arc<Pool>,
     ) -> Result<Self> {
-        let Recipe { dataset, order, .. } = recipe;
-        let (positions, epoch_key) = (
-            schedule.positions(batch),
-            recipe.order_key.at(schedule.epoch),
+        let (dataset, order) = (&recipe.dataset, &schedule.order);
+        let (epoch, members) = (
+            Epoch::new(recipe.order_key, schedule.epoch),
+            order.tuple_size().unwrap_or(1) as u64,
         );
-        let indices = positions
-            .clone()
-            .map(|position| order.index(epoch_key, position));
-        let indices = indices.collect::<Result<Vec<_>>>()?;
-
+        let (mut indices, mut places, mut valid) = (Vec::new(), Vec::new(), Vec::new());
+        for position in schedule.positions(batch) {
+            for member in 0..members {
+                // Filler repeats the start of the epoch.
+                indices.push(order.index(&epoch, position % order.len(), member)?);
+                places.push(position.wrapping_mul(members).wrapping_add(member));
+                valid.push(u8::from(position < order.len()));
+            }
+        }
         let mut fields = Vec::new();
         for output in &recipe.outputs {
-            let tasks = positions.clone().zip(&indices);
-            let tasks = tasks
-                .map(|(position, &index)| output.plan(dataset, index, schedule.epoch, position));
-            let tasks = tasks.collect::<Result<Vec<_>>>()?;
-            fields.push(output.collator.begin(&output.pipeline, tasks, pool)?);
+            let tasks = indices
+                .iter()
+                .zip(&places)
+                .map(|(&index, &place)| output.plan(dataset, index, schedule.epoch, place));
+            fields.push(output.collator.begin(
+                &output.pipeline,
+                tasks.collect::<Result<_>>()?,
+                pool,
+            )?);
+        }
+        if recipe.readahead.is_wanted() {
+            measure(Phase::Reading, || {
+                (0..indices.len()).for_each(|sample| {
+                    fields
+                        .iter()
+                        .for_each(|field| field.tasks[sample].will_need())
+                });
+                for index in schedule
+                    .positions(batch)
+                    .filter_map(|position| order.block_ahead(&epoch, position))
+                    .flatten()
+                {
+                    recipe
+                        .outputs
+                        .iter()
+                        .for_each(|output| output.will_need(dataset, index));
+                }
+            });
         }
         check_shared_rows(recipe, &fields, &indices)?;
-        let valid: Vec<_> = positions
-            .map(|position| u8::from(position < schedule.len))
-            .collect();
         Ok(Self {
             keys: indices
                 .iter()
@@ -77,6 +106,7 @@ impl Assembly {
                 .collect::<Result<_>>()?,
             tables: tables(recipe, &indices, &valid, pool)?,
             failure: Mutex::default(),
+            tuple_size: order.tuple_size(),
             indices,
             fields,
         })
@@ -132,6 +162,7 @@ impl Assembly {
         }
         let mut batch = Batch {
             keys: self.keys,
+            tuple_size: self.tuple_size,
             parts: IndexMap::new(),
             draws: IndexMap::new(),
         };
@@ -139,6 +170,11 @@ impl Assembly {
             let field = &recipe.dataset.schema().fields[output.field];
             let (array, companion, tasks) =
                 output.collator.finish(&output.pipeline, collation, pool)?;
+            let tuple_size = self.tuple_size.filter(|_| output.collator.stacks());
+            let (array, companion) = (
+                array.in_tuples(tuple_size),
+                companion.map(|mask| mask.in_tuples(tuple_size)),
+            );
             batch
                 .parts
                 .insert(field.name.clone(), part(field.kind, array, &tasks)?);
@@ -155,7 +191,11 @@ impl Assembly {
                 );
             }
         }
-        batch.parts.extend(self.tables);
+        batch.parts.extend(
+            self.tables
+                .into_iter()
+                .map(|(name, array)| (name, Part::Array(array.in_tuples(self.tuple_size)))),
+        );
         Ok(batch)
     }
 }
@@ -166,7 +206,7 @@ fn tables(
     indices: &[u64],
     valid: &[u8],
     pool: &Arc<Pool>,
-) -> Result<IndexMap<String, Part>> {
+) -> Result<IndexMap<String, BatchArray>> {
     let mut arrays = Vec::new();
     for (column, reader) in recipe.dataset.schema().columns.iter().zip(&recipe.columns) {
         let values = reader.read(&recipe.dataset, indices.iter().copied())?;
@@ -187,7 +227,7 @@ fn tables(
     arrays.push(("valid", BatchArray::flags(pool, shape(), valid)?));
     Ok(arrays
         .into_iter()
-        .map(|(name, array)| (name.into(), Part::Array(array)))
+        .map(|(name, array)| (name.into(), array))
         .collect())
 }
 

@@ -19,6 +19,9 @@ use crate::{Error, Result};
 pub struct Batch {
     /// Each sample's key.
     pub keys: Vec<BString>,
+    /// With [`Tuples`](crate::Tuples), the samples in each. Stacked arrays are then B × that × ...,
+    /// while keys, lists and draws stay flat, one tuple after another.
+    pub tuple_size: Option<usize>,
     /// The fields and every column by name, then `index` and `valid`.
     pub parts: IndexMap<String, Part>,
     /// For each field, each sample's draws. Empty unless the loader records them.
@@ -90,6 +93,14 @@ impl BatchArray {
             dtype: DType::Bool,
             ..Self::copied(pool, shape, flags)?
         })
+    }
+
+    /// Splits the first axis, which counts the samples.
+    pub(super) fn in_tuples(mut self, size: Option<usize>) -> Self {
+        if let Some(size) = size {
+            self.shape.splice(..1, [self.shape[0] / size, size]);
+        }
+        self
     }
 
     /// The type of the elements.

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::assembly::Recipe;
 use super::handle::Settings;
 use super::output::Output;
-use super::{Collate, Loader};
+use super::{Collate, Loader, Ranks};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;
 use crate::format::FieldKind;
@@ -26,6 +26,7 @@ pub struct LoaderBuilder {
     batch_size: usize,
     sampler: Sampler,
     seed: u64,
+    ranks: Ranks,
     threads: Option<usize>,
     prefetch: usize,
     drop_last: bool,
@@ -47,6 +48,7 @@ impl LoaderBuilder {
             batch_size,
             sampler: Sampler::default(),
             seed: 0,
+            ranks: Ranks::default(),
             threads: None,
             prefetch: 3,
             drop_last: false,
@@ -68,6 +70,11 @@ impl LoaderBuilder {
     /// Decides the order and every augmentation. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// This process's place in a distributed job. The batch size is that of one rank.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
     }
 
     /// The number of threads, by default one a core. It changes no result.
@@ -155,8 +162,17 @@ impl LoaderBuilder {
         let sampler = self.sampler.strategy().definition();
         let columns =
             (0..self.dataset.schema().columns.len()).map(|at| ColumnReader::new(&self.dataset, at));
+        let order = self.sampler.strategy().bind(&self.dataset)?;
+        require!(
+            batch_size * order.tuple_size().unwrap_or(1) <= MAX_BATCH_SIZE,
+            "a batch holds at most {MAX_BATCH_SIZE} samples"
+        );
+        if self.ranks.rank.is_some() && self.ranks.world_size.is_some() {
+            self.ranks.resolve()?;
+        }
         let recipe = Recipe {
-            order: self.sampler.strategy().bind(&self.dataset)?,
+            counters: Default::default(),
+            readahead: Default::default(),
             order_key: Key::new(seed, format!("order\0{sampler}")),
             outputs: self.outputs(&sampler)?,
             columns: columns.collect::<Result<_>>()?,
@@ -166,6 +182,8 @@ impl LoaderBuilder {
         let batch_size = batch_size as u64;
         Ok(Loader::new(
             recipe,
+            order,
+            self.ranks,
             Settings {
                 batch_size,
                 drop_last,

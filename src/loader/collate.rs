@@ -79,6 +79,11 @@ impl Collator {
         }
     }
 
+    /// Whether the first axis counts the samples.
+    pub fn stacks(&self) -> bool {
+        matches!(self, Self::Stack | Self::Pad(_))
+    }
+
     /// The name of the array that goes with the field's own.
     pub fn companion(&self, name: &str) -> Option<String> {
         match self {

@@ -1,8 +1,7 @@
-//! [`Loader`] and its passes.
+//! [`Loader`]: its length, its epochs and its checkpoints.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::Poll;
-use std::time::Duration;
 
 use arc_swap::ArcSwap;
 
@@ -11,10 +10,11 @@ use super::buffer::Pool;
 use super::schedule::Schedule;
 use super::state::{Cursor, Epochs};
 use super::workers::Workers;
-use super::{Batch, LoaderBuilder, LoaderState};
+use super::{Batch, LoaderBuilder, LoaderState, LoaderStats, Pass, Ranks};
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::kernel::DType;
+use crate::sampler::{Epoch, Indices, Length, Order, Strategy};
 
 /// Feeds a dataset to training in batches. Each pass over it is the next epoch.
 ///
@@ -30,8 +30,10 @@ pub(super) struct Settings {
     pub sampler: String,
 }
 
-struct Inner {
-    recipe: Arc<Recipe>,
+pub(super) struct Inner {
+    pub recipe: Arc<Recipe>,
+    order: Arc<dyn Order>,
+    ranks: ArcSwap<Ranks>,
     settings: Settings,
     epochs: Mutex<Epochs>,
     pool: ArcSwap<Pool>,
@@ -43,24 +45,52 @@ impl Loader {
         LoaderBuilder::new(dataset.clone(), batch_size)
     }
 
-    pub(super) fn new(recipe: Recipe, settings: Settings) -> Self {
+    pub(super) fn new(
+        recipe: Recipe,
+        order: Arc<dyn Order>,
+        ranks: Ranks,
+        settings: Settings,
+    ) -> Self {
         let pool = ArcSwap::new(new_pool(&recipe, &settings));
         Self(Arc::new(Inner {
             recipe: Arc::new(recipe),
+            order,
+            ranks: ArcSwap::from_pointee(ranks),
             settings,
             epochs: Mutex::default(),
             pool,
         }))
     }
 
-    /// The number of batches in a whole epoch.
-    pub fn len(&self) -> u64 {
-        self.0.schedule(Cursor::default()).batches()
+    /// The number of this rank's batches in a whole epoch, or `None` if that is endless.
+    pub fn batches(&self) -> Result<Option<u64>> {
+        let schedule = self.0.schedule(&self.0.order, Cursor::default())?;
+        Ok((self.0.order.len() < Length::ENDLESS).then(|| schedule.batches()))
     }
 
-    /// Whether an epoch has no batches.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
+    /// Changes this process's place in the job, from the next pass on.
+    pub fn set_ranks(&self, ranks: Ranks) {
+        self.0.ranks.store(Arc::new(ranks));
+    }
+
+    /// The indices at some positions of the current epoch, on all ranks together. Nothing is read.
+    pub fn indices(&self, positions: Range<u64>) -> Result<Vec<u64>> {
+        let (order, epoch) = (
+            &self.0.order,
+            Epoch::new(self.0.recipe.order_key, self.epoch()),
+        );
+        let (members, mut indices) = (order.tuple_size().unwrap_or(1) as u64, Vec::new());
+        for position in positions.start..positions.end.min(order.len()) {
+            for member in 0..members {
+                indices.push(order.index(&epoch, position, member)?);
+            }
+        }
+        Ok(indices)
+    }
+
+    /// Where the time has gone so far.
+    pub fn stats(&self) -> LoaderStats {
+        self.0.recipe.counters.read()
     }
 
     /// The type of each field's elements, as batches hold them.
@@ -73,18 +103,27 @@ impl Loader {
             .collect()
     }
 
-    /// One pass. Its epoch is fixed, and its threads start, when its first batch is asked for.
+    /// One pass. Its epoch and rank are fixed, and its threads start, at its first batch.
     pub fn iter(&self) -> Pass {
-        Pass {
-            loader: self.0.clone(),
-            run: None,
-            workers: None,
-        }
+        Pass::new(self.0.clone(), self.0.order.clone())
+    }
+
+    /// One pass that visits `indices` in place of the sampler's order. Every rank gives them all.
+    pub fn iter_over(&self, indices: Vec<u64>) -> Result<Pass> {
+        Ok(Pass::new(
+            self.0.clone(),
+            Indices::new(indices).bind(&self.0.recipe.dataset)?,
+        ))
     }
 
     /// The epoch of the pass that is under way, or else of the next one.
     pub fn epoch(&self) -> u64 {
         self.0.epochs().current()
+    }
+
+    /// The epoch of the next pass to start.
+    pub fn next_epoch(&self) -> u64 {
+        self.0.epochs().next.epoch
     }
 
     /// Makes the next pass this epoch. Setting the current epoch changes nothing.
@@ -131,26 +170,33 @@ fn new_pool(recipe: &Recipe, settings: &Settings) -> Arc<Pool> {
 }
 
 impl Inner {
-    fn epochs(&self) -> MutexGuard<'_, Epochs> {
+    pub fn epochs(&self) -> MutexGuard<'_, Epochs> {
         self.epochs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn schedule(&self, Cursor { epoch, position }: Cursor) -> Schedule {
+    pub fn schedule(
+        &self,
+        order: &Arc<dyn Order>,
+        Cursor { epoch, position }: Cursor,
+    ) -> Result<Schedule> {
         let Settings {
             batch_size,
             drop_last,
             ..
         } = self.settings;
-        Schedule {
+        let (rank, world_size) = self.ranks.load().resolve()?;
+        Ok(Schedule {
+            order: order.clone(),
             epoch,
             start: position,
-            len: self.recipe.order.len(),
             batch_size,
             drop_last,
-        }
+            rank,
+            world_size,
+        })
     }
 
-    fn start_workers(&self, schedule: Schedule) -> Result<Workers> {
+    pub fn start_workers(&self, schedule: &Schedule) -> Result<Workers> {
         if self.pool.load().process != std::process::id() {
             std::mem::forget(self.pool.swap(new_pool(&self.recipe, &self.settings)));
         }
@@ -160,82 +206,9 @@ impl Inner {
         Workers::start(
             self.recipe.clone(),
             self.pool.load_full(),
-            schedule,
+            schedule.clone(),
             threads,
             prefetch,
         )
-    }
-}
-
-/// The batches of one epoch. Dropping it stops its threads; a forked child starts its own.
-pub struct Pass {
-    loader: Arc<Inner>,
-    /// The pass's turn, and the rest of its epoch.
-    run: Option<(u64, Schedule)>,
-    workers: Option<Workers>,
-}
-
-impl Pass {
-    /// Like `next`, but waits no longer than `patience`, so that the caller can see to signals.
-    pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Batch>>> {
-        let (turn, rest) = self.run.get_or_insert_with(|| {
-            let (turn, start) = self.loader.epochs().begin();
-            (turn, self.loader.schedule(start))
-        });
-        if rest.batches() == 0 {
-            let mut epochs = self.loader.epochs();
-            if rest.start > 0 {
-                epochs.advance(*turn, Cursor::start_of(rest.epoch), true);
-            }
-            epochs.end(*turn);
-            return Poll::Ready(None);
-        }
-        let workers = match self.workers.take().filter(Workers::are_here) {
-            Some(workers) => workers,
-            None => self
-                .loader
-                .start_workers(*rest)
-                .inspect_err(|_| rest.len = 0)?,
-        };
-        let Some(batch) = self.workers.insert(workers).take(patience) else {
-            return Poll::Pending;
-        };
-
-        rest.start = rest.positions(0).end;
-        let is_last = rest.batches() == 0;
-        if batch.is_ok() {
-            self.loader.epochs().advance(
-                *turn,
-                Cursor {
-                    epoch: rest.epoch,
-                    position: rest.start,
-                },
-                is_last,
-            );
-        }
-        if is_last {
-            self.workers = None;
-        }
-        Poll::Ready(Some(batch))
-    }
-}
-
-impl Iterator for Pass {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Poll::Ready(batch) = self.poll(Duration::from_secs(60)) {
-                return batch;
-            }
-        }
-    }
-}
-
-impl Drop for Pass {
-    fn drop(&mut self) {
-        if let Some((turn, _)) = self.run {
-            self.loader.epochs().end(turn);
-        }
     }
 }

@@ -60,20 +60,32 @@ impl Output {
         })
     }
 
-    /// Finds a value and makes its draws.
-    pub fn plan(&self, dataset: &Dataset, index: u64, epoch: u64, position: u64) -> Result<Task> {
-        let key = self.key.at(epoch).at(position);
-        let plan = || match self
+    /// The value that the steps start from, and whether it is a pooled copy.
+    fn locate(&self, dataset: &Dataset, index: u64) -> Result<(Value, bool)> {
+        match self
             .uses_pooled
             .then(|| dataset.view.pooled_value(index, self.field))
             .transpose()?
         {
-            Some(Some(copy)) => self.pipeline.plan(copy, true, key),
-            _ => self
-                .pipeline
-                .plan(present(dataset, index, self.field)?, false, key),
-        };
-        plan().map_err(|error| dataset.blame(error, index, self.field))
+            Some(Some(copy)) => Ok((copy, true)),
+            _ => Ok((present(dataset, index, self.field)?, false)),
+        }
+    }
+
+    /// Finds a value and makes its draws. `place` counts the samples of the epoch.
+    pub fn plan(&self, dataset: &Dataset, index: u64, epoch: u64, place: u64) -> Result<Task> {
+        let key = self.key.at(epoch).at(place);
+        let task = self
+            .locate(dataset, index)
+            .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key));
+        task.map_err(|error| dataset.blame(error, index, self.field))
+    }
+
+    /// Asks the kernel for a whole value. A failure is left for the sample's own batch to report.
+    pub fn will_need(&self, dataset: &Dataset, index: u64) {
+        if let Ok((value, _)) = self.locate(dataset, index) {
+            value.will_need(0..value.len());
+        }
     }
 }
 

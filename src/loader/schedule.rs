@@ -1,30 +1,47 @@
 //! Which positions of an epoch each batch holds.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-/// One pass over the rest of an epoch.
-#[derive(Clone, Copy, Debug)]
+use crate::sampler::Order;
+
+/// One rank's pass over the rest of an epoch. A step is one batch on each rank.
+#[derive(Clone)]
 pub(super) struct Schedule {
+    pub order: Arc<dyn Order>,
     pub epoch: u64,
     pub start: u64,
-    /// The positions in the epoch.
-    pub len: u64,
     pub batch_size: u64,
     pub drop_last: bool,
+    pub rank: u64,
+    pub world_size: u64,
 }
 
 impl Schedule {
+    fn step(&self) -> u64 {
+        self.batch_size * self.world_size
+    }
+
     pub fn batches(&self) -> u64 {
-        let left = self.len.saturating_sub(self.start);
+        let left = self.order.len().saturating_sub(self.start);
         if self.drop_last {
-            left / self.batch_size
+            left / self.step()
         } else {
-            left.div_ceil(self.batch_size)
+            left.div_ceil(self.step())
         }
     }
 
+    /// This rank's positions. The last step is shared evenly, so some may lie past the epoch's end.
     pub fn positions(&self, batch: u64) -> Range<u64> {
-        let first = self.start + batch * self.batch_size;
-        first..self.len.min(first + self.batch_size)
+        let first = self.start + batch * self.step();
+        let share = (self.order.len() - first)
+            .div_ceil(self.world_size)
+            .min(self.batch_size);
+        first + self.rank * share..first + (self.rank + 1) * share
+    }
+
+    /// Moves past one step.
+    pub fn advance(&mut self) {
+        self.start = self.order.len().min(self.start + self.step());
     }
 }

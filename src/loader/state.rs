@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::error::require;
 
-/// A checkpoint: what has been consumed, and of what. It does not depend on threads or batch size.
+/// A checkpoint: what has been consumed, and of what. It holds for any threads, batch size and world size.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LoaderState {
     /// The epoch to continue.
     pub epoch: u64,
-    /// How many of its samples have been consumed.
+    /// How many of its positions have been consumed, on all ranks together.
     pub position: u64,
     /// The loader's seed.
     pub seed: u64,
@@ -93,11 +93,19 @@ impl Epochs {
     }
 
     /// Records that the pass of `turn` has yielded everything before `reached`.
-    pub fn advance(&mut self, turn: u64, reached: Cursor, is_last: bool) {
+    pub fn advance(&mut self, turn: u64, reached: Cursor) {
         if turn == self.turn {
             self.next = Cursor::start_of(reached.epoch.wrapping_add(1));
-            self.consumed = if is_last { self.next } else { reached };
+            self.consumed = reached;
             self.running = Some(reached.epoch);
+        }
+    }
+
+    /// Records that the loop over `epoch` has ended. A checkpoint from its last batch still belongs
+    /// to that epoch, since the trainer that saved it will set that epoch again.
+    pub fn complete(&mut self, turn: u64, epoch: u64) {
+        if turn == self.turn {
+            self.jump(Cursor::start_of(epoch.wrapping_add(1)));
         }
     }
 

@@ -12,6 +12,7 @@ use super::assembly::{Assembly, Recipe};
 use super::buffer::Pool;
 use super::schedule::Schedule;
 use crate::Result;
+use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
 
 const UNPOISONED: &str = "nothing panics under this lock";
@@ -131,9 +132,12 @@ impl Shared {
     fn work(&self) {
         while let Some((batch, job)) = self.next_job() {
             let outcome = match job {
-                Job::Plan => self.plan(batch).err().map(Err),
-                Job::Fill(assembly, samples) => self.fill(assembly, samples),
+                Job::Plan => measure(Phase::Planning, || self.plan(batch)).err().map(Err),
+                Job::Fill(assembly, samples) => {
+                    measure(Phase::Transforming, || self.fill(assembly, samples))
+                }
             };
+            self.recipe.counters.add_thread_times();
             if let Some(outcome) = outcome {
                 self.lock().finished.insert(batch, outcome);
                 self.batch_finished.notify_one();

@@ -7,7 +7,7 @@ use super::Storage;
 use super::destination::Destination;
 use super::registry::Registry;
 use crate::format::{
-    CatalogueWriter, Entry, Manifest, Record, Schema, Shard, ShardWriter, VERSION,
+    CatalogueWriter, Entry, Manifest, Record, Schema, Shard, ShardWriter, VERSION, hash_part,
 };
 use crate::{BadFile, Result, threads};
 
@@ -71,17 +71,12 @@ impl Sink {
     }
 
     fn hash_identity(&mut self, schema: &Schema, record: &Record) {
-        let mut part = |tag: u8, bytes: &[u8]| hash_part(&mut self.identity, tag, bytes);
-        part(b'k', &record.key);
+        hash_part(&mut self.identity, b'k', &record.key);
         for (column, entry) in schema.columns.iter().zip(&record.entries) {
-            match entry {
-                Entry::Missing => continue,
-                Entry::Category(name) => part(b'n', name),
-                Entry::Set(names) => names.iter().for_each(|name| part(b'n', name)),
-                Entry::Integer(value) => part(b'i', &value.to_le_bytes()),
-                Entry::Float(value) => part(b'f', &value.to_le_bytes()),
+            if *entry != Entry::Missing {
+                hash_part(&mut self.identity, b'c', column.name.as_bytes());
+                entry.hash_into(&mut self.identity);
             }
-            part(b'c', column.name.as_bytes());
         }
     }
 
@@ -137,11 +132,4 @@ impl Sink {
         self.destination.publish(&mut manifest)?;
         Ok(manifest)
     }
-}
-
-fn hash_part(hasher: &mut blake3::Hasher, tag: u8, bytes: &[u8]) {
-    hasher
-        .update(&[tag])
-        .update(&(bytes.len() as u64).to_le_bytes())
-        .update(bytes);
 }

@@ -1,7 +1,9 @@
 //! Randomness as a function of position: a keyed, counter-based generator, and permutations.
 
+mod alias;
 mod generator;
 mod permutation;
 
+pub(crate) use alias::Alias;
 pub(crate) use generator::{Key, Stream};
 pub(crate) use permutation::Permutation;

@@ -28,6 +28,9 @@ impl Permutation {
     /// Where `position` goes. The walk ends because `position` is in range and on its own cycle.
     pub fn get(&self, position: u64) -> u64 {
         debug_assert!(position < self.len);
+        if self.len == 1 {
+            return 0;
+        }
         let mut value = self.scramble(position);
         while value >= self.len {
             value = self.scramble(value);

@@ -1,78 +1,247 @@
-//! Each category equally likely, and then each of its samples.
+//! A class first, and then one of its samples.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Order, Strategy};
-use crate::Result;
-use crate::dataset::{Dataset, Members};
-use crate::error::require;
-use crate::random::Key;
+use indexmap::IndexSet;
 
-/// Draws a category of a column uniformly, then one of its samples, with replacement.
+use super::cycling::Cycling;
+use super::length::Definition;
+use super::strata::Strata;
+use super::weighted::check_weights;
+use super::{Epoch, Length, Order, Strategy};
+use crate::dataset::Dataset;
+use crate::error::require;
+use crate::format::{ColumnKind, Magnification};
+use crate::random::{Alias, Stream};
+use crate::{Error, Result};
+
+/// Draws a class, by default uniformly, and then one of its samples.
 ///
-/// Empty categories are ignored, and samples that lack the column are never drawn. An epoch is as
-/// long as the dataset.
+/// A class is a category of the column, or a combination of those of several. Empty classes are
+/// ignored, and samples that lack a column are never drawn.
 #[derive(Clone, Debug)]
 pub struct Balanced {
-    column: String,
-    num_samples: Option<u64>,
+    columns: Vec<String>,
+    pub(super) replacement: bool,
+    power: f64,
+    weights: Vec<(Vec<String>, f64)>,
+    within: Option<String>,
+    pub(super) length: Length,
 }
 
 impl Balanced {
     /// Balances the categories of `column`.
     pub fn new(column: impl Into<String>) -> Self {
+        Self::across([column])
+    }
+
+    /// Balances the combinations of several columns.
+    pub fn across(columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let columns = columns.into_iter().map(Into::into).collect();
         Self {
-            column: column.into(),
-            num_samples: None,
+            columns,
+            replacement: true,
+            power: 1.0,
+            weights: Vec::new(),
+            within: None,
+            length: Length::Dataset,
+        }
+    }
+
+    /// Without replacement each class is gone through in shuffled cycles, across epochs.
+    pub fn replacement(self, replacement: bool) -> Self {
+        Self {
+            replacement,
+            ..self
+        }
+    }
+
+    /// A class weighs its size to the power of `1 - power`: 0 is natural, and 1 uniform.
+    pub fn power(self, power: f64) -> Self {
+        Self { power, ..self }
+    }
+
+    /// Multiplies the weight of a class, which has one name for each column.
+    pub fn weight(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+        weight: f64,
+    ) -> Self {
+        self.weights
+            .push((names.into_iter().map(Into::into).collect(), weight));
+        self
+    }
+
+    /// Makes the groups within a class equally likely, so that a large one does not dominate.
+    pub fn within(self, column: impl Into<String>) -> Self {
+        Self {
+            within: Some(column.into()),
+            ..self
         }
     }
 
     /// The length of an epoch.
-    pub fn num_samples(self, count: u64) -> Self {
+    pub fn length(self, length: impl Into<Length>) -> Self {
         Self {
-            num_samples: Some(count),
+            length: length.into(),
             ..self
         }
+    }
+
+    /// The classes, and their weights, of which the largest is 1.
+    fn classes(&self, dataset: &Dataset) -> Result<(Strata, Vec<f64>)> {
+        let Self {
+            columns: names,
+            power,
+            ..
+        } = self;
+        require!(!names.is_empty(), "Balanced needs a column");
+        require!(
+            (0.0..=1.0).contains(power),
+            "power must be between 0 (natural) and 1 (uniform), not {power}"
+        );
+        let columns = names
+            .iter()
+            .map(|name| dataset.named_column(name))
+            .collect::<Result<Vec<_>>>()?;
+        let within = self
+            .within
+            .as_ref()
+            .map(|name| dataset.named_column(name))
+            .transpose()?;
+        require!(
+            within
+                .is_none_or(|column| dataset.schema().columns[column].kind == ColumnKind::Category),
+            "within needs a column with one category a sample"
+        );
+        let strata = Strata::new(dataset, &columns, within)?;
+        require!(
+            !strata.classes.is_empty(),
+            "no sample has a value in {names:?}; balance another column"
+        );
+
+        let stated = self.stated_weights(dataset)?;
+        let weights = strata
+            .classes
+            .iter()
+            .map(|class| stated.get(&class.ids).copied().unwrap_or(1.0));
+        let weights = check_weights(weights.collect())?
+            .into_iter()
+            .zip(&strata.classes);
+        let weights =
+            weights.map(|(weight, class)| weight * (class.count() as f64).powf(1.0 - power));
+        let weights = check_weights(weights.collect())?;
+        Ok((strata, weights))
+    }
+
+    fn stated_weights(&self, dataset: &Dataset) -> Result<HashMap<Vec<u32>, f64>> {
+        let mut stated = HashMap::new();
+        if self.weights.is_empty() {
+            return Ok(stated);
+        }
+        let tables = self
+            .columns
+            .iter()
+            .map(|column| dataset.categories(column).map(IndexSet::<_>::from_iter));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        for (names, weight) in &self.weights {
+            require!(
+                names.len() == tables.len(),
+                "the weight of {names:?} needs one name for each of {:?}",
+                self.columns
+            );
+            require!(
+                *weight >= 0.0 && weight.is_finite(),
+                "the weight of {names:?} is {weight}; give a finite one, 0 or more"
+            );
+            let ids =
+                names
+                    .iter()
+                    .zip(&self.columns)
+                    .zip(&tables)
+                    .map(|((name, column), table)| {
+                        let name =
+                            Magnification::spell(column, name[..].into()).map_err(Error::Usage)?;
+                        table
+                            .get_index_of(&name)
+                            .map(|id| id as u32)
+                            .ok_or_else(|| Error::unknown(column, name, table))
+                    });
+            let is_new = stated
+                .insert(ids.collect::<Result<_>>()?, *weight)
+                .is_none();
+            require!(is_new, "{names:?} has two weights; give it one");
+        }
+        Ok(stated)
+    }
+
+    pub(super) fn replacing(&self, dataset: &Dataset) -> Result<Replacing> {
+        let (strata, weights) = self.classes(dataset)?;
+        Ok(Replacing {
+            strata,
+            classes: Alias::new(&weights),
+            len: self.length.positions(dataset.len()),
+        })
+    }
+
+    pub(super) fn describe(&self, name: &'static str) -> Definition {
+        let mut weights: Vec<_> = self
+            .weights
+            .iter()
+            .map(|(names, weight)| format!("{}:{weight}", names.join("&")))
+            .collect();
+        weights.sort_unstable();
+        Definition::new(name, self.length)
+            .with("column", Some(self.columns.join("&")))
+            .with("replacement", (!self.replacement).then_some(false))
+            .with("power", (self.power != 1.0).then_some(self.power))
+            .with("weights", (!weights.is_empty()).then(|| weights.join(" ")))
+            .with("within", self.within.as_ref())
     }
 }
 
 impl Strategy for Balanced {
     fn definition(&self) -> String {
-        format!("Balanced({})", self.column)
+        self.describe("Balanced").finish()
     }
 
-    fn bind(&self, dataset: &Dataset) -> Result<Box<dyn Order>> {
-        let members = dataset.members(dataset.named_column(&self.column)?)?;
-        let filled = (0..).zip(members.counts()).filter(|(_, count)| **count > 0);
-        let ids: Vec<_> = filled.map(|(id, _)| id).collect();
-        require!(
-            !ids.is_empty(),
-            "no sample has a {:?}; balance another column",
-            self.column
-        );
-        Ok(Box::new(Strata {
-            members,
-            ids,
-            len: self.num_samples.unwrap_or(dataset.len()),
-        }))
+    fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>> {
+        if self.replacement {
+            return Ok(Arc::new(self.replacing(dataset)?));
+        }
+        let ((strata, weights), len) =
+            (self.classes(dataset)?, self.length.positions(dataset.len()));
+        let round = if self.length == Length::Endless {
+            dataset.len()
+        } else {
+            len
+        };
+        Ok(Arc::new(Cycling::new(strata, &weights, round, len)))
     }
 }
 
-struct Strata {
-    members: Arc<dyn Members>,
-    ids: Vec<u32>,
-    len: u64,
+pub(super) struct Replacing {
+    pub strata: Strata,
+    classes: Alias,
+    pub len: u64,
 }
 
-impl Order for Strata {
+impl Replacing {
+    pub fn draw_groups(&self, random: &mut Stream) -> &[(u32, u64)] {
+        &self.strata.classes[self.classes.draw(random)].groups
+    }
+}
+
+impl Order for Replacing {
     fn len(&self) -> u64 {
         self.len
     }
 
-    fn index(&self, epoch: Key, position: u64) -> Result<u64> {
-        let mut random = epoch.at(position).stream();
-        let id = self.ids[random.below(self.ids.len() as u64) as usize];
-        self.members
-            .nth(id, random.below(self.members.counts()[id as usize]))
+    fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
+        let mut random = epoch.key.at(position).stream();
+        let groups = self.draw_groups(&mut random);
+        let (group, count) = groups[random.below(groups.len() as u64) as usize];
+        self.strata.nth(group, random.below(count))
     }
 }

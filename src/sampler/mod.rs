@@ -1,13 +1,24 @@
 //! Samplers: functions from an epoch and a position to an index.
 
 mod balanced;
+mod cycling;
+mod indices;
+mod length;
 mod shuffle;
+mod strata;
+mod tuples;
+mod weighted;
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use balanced::Balanced;
+pub use indices::Indices;
+pub use length::Length;
 pub use shuffle::Shuffle;
+pub use tuples::Tuples;
+pub use weighted::Weighted;
 
 use crate::Result;
 use crate::dataset::Dataset;
@@ -23,7 +34,26 @@ pub(crate) trait Strategy: Debug + Send + Sync {
     /// it must never change for an existing sampler.
     fn definition(&self) -> String;
 
-    fn bind(&self, dataset: &Dataset) -> Result<Box<dyn Order>>;
+    fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>>;
+}
+
+/// One epoch of one sampler under one seed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Epoch {
+    number: u64,
+    key: Key,
+    /// For what carries on from epoch to epoch.
+    lasting: Key,
+}
+
+impl Epoch {
+    pub fn new(sampler: Key, number: u64) -> Self {
+        Self {
+            number,
+            key: sampler.at(0).at(number),
+            lasting: sampler.at(1),
+        }
+    }
 }
 
 /// A sampler that has met its dataset.
@@ -31,8 +61,18 @@ pub(crate) trait Order: Send + Sync {
     /// The positions in an epoch.
     fn len(&self) -> u64;
 
-    /// The index at `position`. `epoch` is the key of the seed, the definition and the epoch.
-    fn index(&self, epoch: Key, position: u64) -> Result<u64>;
+    /// The samples at each position, if they come in tuples.
+    fn tuple_size(&self) -> Option<usize> {
+        None
+    }
+
+    /// The index at `position`. `member` counts within a tuple, and is otherwise 0.
+    fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64>;
+
+    /// Neighbouring samples that will be needed before long, and are worth reading together now.
+    fn block_ahead(&self, _epoch: &Epoch, _position: u64) -> Option<Range<u64>> {
+        None
+    }
 }
 
 impl Sampler {
@@ -57,7 +97,7 @@ macro_rules! samplers {
     )*};
 }
 
-samplers!(Balanced, Shuffle);
+samplers!(Balanced, Indices, Shuffle, Tuples, Weighted);
 
 #[derive(Debug)]
 struct InOrder;
@@ -67,17 +107,17 @@ impl Strategy for InOrder {
         "InOrder()".into()
     }
 
-    fn bind(&self, dataset: &Dataset) -> Result<Box<dyn Order>> {
-        Ok(Box::new(0..dataset.len()))
+    fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>> {
+        Ok(Arc::new(0..dataset.len()))
     }
 }
 
-impl Order for std::ops::Range<u64> {
+impl Order for Range<u64> {
     fn len(&self) -> u64 {
         self.end - self.start
     }
 
-    fn index(&self, _: Key, position: u64) -> Result<u64> {
+    fn index(&self, _: &Epoch, position: u64, _: u64) -> Result<u64> {
         Ok(self.start + position)
     }
 }

@@ -3,6 +3,7 @@
 mod arrays;
 mod content;
 mod folders;
+mod labelled;
 mod labels;
 mod layout;
 mod listing;

@@ -6,7 +6,7 @@ use super::image::{ImagePipeline, Plan};
 use super::{Draw, Normalize, Step};
 use crate::codec::image::Picture;
 use crate::error::require;
-use crate::format::{FieldKind, Form, Pooled, Value};
+use crate::format::{Codec, FieldKind, Form, Pooled, Value};
 use crate::kernel::DType;
 use crate::kernel::write::Layout;
 use crate::random::Key;
@@ -47,6 +47,20 @@ enum Work {
 }
 
 impl Task {
+    /// Asks the kernel for the bytes that the task will read.
+    pub fn will_need(&self) {
+        match &self.work {
+            Work::Array(ArrayPlan {
+                rows: Some(rows), ..
+            }) if self.value.form.codec == Codec::Raw => {
+                let width = self.value.len() / self.value.form.shape[0];
+                rows.iter()
+                    .for_each(|row| self.value.will_need(row * width..(row + 1) * width));
+            }
+            _ => self.value.will_need(0..self.value.len()),
+        }
+    }
+
     /// The number of rows that `SampleRows` chose from, if it did.
     pub fn bag_size(&self) -> Option<usize> {
         matches!(&self.work, Work::Array(plan) if plan.rows.is_some())
@@ -148,7 +162,10 @@ impl Pipeline {
         match (&self.steps, &task.work) {
             (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, output),
             (Steps::Array(steps), Work::Array(plan)) => steps.run(&task.value, plan, output),
-            _ => task.value.read().map(|bytes| output.copy_from_slice(bytes)),
+            _ => task
+                .value
+                .read()
+                .map(|bytes| output.copy_from_slice(&bytes)),
         }
     }
 }

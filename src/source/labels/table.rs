@@ -9,6 +9,7 @@ use csv::StringRecord;
 use indexmap::{IndexMap, IndexSet};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::dataset::looks_like_formula;
 use crate::source::notes::Examples;
 use crate::{Error, Result};
 
@@ -176,9 +177,14 @@ impl Row {
     }
 }
 
-/// A cell without its padding, or the `="007"` with which exports protect leading zeros.
+/// A cell without its padding, the apostrophe that keeps it from being a formula, or the
+/// `="007"` with which exports protect leading zeros.
 fn bare(cell: &str) -> &str {
     let text = cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c));
+    let text = text
+        .strip_prefix('\'')
+        .filter(|rest| looks_like_formula(rest.as_bytes()))
+        .unwrap_or(text);
     // The parser leaves quotes alone when a space comes before them.
     let opening = if cell.starts_with(' ') { "\"" } else { "=\"" };
     text.strip_prefix(opening)

@@ -70,10 +70,10 @@ pub(super) fn gather(value: &Value, dtype: DType, rows: &[usize], output: &mut [
         .transpose()?;
     for (row, target) in rows.iter().zip(output.chunks_exact_mut(width)) {
         let place = row * width..(row + 1) * width;
-        target.copy_from_slice(match &whole {
-            Some(whole) => &whole.bytes()[place],
-            None => value.read_range(place)?,
-        });
+        match &whole {
+            Some(whole) => target.copy_from_slice(&whole.bytes()[place]),
+            None => target.copy_from_slice(&value.read_range(place)?),
+        }
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use crate::codec::image::{self, CHANNELS, Picture};
 use crate::format::Value;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{DType, Isa, Size};
+use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Normalize, PipelineOptions, Step};
 use crate::{Error, Result};
@@ -86,7 +87,8 @@ impl ImagePipeline {
         plan: &Plan,
         output: &mut [u8],
     ) -> Result<()> {
-        let (pixels, mirror) = plan.run(|region| image::decode(value, region))?;
+        let (pixels, mirror) =
+            plan.run(|region| measure(Phase::Decoding, || image::decode(value, region)))?;
         write(
             Isa::best(),
             &image::as_rgb(pixels),

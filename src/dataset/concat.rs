@@ -1,0 +1,255 @@
+//! Several datasets as one. Fields, columns and categories meet by name.
+
+use std::sync::Arc;
+
+use bstr::BString;
+use indexmap::IndexSet;
+
+use super::view::{Forms, View};
+use super::{Dataset, Members};
+use crate::Result;
+use crate::error::require;
+use crate::format::{Cell, Magnification, Pooled, Schema, Value};
+
+struct Concat {
+    parts: Vec<Part>,
+    schema: Schema,
+    names: Vec<IndexSet<BString>>,
+    len: u64,
+}
+
+struct Part {
+    dataset: Dataset,
+    start: u64,
+    /// Its own position of each field.
+    fields: Vec<Option<usize>>,
+    /// Its own position of each column, with the joint id of each of its ids.
+    columns: Vec<Option<(usize, Vec<u32>)>>,
+}
+
+impl Dataset {
+    /// Reads several datasets or views as one, in their order.
+    ///
+    /// A column keeps the first dataset's ids if that has every category. Else ids follow the
+    /// sorted names. A field or column that one of them lacks is absent or missing there.
+    pub fn concat(datasets: &[Self]) -> Result<Self> {
+        require!(
+            !datasets.is_empty(),
+            "there is no dataset to read; give at least one"
+        );
+        let schema = joint_schema(datasets)?;
+        let names = schema
+            .columns
+            .iter()
+            .map(|column| joint_names(datasets, &column.name));
+        let mut joint = Concat {
+            names: names.collect::<Result<_>>()?,
+            schema,
+            parts: Vec::new(),
+            len: 0,
+        };
+        for dataset in datasets {
+            let own = dataset.schema();
+            let columns = joint
+                .schema
+                .columns
+                .iter()
+                .zip(&joint.names)
+                .map(|(column, names)| {
+                    let Ok(position) = own.column(&column.name) else {
+                        return Ok(None);
+                    };
+                    let ids = dataset
+                        .view
+                        .names(position)?
+                        .into_iter()
+                        .filter_map(|name| names.get_index_of(&name));
+                    Ok(Some((position, ids.map(|id| id as u32).collect())))
+                });
+            let columns = columns.collect::<Result<_>>()?;
+            let fields = joint
+                .schema
+                .fields
+                .iter()
+                .map(|field| own.field(&field.name).ok())
+                .collect();
+            joint.parts.push(Part {
+                dataset: dataset.clone(),
+                start: joint.len,
+                fields,
+                columns,
+            });
+            joint.len += dataset.len();
+        }
+        Ok(Self {
+            view: Arc::new(joint),
+        })
+    }
+}
+
+fn joint_schema(datasets: &[Dataset]) -> Result<Schema> {
+    let mut joint = Schema::default();
+    for (number, own) in datasets.iter().map(Dataset::schema).enumerate() {
+        let clash = |error: crate::Error| {
+            error.about(format_args!(
+                "dataset {number} gives a name another type than those before"
+            ))
+        };
+        for field in &own.fields {
+            if !joint.fields.contains(field) {
+                joint.check_new_name(&field.name).map_err(clash)?;
+                joint.fields.push(field.clone());
+            }
+        }
+        for column in &own.columns {
+            if !joint.columns.contains(column) {
+                joint.check_new_name(&column.name).map_err(clash)?;
+                joint.columns.push(column.clone());
+            }
+        }
+    }
+    Ok(joint)
+}
+
+fn joint_names(datasets: &[Dataset], column: &str) -> Result<IndexSet<BString>> {
+    let tables = datasets
+        .iter()
+        .filter_map(|dataset| Some(dataset.view.names(dataset.schema().column(column).ok()?)));
+    let tables = tables.collect::<Result<Vec<_>>>()?;
+    let mut names: IndexSet<_> = tables.iter().flatten().cloned().collect();
+    if names.len() > tables[0].len() {
+        names.sort_unstable_by(|left, right| Magnification::compare(column, left, right));
+    }
+    Ok(names)
+}
+
+impl Concat {
+    fn locate(&self, index: u64) -> (&Part, u64) {
+        let part = &self.parts[self.parts.partition_point(|part| part.start <= index) - 1];
+        (part, index - part.start)
+    }
+
+    fn hash(&self, of: impl Fn(&dyn View) -> String) -> String {
+        let hashes: String = self
+            .parts
+            .iter()
+            .map(|part| of(&*part.dataset.view))
+            .collect();
+        blake3::hash(hashes.as_bytes()).to_string()
+    }
+}
+
+impl View for Concat {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn identity(&self) -> String {
+        self.hash(|view| view.identity())
+    }
+
+    fn fingerprint(&self) -> String {
+        self.hash(|view| view.fingerprint())
+    }
+
+    fn key(&self, index: u64) -> Result<BString> {
+        let (part, index) = self.locate(index);
+        part.dataset.view.key(index)
+    }
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+        let (part, index) = self.locate(index);
+        let Some((own, ids)) = &part.columns[column] else {
+            return Ok(Cell::Missing);
+        };
+        part.dataset
+            .view
+            .cell(index, *own)?
+            .map_ids(|id| Ok(ids[id as usize]))
+    }
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        let (part, index) = self.locate(index);
+        part.fields[field].map_or(Ok(None), |own| part.dataset.view.value(index, own))
+    }
+
+    fn pooled(&self, field: usize) -> Option<&Pooled> {
+        self.parts
+            .iter()
+            .find_map(|part| part.dataset.view.pooled(part.fields[field]?))
+    }
+
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        let (part, index) = self.locate(index);
+        let own =
+            part.fields[field].filter(|&own| part.dataset.view.pooled(own) == self.pooled(field));
+        own.map_or(Ok(None), |own| part.dataset.view.pooled_value(index, own))
+    }
+
+    fn names(&self, column: usize) -> Result<Vec<BString>> {
+        Ok(self.names[column].iter().cloned().collect())
+    }
+
+    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+        let count = self.names[column].len();
+        let mut joint = JointMembers {
+            counts: vec![0; count],
+            runs: vec![Vec::new(); count],
+            parts: Vec::new(),
+        };
+        for part in &self.parts {
+            let Some((own, ids)) = &part.columns[column] else {
+                continue;
+            };
+            let members = part.dataset.members(*own)?;
+            for ((own_id, &id), count) in (0..).zip(ids).zip(members.counts()) {
+                joint.runs[id as usize].push((
+                    joint.counts[id as usize],
+                    joint.parts.len(),
+                    own_id,
+                ));
+                joint.counts[id as usize] += count;
+            }
+            joint.parts.push((part.start, members));
+        }
+        Ok(Some(Arc::new(joint)))
+    }
+
+    fn forms(&self, field: usize) -> Result<Forms> {
+        let mut joint = Forms::default();
+        for part in &self.parts {
+            let lacking = Forms {
+                forms: Vec::new(),
+                absent: true,
+            };
+            let own = part.fields[field].map_or(Ok(lacking), |own| part.dataset.view.forms(own))?;
+            joint.forms.extend(own.forms);
+            joint.absent |= own.absent;
+        }
+        Ok(joint)
+    }
+}
+
+struct JointMembers {
+    counts: Vec<u64>,
+    /// For each category and each part that knows it: the members before, the part, its own id.
+    runs: Vec<Vec<(u64, usize, u32)>>,
+    parts: Vec<(u64, Arc<dyn Members>)>,
+}
+
+impl Members for JointMembers {
+    fn counts(&self) -> &[u64] {
+        &self.counts
+    }
+
+    fn nth(&self, id: u32, nth: u64) -> Result<u64> {
+        let runs = &self.runs[id as usize];
+        let (before, part, own_id) = runs[runs.partition_point(|(before, ..)| *before <= nth) - 1];
+        let (start, members) = &self.parts[part];
+        Ok(start + members.nth(own_id, nth - before)?)
+    }
+}

@@ -1,0 +1,257 @@
+//! Splits and folds by group.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use indexmap::IndexMap;
+
+use super::Dataset;
+use crate::error::require;
+use crate::format::{Cell, ColumnKind};
+use crate::random::Key;
+use crate::{Error, Result};
+
+/// How samples are divided. The result depends on the seed and on the groups' names and labels:
+/// never on order, ids or the groups' sizes, so that packs of the same patients agree.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Splitting {
+    by: Option<String>,
+    stratify: Option<String>,
+    seed: u64,
+    table: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct Group {
+    labels: BTreeSet<BString>,
+    indices: Vec<u64>,
+}
+
+impl Splitting {
+    /// Each sample by itself, under seed 0.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps the samples that share a value of `column` together.
+    pub fn by(self, column: impl Into<String>) -> Self {
+        Self {
+            by: Some(column.into()),
+            ..self
+        }
+    }
+
+    /// Divides the groups of each set of labels in the same proportions.
+    pub fn stratify(self, column: impl Into<String>) -> Self {
+        Self {
+            stratify: Some(column.into()),
+            ..self
+        }
+    }
+
+    /// Chooses among the possible divisions.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Also writes each group's part to a CSV file, which [`Dataset::with_columns`] reads.
+    pub fn save(self, path: impl Into<PathBuf>) -> Self {
+        Self {
+            table: Some(path.into()),
+            ..self
+        }
+    }
+
+    fn groups(&self, dataset: &Dataset) -> Result<BTreeMap<BString, Group>> {
+        let names = |column: &Option<String>| {
+            column
+                .as_ref()
+                .map(|name| ValueNames::new(dataset, name))
+                .transpose()
+        };
+        let (by, stratify) = (names(&self.by)?, names(&self.stratify)?);
+        let mut groups = BTreeMap::<_, Group>::new();
+        for index in 0..dataset.len() {
+            let name = match by
+                .as_ref()
+                .map(|by| by.at(dataset, index))
+                .transpose()?
+                .as_deref()
+            {
+                None => dataset.key(index)?,
+                Some([name]) => name.clone(),
+                Some(_) => {
+                    return Err(Error::Data(format!(
+                        "sample {:?} has no single {:?}, so it belongs to no part; leave it out with where",
+                        dataset.key(index)?,
+                        self.by.as_deref().unwrap_or_default()
+                    )));
+                }
+            };
+            let group = groups.entry(name).or_default();
+            group.labels.extend(
+                stratify
+                    .as_ref()
+                    .map_or(Ok(Vec::new()), |labels| labels.at(dataset, index))?,
+            );
+            group.indices.push(index);
+        }
+        Ok(groups)
+    }
+
+    /// The indices of each part. `column` heads the parts' names in the saved table.
+    fn divide(
+        &self,
+        dataset: &Dataset,
+        parts: &[(String, f64)],
+        column: &str,
+    ) -> Result<Vec<Vec<u64>>> {
+        let groups = self.groups(dataset)?;
+        let rank = |name: &[u8]| Key::new(self.seed, name).word(0);
+        let mut order: Vec<_> = groups.iter().collect();
+        order.sort_by_cached_key(|(name, group)| {
+            (rank(&bstr::join("\0", &group.labels)), rank(name))
+        });
+
+        // Each group goes to the part that is furthest behind. That keeps every stratum, and the
+        // whole, within a group or two of the proportions.
+        let (mut counts, mut indices) = (vec![0.0; parts.len()], vec![Vec::new(); parts.len()]);
+        let mut rows = BTreeMap::new();
+        for (dealt, (name, group)) in (1u64..).zip(order) {
+            let behind = |part: &usize| parts[*part].1 * dealt as f64 - counts[*part];
+            let part = (0..parts.len())
+                .rev()
+                .max_by(|a, b| behind(a).total_cmp(&behind(b)))
+                .unwrap_or(0);
+            counts[part] += 1.0;
+            indices[part].extend(&group.indices);
+            rows.insert(&name[..], &parts[part].0[..]);
+        }
+        for ((name, _), indices) in parts.iter().zip(&mut indices) {
+            require!(
+                !indices.is_empty(),
+                "{column} {name:?} would be empty: {} group(s) are too few; use fewer or larger parts",
+                groups.len()
+            );
+            indices.sort_unstable();
+        }
+        if let Some(path) = &self.table {
+            write_table(path, [self.by.as_deref().unwrap_or("key"), column], rows)
+                .map_err(Error::io("write", path))?;
+        }
+        Ok(indices)
+    }
+}
+
+/// A column's values as names, which mean the same in every pack.
+struct ValueNames(usize, Vec<BString>);
+
+impl ValueNames {
+    fn new(dataset: &Dataset, name: &str) -> Result<Self> {
+        let column = dataset.schema().column(name)?;
+        require!(
+            dataset.schema().columns[column].kind != ColumnKind::Float,
+            "column {name:?} holds floats; choose categories or integers"
+        );
+        Ok(Self(column, dataset.view.names(column)?))
+    }
+
+    fn at(&self, dataset: &Dataset, index: u64) -> Result<Vec<BString>> {
+        Ok(match dataset.view.cell(index, self.0)? {
+            Cell::Integer(value) => vec![value.to_string().into()],
+            cell => cell
+                .ids()
+                .iter()
+                .map(|&id| self.1[id as usize].clone())
+                .collect(),
+        })
+    }
+}
+
+fn write_table(path: &Path, header: [&str; 2], rows: BTreeMap<&[u8], &str>) -> std::io::Result<()> {
+    let mut writer = csv::Writer::from_path(path)?;
+    let rows = rows
+        .into_iter()
+        .map(|(group, part)| [group, part.as_bytes()]);
+    for row in [header.map(str::as_bytes)].into_iter().chain(rows) {
+        writer.write_record(row.map(|cell| {
+            [
+                if looks_like_formula(cell) {
+                    &b"'"[..]
+                } else {
+                    b""
+                },
+                cell,
+            ]
+            .concat()
+        }))?;
+    }
+    writer.flush()
+}
+
+/// Whether a cell needs the apostrophe that keeps a spreadsheet from running it. So does a cell
+/// that has one already, or reading would take it off.
+pub(crate) fn looks_like_formula(cell: &[u8]) -> bool {
+    cell.iter()
+        .find(|&&byte| byte != b'\'')
+        .is_some_and(|first| b"=+-@\t\r".contains(first))
+}
+
+impl Dataset {
+    /// Views that divide the groups in the given fractions, which add up to 1.
+    pub fn split(
+        &self,
+        fractions: &[(impl AsRef<str>, f64)],
+        how: &Splitting,
+    ) -> Result<IndexMap<String, Self>> {
+        let parts: IndexMap<_, _> = fractions
+            .iter()
+            .map(|(name, share)| (String::from(name.as_ref()), *share))
+            .collect();
+        require!(
+            parts.len() == fractions.len()
+                && parts.values().all(|&share| share > 0.0)
+                && (parts.values().sum::<f64>() - 1.0).abs() < 1e-6,
+            "a split needs different names with positive fractions that add up to 1, not {parts:?}"
+        );
+        // The order in which the parts are named must not matter either.
+        let sorted: Vec<_> = parts.clone().sorted_by(|a, _, b, _| a.cmp(b)).collect();
+        let mut indices: BTreeMap<_, _> = sorted
+            .iter()
+            .map(|(name, _)| name)
+            .zip(how.divide(self, &sorted, "split")?)
+            .collect();
+        parts
+            .keys()
+            .map(|name| {
+                Ok((
+                    name.clone(),
+                    self.subset(indices.remove(name).unwrap_or_default())?,
+                ))
+            })
+            .collect()
+    }
+
+    /// For each of `folds` equal parts, the view without it and the view of it.
+    pub fn kfold(&self, folds: usize, how: &Splitting) -> Result<Vec<(Self, Self)>> {
+        require!(
+            (2..=1000).contains(&folds),
+            "the number of folds must be between 2 and 1000, not {folds}"
+        );
+        let parts: Vec<_> = (0..folds)
+            .map(|fold| (fold.to_string(), 1.0 / folds as f64))
+            .collect();
+        let pair = |held_out: Vec<u64>| {
+            let rest = (0..self.len())
+                .filter(|index| held_out.binary_search(index).is_err())
+                .collect();
+            Ok((self.subset(rest)?, self.subset(held_out)?))
+        };
+        how.divide(self, &parts, "fold")?
+            .into_iter()
+            .map(pair)
+            .collect()
+    }
+}

@@ -1,0 +1,218 @@
+//! How a file's bytes are reached: through a map, or by `pread`.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use memmap2::{Mmap, MmapOptions};
+
+use crate::{Error, Result};
+
+/// A quarter of the descriptors that Linux allows by default. Further files open for each read.
+const MAX_DESCRIPTORS: usize = 256;
+static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
+
+/// The kernel cuts one hint down to its read-ahead size, which is at least this by default.
+const HINT_BYTES: usize = 128 << 10;
+
+/// How a dataset's files are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Io {
+    /// `Pread` on Linux's network and FUSE file systems, and else `Mmap`.
+    #[default]
+    Auto,
+    /// Through a map, without copies. A file that fails while mapped ends the process.
+    Mmap,
+    /// By system calls, so that a failing file gives an error. Tables are held in memory.
+    Pread,
+}
+
+impl FromStr for Io {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "auto" => Ok(Self::Auto),
+            "mmap" => Ok(Self::Mmap),
+            "pread" => Ok(Self::Pread),
+            _ => Err(Error::unknown("io", text, ["auto", "mmap", "pread"])),
+        }
+    }
+}
+
+pub(super) struct Access {
+    pub path: PathBuf,
+    /// The whole file. With `pread`, memory of the same layout that holds only what was loaded.
+    pub bytes: Mmap,
+    mode: Mode,
+}
+
+enum Mode {
+    Mapped,
+    Held(File),
+    Reopened,
+}
+
+impl Access {
+    /// Opens a file that must have `len` bytes. With `pread`, its first `head` bytes are loaded, and
+    /// all from the offset that `tail` finds in those.
+    pub fn open(
+        path: PathBuf,
+        len: u64,
+        io: Io,
+        head: usize,
+        tail: impl FnOnce(&[u8]) -> usize,
+    ) -> Result<Self> {
+        let file = open(&path)?;
+        let found = file.metadata().map_err(Error::io("open", &path))?.len();
+        if found != len || found < head as u64 {
+            return Err(Error::damaged(
+                &path,
+                format!("expected {len} bytes, found {found}"),
+            ));
+        }
+        if io == Io::Mmap || io == Io::Auto && !is_remote(&file) {
+            // SAFETY: published files are never written again. A change by another program gives
+            // wrong bytes or a signal, as documented; every offset is checked against this length.
+            let bytes = unsafe { Mmap::map(&file) }.map_err(Error::io("map", &path))?;
+            return Ok(Self {
+                path,
+                bytes,
+                mode: Mode::Mapped,
+            });
+        }
+        let memory = MmapOptions::new()
+            .len(len as usize)
+            .no_reserve_swap()
+            .map_anon();
+        let mut memory = memory.map_err(Error::io("make room for", &path))?;
+        read_at(&file, &path, 0, &mut memory[..head])?;
+        let start = tail(&memory[..head]).clamp(head, len as usize);
+        read_at(&file, &path, start, &mut memory[start..])?;
+        let bytes = memory
+            .make_read_only()
+            .map_err(Error::io("make room for", &path))?;
+        let has_room = DESCRIPTORS.fetch_update(Relaxed, Relaxed, |held| {
+            (held < MAX_DESCRIPTORS).then_some(held + 1)
+        });
+        Ok(Self {
+            path,
+            bytes,
+            mode: if has_room.is_ok() {
+                Mode::Held(file)
+            } else {
+                Mode::Reopened
+            },
+        })
+    }
+
+    fn with_file<T>(&self, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        match &self.mode {
+            Mode::Held(file) => read(file),
+            _ => read(&open(&self.path)?),
+        }
+    }
+
+    /// Any bytes of the file: borrowed from the map, or else read.
+    pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        if let Mode::Mapped = self.mode {
+            return Ok(self.bytes[range].into());
+        }
+        let mut bytes = vec![0; range.len()];
+        self.with_file(|file| read_at(file, &self.path, range.start, &mut bytes))?;
+        Ok(bytes.into())
+    }
+
+    /// Asks the kernel to start reading. Only a hint: the read itself reports any failure.
+    pub fn will_need(&self, range: Range<usize>) {
+        let pieces = range
+            .clone()
+            .step_by(HINT_BYTES)
+            .map(|start| (start, HINT_BYTES.min(range.end - start)));
+        if let Mode::Mapped = self.mode {
+            pieces.for_each(|(start, len)| {
+                drop(
+                    self.bytes
+                        .advise_range(memmap2::Advice::WillNeed, start, len),
+                )
+            });
+        } else {
+            let _ = self.with_file(|file| {
+                pieces.for_each(|(start, len)| advise_file(file, start, len));
+                Ok(())
+            });
+        }
+    }
+}
+
+impl Drop for Access {
+    fn drop(&mut self) {
+        if let Mode::Held(_) = self.mode {
+            DESCRIPTORS.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => Error::damaged(
+            path,
+            "it is missing, or the dataset was replaced after it was opened",
+        ),
+        _ => Error::io("open", path)(error),
+    })
+}
+
+fn read_at(file: &File, path: &Path, start: usize, bytes: &mut [u8]) -> Result<()> {
+    file.read_exact_at(bytes, start as u64)
+        .map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => {
+                Error::damaged(path, "it was cut short after it was opened")
+            }
+            _ => Error::io("read", path)(error),
+        })
+}
+
+#[cfg(target_os = "linux")]
+fn is_remote(file: &File) -> bool {
+    /// The magic numbers of NFS, SMB, CIFS, SMB2, Ceph, FUSE, 9P, AFS, kAFS, Lustre, GPFS and BeeGFS.
+    const REMOTE: [u32; 12] = [
+        0x6969,
+        0x517b,
+        0xff53_4d42,
+        0xfe53_4d42,
+        0x00c3_6400,
+        0x6573_5546,
+        0x0102_1997,
+        0x5346_414f,
+        0x6b41_4653,
+        0x0bd0_0bd0,
+        0x4750_4653,
+        0x1983_0326,
+    ];
+    rustix::fs::fstatfs(file).is_ok_and(|system| REMOTE.contains(&(system.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_remote(_: &File) -> bool {
+    false
+}
+
+#[cfg(target_os = "linux")]
+fn advise_file(file: &File, start: usize, len: usize) {
+    let _ = rustix::fs::fadvise(
+        file,
+        start as u64,
+        std::num::NonZero::new(len as u64),
+        rustix::fs::Advice::WillNeed,
+    );
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_file(_: &File, _: usize, _: usize) {}

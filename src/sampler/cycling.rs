@@ -1,0 +1,97 @@
+//! Balancing without replacement, as a function of the position.
+//!
+//! The positions of all epochs form one stream, which is cut into rounds. Each round gives each
+//! class a fixed quota of shuffled slots. That says how often the class was visited before, and so
+//! which sample of which of its shuffled cycles is due.
+
+use super::strata::Strata;
+use super::{Epoch, Order};
+use crate::Result;
+use crate::random::{Key, Permutation};
+
+/// Rounds are doubled until every quota is this close to its class's share, or they are this long.
+const TOLERANCE: f64 = 0.01;
+const MAX_ROUND: f64 = (1u64 << 48) as f64;
+
+pub(super) struct Cycling {
+    strata: Strata,
+    /// Where each class's slots start in a round, and then the round's length.
+    starts: Vec<u64>,
+    len: u64,
+}
+
+impl Cycling {
+    /// A round has about `round` positions. The largest weight is 1.
+    pub fn new(strata: Strata, weights: &[f64], round: u64, len: u64) -> Self {
+        let total: f64 = weights.iter().sum();
+        let mut round = (round as f64).clamp(1.0, MAX_ROUND);
+        let quotas = loop {
+            let quotas: Vec<_> = weights
+                .iter()
+                .map(|weight| (weight / total * round).round())
+                .collect();
+            let length: f64 = quotas.iter().sum();
+            let is_fair = |(quota, weight): (&f64, &f64)| {
+                (quota / length * total - weight).abs() <= TOLERANCE * weight
+            };
+            if quotas.iter().zip(weights).all(is_fair) || round >= MAX_ROUND {
+                break quotas;
+            }
+            round *= 2.0;
+        };
+        let mut starts = vec![0];
+        quotas
+            .iter()
+            .for_each(|&quota| starts.push(starts[starts.len() - 1] + quota as u64));
+        Self {
+            strata,
+            starts,
+            len,
+        }
+    }
+}
+
+/// The item of the `visit`th visit to `count` items, and how often each was visited in full.
+fn cycle(key: Key, count: u64, visit: u64) -> (u64, u64) {
+    (
+        Permutation::new(key.at(visit / count), count).get(visit % count),
+        visit / count,
+    )
+}
+
+impl Order for Cycling {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
+        let position = epoch.number.wrapping_mul(self.len).wrapping_add(position);
+        let (slot, round) = cycle(
+            epoch.lasting.at(0),
+            self.starts[self.starts.len() - 1],
+            position,
+        );
+        let class = self.starts.partition_point(|&start| start <= slot) - 1;
+        let quota = self.starts[class + 1] - self.starts[class];
+        let visit = round
+            .wrapping_mul(quota)
+            .wrapping_add(slot - self.starts[class]);
+
+        let (group, visit) = match &self.strata.classes[class].groups[..] {
+            [only] => (only, visit),
+            groups => {
+                let (group, visit) = cycle(
+                    epoch.lasting.at(1).at(class as u64),
+                    groups.len() as u64,
+                    visit,
+                );
+                (&groups[group as usize], visit)
+            }
+        };
+        let (number, count) = *group;
+        self.strata.nth(
+            number,
+            cycle(epoch.lasting.at(u64::from(number) + 2), count, visit).0,
+        )
+    }
+}

@@ -1,0 +1,92 @@
+//! The classes that a balanced sampler draws from, and the groups within them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::dataset::{Dataset, Members};
+
+pub(super) struct Strata {
+    /// The classes that have samples, in the order of their ids.
+    pub classes: Vec<Class>,
+    members: Source,
+}
+
+pub(super) struct Class {
+    /// Its category in each of the balanced columns.
+    pub ids: Vec<u32>,
+    /// Each of its groups: a number for [`Strata::nth`], and its samples. Ungrouped, there is one.
+    pub groups: Vec<(u32, u64)>,
+}
+
+enum Source {
+    Tables(Arc<dyn Members>),
+    Scanned(Vec<Vec<u64>>),
+}
+
+impl Class {
+    pub fn count(&self) -> u64 {
+        self.groups.iter().map(|(_, count)| count).sum()
+    }
+}
+
+impl Strata {
+    /// One column is served by its category table. A combination is found by reading the columns.
+    pub fn new(dataset: &Dataset, columns: &[usize], within: Option<usize>) -> Result<Self> {
+        if let (&[column], None) = (columns, within) {
+            let members = dataset.members(column)?;
+            let filled = (0..).zip(members.counts()).filter(|(_, count)| **count > 0);
+            let classes = filled.map(|(id, &count)| Class {
+                ids: vec![id],
+                groups: vec![(id, count)],
+            });
+            return Ok(Self {
+                classes: classes.collect(),
+                members: Source::Tables(members),
+            });
+        }
+        let (mut classes, mut lists) = (Vec::<Class>::new(), Vec::new());
+        for (mut ids, indices) in scan(dataset, &[columns, within.as_slice()].concat())? {
+            let group = (lists.len() as u32, indices.len() as u64);
+            lists.push(indices);
+            ids.truncate(columns.len());
+            match classes.last_mut().filter(|class| class.ids == ids) {
+                Some(class) => class.groups.push(group),
+                None => classes.push(Class {
+                    ids,
+                    groups: vec![group],
+                }),
+            }
+        }
+        Ok(Self {
+            classes,
+            members: Source::Scanned(lists),
+        })
+    }
+
+    pub fn nth(&self, group: u32, nth: u64) -> Result<u64> {
+        match &self.members {
+            Source::Tables(members) => members.nth(group, nth),
+            Source::Scanned(lists) => Ok(lists[group as usize][nth as usize]),
+        }
+    }
+}
+
+/// The samples of each combination of categories. A set puts its sample in several.
+fn scan(dataset: &Dataset, columns: &[usize]) -> Result<BTreeMap<Vec<u32>, Vec<u64>>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for index in 0..dataset.len() {
+        let mut combinations = vec![Vec::new()];
+        for &column in columns {
+            let cell = dataset.view.cell(index, column)?;
+            let longer = combinations
+                .iter()
+                .flat_map(|ids: &Vec<u32>| cell.ids().iter().map(|&id| [&ids[..], &[id]].concat()));
+            combinations = longer.collect();
+        }
+        combinations
+            .into_iter()
+            .for_each(|ids| found.entry(ids).or_default().push(index));
+    }
+    Ok(found)
+}

@@ -1,0 +1,78 @@
+//! Several samples that share a class.
+
+use std::sync::Arc;
+
+use super::balanced::Replacing;
+use super::{Balanced, Epoch, Order, Strategy};
+use crate::Result;
+use crate::dataset::Dataset;
+use crate::error::require;
+use crate::random::Permutation;
+
+const MAX_SIZE: usize = 4096;
+
+/// Draws a class as [`Balanced`] does, and then `size` different samples of it. Only a smaller
+/// class repeats a sample. Batches are B × `size` × ..., and each sample has its own draws.
+#[derive(Clone, Debug)]
+pub struct Tuples {
+    classes: Balanced,
+    size: usize,
+}
+
+impl Tuples {
+    /// If `classes` balances within groups, a tuple's samples come from different groups.
+    pub fn new(classes: Balanced, size: usize) -> Self {
+        Self { classes, size }
+    }
+}
+
+impl Strategy for Tuples {
+    fn definition(&self) -> String {
+        self.classes
+            .describe("Tuples")
+            .with("size", Some(self.size))
+            .finish()
+    }
+
+    fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>> {
+        require!(
+            (1..=MAX_SIZE).contains(&self.size),
+            "Tuples: the size must be between 1 and {MAX_SIZE}"
+        );
+        require!(
+            self.classes.replacement,
+            "Tuples draws its classes with replacement"
+        );
+        Ok(Arc::new(Drawn {
+            classes: self.classes.replacing(dataset)?,
+            size: self.size,
+        }))
+    }
+}
+
+struct Drawn {
+    classes: Replacing,
+    size: usize,
+}
+
+impl Order for Drawn {
+    fn len(&self) -> u64 {
+        self.classes.len
+    }
+
+    fn tuple_size(&self) -> Option<usize> {
+        Some(self.size)
+    }
+
+    fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64> {
+        let key = epoch.key.at(position);
+        let groups = self.classes.draw_groups(&mut key.stream());
+        let choices = groups.len() as u64;
+        let (group, count) =
+            groups[Permutation::new(key.at(0), choices).get(member % choices) as usize];
+        let samples = Permutation::new(key.at(u64::from(group) + 1), count);
+        self.classes
+            .strata
+            .nth(group, samples.get(member / choices % count))
+    }
+}

@@ -1,0 +1,208 @@
+//! A view of a dataset with the columns of a label table.
+
+use std::sync::Arc;
+
+use bstr::BString;
+use indexmap::IndexSet;
+
+use super::labels::Joinable;
+use super::{Joined, Labels};
+use crate::dataset::{Dataset, Forms, Members, View, derived_identity};
+use crate::format::{Cell, Column, ColumnKind, Entry, Magnification, Pooled, Schema, Value};
+use crate::{Error, Result};
+
+/// A dataset with its categories' names at hand.
+struct Named<'a>(&'a Dataset, Vec<Vec<BString>>);
+
+impl Joinable for Named<'_> {
+    fn len(&self) -> usize {
+        self.0.len() as usize
+    }
+
+    fn columns(&self) -> Vec<(String, ColumnKind)> {
+        self.0
+            .schema()
+            .columns
+            .iter()
+            .map(|column| (column.name.clone(), column.kind))
+            .collect()
+    }
+
+    fn key(&self, sample: usize) -> Result<BString> {
+        self.0.key(sample as u64)
+    }
+
+    fn entry(&self, sample: usize, column: usize) -> Result<Entry> {
+        let name = |id: u32| self.1[column][id as usize].clone();
+        Ok(match self.0.view.cell(sample as u64, column)? {
+            Cell::Missing => Entry::Missing,
+            Cell::Category(id) => Entry::Category(name(id)),
+            Cell::Set(ids) => Entry::Set(ids.into_iter().map(name).collect()),
+            Cell::Integer(value) => Entry::Integer(value),
+            Cell::Float(value) => Entry::Float(value),
+        })
+    }
+}
+
+struct Labelled {
+    parent: Arc<dyn View>,
+    schema: Schema,
+    joined: Joined,
+    /// For each column that the table has, its position there and its names by id.
+    overrides: Vec<Option<(usize, IndexSet<BString>)>>,
+    identity: String,
+}
+
+impl Dataset {
+    /// A view with the table's columns, and warnings about rows and samples without a partner.
+    ///
+    /// A column that the dataset has is corrected where the table has a value. Its categories keep
+    /// their ids, and new ones follow.
+    pub fn with_columns(&self, labels: &Labels) -> Result<(Self, Vec<String>)> {
+        let (mut schema, count) = (self.schema().clone(), self.schema().columns.len());
+        let names = (0..count)
+            .map(|column| self.view.names(column))
+            .collect::<Result<Vec<_>>>()?;
+        let named = Named(self, names);
+        let mut joined = labels.join(&named)?;
+        let (mut overrides, mut hasher) = (vec![None; count], blake3::Hasher::new());
+
+        for (position, (name, kind, known)) in joined.columns.iter().enumerate() {
+            let column = schema.column(name).or_else(|_| {
+                schema
+                    .check_new_name(name)
+                    .map_err(|error| error.about("the table (rename the column)"))?;
+                let is_mag = name == Magnification::COLUMN;
+                schema.columns.push(Column {
+                    name: name.clone(),
+                    kind: if is_mag { ColumnKind::Category } else { *kind },
+                });
+                overrides.push(None);
+                Ok::<_, Error>(overrides.len() - 1)
+            })?;
+            let mut new = known.clone();
+            hasher.update(name.as_bytes());
+            for sample in 0..named.len() {
+                let entry = conformed(&joined, sample, position, &schema.columns[column])?;
+                entry.hash_into(&mut hasher);
+                new.extend(entry.names().iter().cloned());
+            }
+            new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+            overrides[column] = Some((
+                position,
+                named
+                    .1
+                    .get(column)
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .chain(new)
+                    .collect(),
+            ));
+        }
+        let (identity, warnings) = (
+            derived_identity(&*self.view, hasher.finalize().as_bytes()),
+            std::mem::take(&mut joined.warnings),
+        );
+        Ok((
+            Self {
+                view: Arc::new(Labelled {
+                    parent: self.view.clone(),
+                    schema,
+                    joined,
+                    overrides,
+                    identity,
+                }),
+            },
+            warnings,
+        ))
+    }
+}
+
+fn conformed(joined: &Joined, sample: usize, position: usize, column: &Column) -> Result<Entry> {
+    let entry = joined.entries(sample)[position]
+        .clone()
+        .conform(&column.name, column.kind);
+    entry.map_err(|cause| {
+        Error::Data(format!(
+            "{cause}; state the table's type for it, or rename it"
+        ))
+    })
+}
+
+impl View for Labelled {
+    fn len(&self) -> u64 {
+        self.parent.len()
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn identity(&self) -> String {
+        self.identity.clone()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.parent.fingerprint()
+    }
+
+    fn key(&self, index: u64) -> Result<BString> {
+        self.parent.key(index)
+    }
+
+    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+        let Some((position, names)) = &self.overrides[column] else {
+            return self.parent.cell(index, column);
+        };
+        let id = |name: &BString| names.get_index_of(name).expect("every name was gathered") as u32;
+        Ok(
+            match conformed(
+                &self.joined,
+                index as usize,
+                *position,
+                &self.schema.columns[column],
+            )? {
+                Entry::Missing if column < self.parent.schema().columns.len() => {
+                    self.parent.cell(index, column)?
+                }
+                Entry::Missing => Cell::Missing,
+                Entry::Category(name) => Cell::Category(id(&name)),
+                Entry::Set(names) => Cell::Set(names.iter().map(id).collect()).map_ids(Ok)?,
+                Entry::Integer(value) => Cell::Integer(value),
+                Entry::Float(value) => Cell::Float(value),
+            },
+        )
+    }
+
+    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent.value(index, field)
+    }
+
+    fn pooled(&self, field: usize) -> Option<&Pooled> {
+        self.parent.pooled(field)
+    }
+
+    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
+        self.parent.pooled_value(index, field)
+    }
+
+    fn names(&self, column: usize) -> Result<Vec<BString>> {
+        match &self.overrides[column] {
+            Some((_, names)) => Ok(names.iter().cloned().collect()),
+            None => self.parent.names(column),
+        }
+    }
+
+    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+        if self.overrides[column].is_some() {
+            Ok(None)
+        } else {
+            self.parent.clone().members(column)
+        }
+    }
+
+    fn forms(&self, field: usize) -> Result<Forms> {
+        self.parent.forms(field)
+    }
+}
