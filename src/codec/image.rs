@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use ::image::{DynamicImage, ImageDecoder, ImageReader};
+use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::{Array, Cause, jpeg, tiles};
 use crate::Result;
@@ -81,7 +81,7 @@ pub(crate) fn encode_file(bytes: Vec<u8>) -> Result<Encoded, Cause> {
 
 /// Whether bytes that may be anything start as a JPEG, PNG, GIF, TIFF or WebP file does.
 pub(crate) fn has_signature(bytes: &[u8]) -> bool {
-    use ::image::ImageFormat::{Gif, Jpeg, Png, Tiff, WebP};
+    use ImageFormat::{Gif, Jpeg, Png, Tiff, WebP};
     matches!(
         ::image::guess_format(bytes),
         Ok(Jpeg | Png | Gif | Tiff | WebP)
@@ -89,7 +89,13 @@ pub(crate) fn has_signature(bytes: &[u8]) -> bool {
 }
 
 fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
-    let format = ::image::guess_format(bytes).map_err(|_| match bytes.trim_ascii_start() {
+    let is_big_tiff = bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+");
+    let format = if is_big_tiff {
+        Ok(ImageFormat::Tiff)
+    } else {
+        ::image::guess_format(bytes)
+    };
+    let format = format.map_err(|_| match bytes.trim_ascii_start() {
         [] => "it is empty",
         [b'<', ..] => "it is an HTML or XML page, not an image",
         _ => "it is not a JPEG, PNG, BMP, GIF, TIFF, WebP or PNM image",
@@ -99,7 +105,7 @@ fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
     let mut limits = ::image::Limits::default();
     limits.max_alloc = Some(8 * Size::MAX_AREA as u64);
     reader.limits(limits);
-    let decoder = reader.into_decoder().map_err(unreadable)?;
+    let mut decoder = reader.into_decoder().map_err(unreadable)?;
     let (width, height) = decoder.dimensions();
     let size = Size {
         width: width as usize,
@@ -110,7 +116,16 @@ fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
             "it is {size}, and an image must have between 1 and 2^28 pixels"
         ));
     }
-    DynamicImage::from_decoder(decoder).map_err(unreadable)
+    // Pillow turns a TIFF by its orientation tag on loading, and no other format.
+    let orientation = (format == ImageFormat::Tiff)
+        .then(|| decoder.orientation())
+        .transpose()
+        .map_err(unreadable)?;
+    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
+    orientation
+        .into_iter()
+        .for_each(|orientation| image.apply_orientation(orientation));
+    Ok(image)
 }
 
 /// Encodes interleaved, little-endian samples.

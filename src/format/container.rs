@@ -188,6 +188,7 @@ impl Container {
         self.tables.start
     }
 
+    #[cold]
     pub fn malformed(&self) -> Error {
         Error::damaged(&self.access.path, "its tables contradict each other")
     }
@@ -197,7 +198,7 @@ impl Container {
     }
 
     /// Bytes within the tables.
-    #[inline]
+    #[inline(always)]
     fn checked(&self, range: Range<usize>) -> Result<&[u8]> {
         let start = self.tables.start;
         for chunk in (range.start - start) / CHUNK..(range.end - start).div_ceil(CHUNK) {
@@ -221,7 +222,7 @@ impl Container {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, table: &Table, position: u64) -> Result<u64> {
         if position >= table.len {
             return Err(self.malformed());
@@ -231,12 +232,10 @@ impl Container {
             return Ok(line);
         }
         let start = table.start + position as usize * table.width;
-        let cell = self.checked(start..start + table.width)?;
-        Ok(line.wrapping_add(
-            cell.iter()
-                .rev()
-                .fold(0, |value, &byte| value << 8 | u64::from(byte)),
-        ))
+        self.checked(start..start + table.width)?;
+        // The digests follow the tables, so a whole word can always be loaded.
+        let word: u64 = bytemuck::pod_read_unaligned(&self.access.bytes[start..start + 8]);
+        Ok(line.wrapping_add(word & (u64::MAX >> (64 - 8 * table.width))))
     }
 
     /// A stretch of a table of bytes.
@@ -251,6 +250,7 @@ impl Container {
     }
 
     /// Where list `position` lies among the items.
+    #[inline]
     pub fn span(&self, lists: &Lists, position: u64) -> Result<Range<u64>> {
         let span = self.get(&lists.bounds, position)?..self.get(&lists.bounds, position + 1)?;
         match span.start <= span.end && span.end <= lists.items.len {
@@ -266,6 +266,7 @@ impl Container {
     }
 
     /// Item `item` of list `position`.
+    #[inline]
     pub fn item(&self, lists: &Lists, position: u64, item: u64) -> Result<u64> {
         self.get(
             &lists.items,

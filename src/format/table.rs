@@ -140,18 +140,17 @@ impl Tables {
     }
 }
 
-/// The first position in `range` at which `reached` holds, given that it holds from there on.
+/// The first position in `range` at which `reached` holds. It holds from there to the end.
 pub(super) fn bisect(
     mut range: Range<u64>,
     mut reached: impl FnMut(u64) -> crate::Result<bool>,
 ) -> crate::Result<u64> {
-    while range.start < range.end {
-        let middle = range.start.midpoint(range.end);
-        if reached(middle)? {
-            range.end = middle
-        } else {
-            range.start = middle + 1
-        }
+    // Without a branch on the outcome, which random draws would make unpredictable.
+    let mut len = range.end - range.start;
+    while len > 1 {
+        let half = len / 2;
+        range.start += half * u64::from(!reached(range.start + half - 1)?);
+        len -= half;
     }
     Ok(range.start)
 }

@@ -15,7 +15,7 @@ pub(super) struct Destination {
     keep: HashSet<OsString>,
     is_new: bool,
     /// Holds the lock, which the system releases however the process ends.
-    _lock: File,
+    lock: File,
 }
 
 impl Destination {
@@ -56,7 +56,7 @@ impl Destination {
             folder,
             keep,
             is_new,
-            _lock: lock,
+            lock,
         })
     }
 
@@ -96,6 +96,8 @@ impl Drop for Destination {
         if self.is_new && !self.folder.join(MANIFEST).exists() {
             let _ = fs::remove_dir(&self.folder);
         }
+        // Closing would not be enough while a forked child has the descriptor too.
+        let _ = self.lock.unlock();
     }
 }
 

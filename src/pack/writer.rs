@@ -37,6 +37,8 @@ pub struct Writer {
     sink: Option<Sink>,
     /// A digest of each key, which takes less memory than the key.
     keys: HashSet<[u8; 16]>,
+    /// A forked child, such as a worker that feeds the extractor, must leave the files alone.
+    process: u32,
 }
 
 impl Writer {
@@ -47,6 +49,7 @@ impl Writer {
             registry,
             sink: Some(Sink::create(output.as_ref(), storage)?),
             keys: HashSet::new(),
+            process: std::process::id(),
         })
     }
 
@@ -62,6 +65,7 @@ impl Writer {
         fields: impl IntoIterator<Item = (Name, Content)>,
         columns: impl IntoIterator<Item = (Name, Entry)>,
     ) -> Result<()> {
+        self.check_process()?;
         let key = key.into();
         let digest = blake3::hash(&key).as_bytes().as_chunks().0[0];
         require!(
@@ -100,7 +104,8 @@ impl Writer {
     }
 
     /// Publishes the dataset.
-    pub fn finish(self) -> Result<PackReport> {
+    pub fn finish(mut self) -> Result<PackReport> {
+        self.check_process()?;
         let mut notes = Notes {
             warnings: self.registry.tally.warnings(),
             ..Notes::default()
@@ -114,6 +119,7 @@ impl Writer {
         );
         let manifest = self
             .sink
+            .take()
             .ok_or_else(failed_earlier)?
             .publish(&self.registry, Vec::new())?;
         Ok(PackReport::new(
@@ -121,6 +127,22 @@ impl Writer {
             manifest,
             notes,
         ))
+    }
+
+    fn check_process(&self) -> Result<()> {
+        require!(
+            self.process == std::process::id(),
+            "this writer belongs to the process that made it; give each process a writer and a folder of its own"
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.check_process().is_err() {
+            std::mem::forget(self.sink.take());
+        }
     }
 }
 

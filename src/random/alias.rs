@@ -42,7 +42,8 @@ impl Alias {
     pub fn draw(&self, random: &mut Stream) -> usize {
         let slot = random.below(self.slots.len() as u64) as usize;
         let (chance, other) = self.slots[slot];
-        if random.unit() < chance { slot } else { other }
+        // Without a branch, the cache misses of successive draws overlap.
+        std::hint::select_unpredictable(random.unit() < chance, slot, other)
     }
 }
 

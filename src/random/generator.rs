@@ -39,6 +39,12 @@ impl Key {
         mix(mix(counter.wrapping_mul(SPREAD).wrapping_add(self.0[0])) ^ self.0[1])
     }
 
+    /// A Feistel network's round function. It has half the latency of [`Self::word`], which is
+    /// enough because several rounds follow each other.
+    pub(super) fn round(self, round: u64, half: u64) -> u64 {
+        mix(half ^ self.0[0].wrapping_add(round.wrapping_mul(self.0[1] | 1)))
+    }
+
     pub fn stream(self) -> Stream {
         Stream {
             key: self,

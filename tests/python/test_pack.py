@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 import shardlens as sl
 from pictures import write_picture, write_tree
+from PIL import Image
 from torchvision.datasets import ImageFolder
 
 
@@ -116,3 +118,14 @@ def test_an_existing_dataset_is_replaced_only_on_request(small):
     sl.pack(small.source, small.path, overwrite=True)
     assert len(small.dataset) == 7
     assert set(before) & set(contents(small.path)) == {"manifest.json"}
+
+
+@pytest.mark.parametrize("big_tiff", [False, True])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_is_turned_by_its_tag_as_in_pillow(tmp_path, orientation, big_tiff):
+    (path := tmp_path / "source" / "turned.tif").parent.mkdir()
+    pixels = np.random.default_rng(0).integers(0, 256, (5, 7, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(path, tiffinfo={274: orientation}, big_tiff=big_tiff)
+    sl.pack(path.parent, tmp_path / "out")
+    expected = np.asarray(Image.open(path).convert("RGB"))
+    assert np.array_equal(sl.Dataset(tmp_path / "out")[0]["image"], expected)

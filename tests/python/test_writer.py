@@ -1,5 +1,7 @@
 """Writing shards from memory."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 import shardlens as sl
@@ -99,3 +101,19 @@ def test_an_exception_publishes_nothing_and_spares_what_was_there(tmp_path):
     assert not (tmp_path / "new/manifest.json").exists()
     assert sl.Dataset(tmp_path / "old").fingerprint == before
     assert sl.verify(tmp_path / "old")["ok"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_cannot_disturb_the_writer(tmp_path):
+    def child():
+        with pytest.raises(sl.UsageError, match="process"), writer:
+            writer.add("child", values=np.zeros(2))
+
+    with sl.Writer(tmp_path / "out") as writer:
+        writer.add("parent", values=np.ones(2))
+        process = multiprocessing.get_context("fork").Process(target=child)
+        process.start()
+        process.join()
+    assert process.exitcode == 0
+    assert sl.verify(tmp_path / "out")["ok"]
+    assert sl.Dataset(tmp_path / "out").keys() == ["parent"]
