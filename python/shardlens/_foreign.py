@@ -3,11 +3,12 @@
 import contextlib
 import copy
 import hashlib
-import itertools
+import random
 import sys
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import as_indices
@@ -26,42 +27,49 @@ class ForeignSampler:
         self._sampler: Any = sampler
         self._seed = seed
         self._is_fixed = isinstance(sampler, Sequence) or hasattr(sampler, "shape")
+        self._first = as_indices(sampler) if self._is_fixed else self._draw(0)
 
     def _describe(self) -> tuple[str, dict[str, Any]]:
-        if self._is_fixed:
-            return "Indices", {"indices": as_indices(self._sampler)}
-        # Each pass brings its own indices, so these give only the epoch's length.
-        count = len(self._sampler) * getattr(self._sampler, "num_replicas", 1)
-        name = type(self._sampler).__name__
-        return "Indices", {"indices": as_indices([0]).repeat(count), "name": name}
+        # Checkpoints recognise the sampler by the order of its first epoch.
+        return "Indices", {"indices": self._first}
 
     def indices(self, epoch: int) -> NDArray[Any] | None:
-        if self._is_fixed:
-            return None
-        if hasattr(self._sampler, "set_epoch"):
-            self._sampler.set_epoch(epoch)
-        # A distributed sampler gives one rank's share, and the loader shares out itself.
-        ranks = range(getattr(self._sampler, "num_replicas", 1))
-        shares = [self._share(rank, epoch) for rank in ranks]
-        return as_indices(itertools.chain.from_iterable(zip(*shares, strict=True)))
+        """An epoch's indices, or None if they are those of the first."""
+        return None if self._is_fixed or epoch == 0 else self._draw(epoch)
 
-    def _share(self, rank: int, epoch: int) -> list[int]:
-        sampler = self._sampler
-        if hasattr(sampler, "num_replicas"):
-            sampler = copy.copy(sampler)
-            sampler.rank = rank
-        with _seeded_torch(f"{self._seed} {epoch}"):
-            return list(sampler)
+    def _draw(self, epoch: int) -> NDArray[Any]:
+        sampler, name = self._sampler, f"{self._seed} {epoch}"
+        if hasattr(sampler, "set_epoch"):
+            sampler.set_epoch(epoch)
+        if not hasattr(sampler, "num_replicas"):
+            with _seeded(sampler, name):
+                return as_indices(sampler)
+        # A distributed sampler gives one rank's share, and the loader shares out itself.
+        shares = []
+        for rank in range(sampler.num_replicas):
+            share = copy.copy(sampler)
+            share.rank = rank
+            with _seeded(share, name):
+                shares.append(as_indices(share))
+        joined = np.stack(shares, axis=1).ravel()
+        # Its padding would count as valid samples.
+        return joined[: len(getattr(sampler, "dataset", joined))]
 
 
 @contextlib.contextmanager
-def _seeded_torch(name: str) -> Iterator[None]:
-    """Makes torch's samplers agree on every rank and after a restart."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    seed = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "little")
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+def _seeded(sampler: Any, name: str) -> Iterator[None]:
+    """Makes a sampler agree on every rank and after a restart, and then restores all."""
+    seed = int.from_bytes(hashlib.sha256(name.encode()).digest()[:4], "little")
+    with contextlib.ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        restore.callback(np.random.set_state, np.random.get_state())
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            own = getattr(sampler, "generator", None)
+            generator = (
+                own if isinstance(own, torch.Generator) else torch.default_generator
+            )
+            restore.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(seed)
         yield

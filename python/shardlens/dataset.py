@@ -174,17 +174,20 @@ class Dataset:
         table: Path,
         on: str | None = None,
         *,
+        replace: bool = False,
         rename: Mapping[str, str] | None = None,
         types: Mapping[str, str] | None = None,
         sets: Mapping[str, Sequence[str]] | None = None,
     ) -> "Dataset":
         """A view with the columns of a CSV table, which is read as `pack` reads one.
 
-        A column that the dataset has is corrected where the table has a value.
+        A column that the dataset has is corrected where the table has a value. With
+        `replace` it loses all its own values.
         """
         options = {
             "table": os.path.abspath(table),
             "on": on,
+            "replace": replace,
             "rename": pairs(rename),
             "types": pairs(types),
             "sets": pairs(sets),

@@ -45,6 +45,9 @@ class Loader:
             variables, at the first batch. `world_size=1` reads everything here.
     """
 
+    # Lightning looks for this on whatever has a `sampler`.
+    batch_sampler = None
+
     def __init__(
         self,
         dataset: Dataset,

@@ -76,8 +76,11 @@ impl Dataset {
     }
 
     fn with_columns(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
-        let labels = labels(options.get("table")?, &options)?;
-        let (view, warnings) = py.detach(|| self.0.with_columns(&labels))?;
+        let (labels, replace) = (
+            labels(options.get("table")?, &options)?,
+            options.get("replace")?,
+        );
+        let (view, warnings) = py.detach(|| self.0.with_columns(&labels, replace))?;
         Ok((Self(view), warnings))
     }
 

@@ -33,17 +33,13 @@ pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
         }
         .length(length(sampler)?)
         .into(),
-        "Indices" => {
-            let indices = Indices::new(
-                sampler
-                    .get::<PyReadonlyArray1<u64>>("indices")?
-                    .as_array()
-                    .to_vec(),
-            );
+        "Indices" => Indices::new(
             sampler
-                .apply(indices, "name", |indices, name: String| indices.named(name))?
-                .into()
-        }
+                .get::<PyReadonlyArray1<u64>>("indices")?
+                .as_array()
+                .to_vec(),
+        )
+        .into(),
         other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
     })
 }

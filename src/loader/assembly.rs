@@ -54,48 +54,32 @@ impl Assembly {
         pool: &Arc<Pool>,
     ) -> Result<Self> {
         let (dataset, order) = (&recipe.dataset, &schedule.order);
-        let (epoch, members) = (
+        let (epoch, positions) = (
             Epoch::new(recipe.order_key, schedule.epoch),
-            order.tuple_size().unwrap_or(1) as u64,
+            schedule.positions(batch),
         );
-        let (mut indices, mut places, mut valid) = (Vec::new(), Vec::new(), Vec::new());
-        for position in schedule.positions(batch) {
-            for member in 0..members {
-                // Filler repeats the start of the epoch.
-                indices.push(order.index(&epoch, position % order.len(), member)?);
-                places.push(position.wrapping_mul(members).wrapping_add(member));
-                valid.push(u8::from(position < order.len()));
-            }
-        }
+        let indices = order.indices(&epoch, positions.clone())?;
+        // Each sample's place among all those of the epoch, which keys its draws.
+        let members = order.tuple_size().unwrap_or(1) as u64;
+        let places = || positions.start * members..positions.end * members;
+        let valid: Vec<_> = places()
+            .map(|place| u8::from(place / members < order.len()))
+            .collect();
+
         let mut fields = Vec::new();
         for output in &recipe.outputs {
+            let plan = |(&index, place)| output.plan(dataset, index, schedule.epoch, place);
             let tasks = indices
                 .iter()
-                .zip(&places)
-                .map(|(&index, &place)| output.plan(dataset, index, schedule.epoch, place));
-            fields.push(output.collator.begin(
-                &output.pipeline,
-                tasks.collect::<Result<_>>()?,
-                pool,
-            )?);
+                .zip(places())
+                .map(plan)
+                .collect::<Result<_>>()?;
+            fields.push(output.collator.begin(&output.pipeline, tasks, pool)?);
         }
         if recipe.readahead.is_wanted() {
+            let blocks = positions.filter_map(|position| order.block_ahead(&epoch, position));
             measure(Phase::Reading, || {
-                (0..indices.len()).for_each(|sample| {
-                    fields
-                        .iter()
-                        .for_each(|field| field.tasks[sample].will_need())
-                });
-                for index in schedule
-                    .positions(batch)
-                    .filter_map(|position| order.block_ahead(&epoch, position))
-                    .flatten()
-                {
-                    recipe
-                        .outputs
-                        .iter()
-                        .for_each(|output| output.will_need(dataset, index));
-                }
+                read_ahead(recipe, &fields, blocks.flatten())
             });
         }
         check_shared_rows(recipe, &fields, &indices)?;
@@ -197,6 +181,20 @@ impl Assembly {
                 .map(|(name, array)| (name, Part::Array(array.in_tuples(self.tuple_size)))),
         );
         Ok(batch)
+    }
+}
+
+/// Asks the kernel for the batch's bytes in the order of their use, and then for `later` samples.
+fn read_ahead(recipe: &Recipe, fields: &[Collation], later: impl Iterator<Item = u64>) {
+    for sample in 0..fields.first().map_or(0, |field| field.tasks.len()) {
+        for field in fields {
+            field.tasks[sample].will_need();
+        }
+    }
+    for index in later {
+        for output in &recipe.outputs {
+            output.will_need(&recipe.dataset, index);
+        }
     }
 }
 

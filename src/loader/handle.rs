@@ -79,13 +79,7 @@ impl Loader {
             &self.0.order,
             Epoch::new(self.0.recipe.order_key, self.epoch()),
         );
-        let (members, mut indices) = (order.tuple_size().unwrap_or(1) as u64, Vec::new());
-        for position in positions.start..positions.end.min(order.len()) {
-            for member in 0..members {
-                indices.push(order.index(&epoch, position, member)?);
-            }
-        }
-        Ok(indices)
+        order.indices(&epoch, positions.start..positions.end.min(order.len()))
     }
 
     /// Where the time has gone so far.

@@ -74,6 +74,9 @@ impl Epochs {
             self.jump(Cursor::start_of(epoch));
         } else if self.running.is_none() {
             self.consumed = self.next;
+        } else {
+            // The pass under way goes on. Should it be abandoned, the next is this epoch again.
+            self.next = Cursor::start_of(epoch);
         }
     }
 

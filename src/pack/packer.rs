@@ -128,6 +128,12 @@ impl Pack {
         if !notes.bad_files.is_empty() && (!self.skip_bad || sound == 0) {
             return Err(Error::BadFiles(notes.bad_files));
         }
+        if 2 * sound < total {
+            notes.warnings.push(format!(
+                "only {sound} of {total} samples were packed; if the rest merely differ from these in their files or types, \
+                 remove the odd ones and pack again"
+            ));
+        }
         notes.warnings.extend(registry.tally.warnings());
         let manifest = sink.publish(
             &registry,

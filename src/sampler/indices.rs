@@ -12,7 +12,6 @@ use crate::dataset::Dataset;
 #[derive(Clone, Debug)]
 pub struct Indices {
     indices: Arc<Vec<u64>>,
-    name: Option<String>,
 }
 
 impl Indices {
@@ -20,25 +19,15 @@ impl Indices {
     pub fn new(indices: Vec<u64>) -> Self {
         Self {
             indices: Arc::new(indices),
-            name: None,
-        }
-    }
-
-    /// Checkpoints recognise the sampler by this name and its length, since the lists will vary.
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self {
-            name: Some(name.into()),
-            ..self
         }
     }
 }
 
 impl Strategy for Indices {
     fn definition(&self) -> String {
-        let hash = || blake3::hash(bytemuck::cast_slice(&self.indices)).to_hex()[..16].into();
-        let length = Length::Samples(self.indices.len() as u64);
-        Definition::new("Indices", length)
-            .with("of", Some(self.name.clone().unwrap_or_else(hash)))
+        let hash = blake3::hash(bytemuck::cast_slice(&self.indices)).to_hex();
+        Definition::new("Indices", Length::Samples(self.len()))
+            .with("hash", Some(&hash[..16]))
             .finish()
     }
 

@@ -17,7 +17,7 @@ pub enum Length {
 
 impl Length {
     /// More than any run reaches, and little enough that arithmetic on positions cannot overflow.
-    pub(crate) const ENDLESS: u64 = 1 << 62;
+    pub(crate) const ENDLESS: u64 = 1 << 50;
 
     pub(super) fn positions(self, dataset: u64) -> u64 {
         match self {

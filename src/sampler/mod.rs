@@ -69,6 +69,27 @@ pub(crate) trait Order: Send + Sync {
     /// The index at `position`. `member` counts within a tuple, and is otherwise 0.
     fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64>;
 
+    /// The samples at some positions, tuple after tuple. Past its end, the epoch repeats as filler.
+    fn indices(&self, epoch: &Epoch, positions: Range<u64>) -> Result<Vec<u64>> {
+        let (len, members, mut indices) = (
+            self.len(),
+            self.tuple_size().unwrap_or(1) as u64,
+            Vec::new(),
+        );
+        for position in positions.map(|position| {
+            if position < len {
+                position
+            } else {
+                position % len
+            }
+        }) {
+            for member in 0..members {
+                indices.push(self.index(epoch, position, member)?);
+            }
+        }
+        Ok(indices)
+    }
+
     /// Neighbouring samples that will be needed before long, and are worth reading together now.
     fn block_ahead(&self, _epoch: &Epoch, _position: u64) -> Option<Range<u64>> {
         None

@@ -7,7 +7,7 @@ use super::{Balanced, Epoch, Order, Strategy};
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::error::require;
-use crate::random::Permutation;
+use crate::random::{Key, Permutation};
 
 const MAX_SIZE: usize = 4096;
 
@@ -20,7 +20,7 @@ pub struct Tuples {
 }
 
 impl Tuples {
-    /// If `classes` balances within groups, a tuple's samples come from different groups.
+    /// If `classes` balances within groups, a tuple's samples come from different groups as far as there are any.
     pub fn new(classes: Balanced, size: usize) -> Self {
         Self { classes, size }
     }
@@ -67,12 +67,30 @@ impl Order for Drawn {
     fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64> {
         let key = epoch.key.at(position);
         let groups = self.classes.draw_groups(&mut key.stream());
-        let choices = groups.len() as u64;
-        let (group, count) =
-            groups[Permutation::new(key.at(0), choices).get(member % choices) as usize];
+        let ((group, count), turn) = match groups {
+            [only] => (*only, member % only.1),
+            _ => take_turns(groups, self.size, key.at(0), member),
+        };
         let samples = Permutation::new(key.at(u64::from(group) + 1), count);
-        self.classes
-            .strata
-            .nth(group, samples.get(member / choices % count))
+        self.classes.strata.nth(group, samples.get(turn))
     }
+}
+
+/// Shuffled groups give one sample each in turn, as long as they have any left. Returns the group
+/// of a tuple's `member`, and how many samples that group gave before.
+fn take_turns(groups: &[(u32, u64)], size: usize, key: Key, member: u64) -> ((u32, u64), u64) {
+    let order = Permutation::new(key, groups.len() as u64);
+    let chosen = (0..groups.len().min(size) as u64).map(|place| groups[order.get(place) as usize]);
+    let chosen: Vec<_> = chosen.collect();
+    let available: u64 = chosen.iter().map(|(_, count)| count).sum();
+    let in_turn = |turn| {
+        chosen
+            .iter()
+            .filter(move |(_, count)| turn < *count)
+            .map(move |&group| (group, turn))
+    };
+    (0..)
+        .flat_map(in_turn)
+        .nth((member % available) as usize)
+        .expect("the turns never end")
 }

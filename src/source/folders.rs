@@ -71,6 +71,16 @@ impl Folders {
             }
             folders.trees.push((name, tree));
         }
+        let bags = folders
+            .trees
+            .iter()
+            .filter(|(_, tree)| tree.layout.has_bags);
+        let encoders =
+            IndexSet::<_>::from_iter(bags.flat_map(|(_, tree)| tree.fields.keys())).len();
+        folders
+            .trees
+            .iter_mut()
+            .for_each(|(_, tree)| tree.names_encoders = encoders > 1);
         if roots.len() > 1 {
             folders
                 .columns

@@ -50,15 +50,17 @@ struct Labelled {
     joined: Joined,
     /// For each column that the table has, its position there and its names by id.
     overrides: Vec<Option<(usize, IndexSet<BString>)>>,
+    /// The columns before this position fall back on the dataset's own values.
+    corrected: usize,
     identity: String,
 }
 
 impl Dataset {
     /// A view with the table's columns, and warnings about rows and samples without a partner.
     ///
-    /// A column that the dataset has is corrected where the table has a value. Its categories keep
-    /// their ids, and new ones follow.
-    pub fn with_columns(&self, labels: &Labels) -> Result<(Self, Vec<String>)> {
+    /// A column that the dataset has is corrected where the table has a value, or with `replace`
+    /// loses all its own values. Its categories keep their ids, and new ones follow.
+    pub fn with_columns(&self, labels: &Labels, replace: bool) -> Result<(Self, Vec<String>)> {
         let (mut schema, count) = (self.schema().clone(), self.schema().columns.len());
         let names = (0..count)
             .map(|column| self.view.names(column))
@@ -66,6 +68,9 @@ impl Dataset {
         let named = Named(self, names);
         let mut joined = labels.join(&named)?;
         let (mut overrides, mut hasher) = (vec![None; count], blake3::Hasher::new());
+
+        let corrected = if replace { 0 } else { count };
+        hasher.update(&[replace.into()]);
 
         for (position, (name, kind, known)) in joined.columns.iter().enumerate() {
             let column = schema.column(name).or_else(|_| {
@@ -111,6 +116,7 @@ impl Dataset {
                     schema,
                     joined,
                     overrides,
+                    corrected,
                     identity,
                 }),
             },
@@ -163,9 +169,7 @@ impl View for Labelled {
                 *position,
                 &self.schema.columns[column],
             )? {
-                Entry::Missing if column < self.parent.schema().columns.len() => {
-                    self.parent.cell(index, column)?
-                }
+                Entry::Missing if column < self.corrected => self.parent.cell(index, column)?,
                 Entry::Missing => Cell::Missing,
                 Entry::Category(name) => Cell::Category(id(&name)),
                 Entry::Set(names) => Cell::Set(names.iter().map(id).collect()).map_ids(Ok)?,

@@ -1,11 +1,14 @@
 //! Recognising a folder's layout, which means choosing built-in patterns.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 
 use super::content::FileKind;
 use super::listing::Listing;
 use super::pattern::Pattern;
 use crate::Result;
+use crate::error::require;
 
 const SPLITS: [&str; 10] = [
     "train",
@@ -20,13 +23,24 @@ const SPLITS: [&str; 10] = [
     "ref",
 ];
 
-/// Layouts that one file is enough to recognise, because their folders also hold other things.
 const SLIDE_BAGS: [(&str, &str); 5] = [
     ("TRIDENT features", "{mag}/features_{field}/{slide}.h5"),
     ("TRIDENT features", "features_{field}/{slide}.h5"),
     ("CLAM features", "h5_files/{slide}.h5"),
     ("CLAM features", "pt_files/{slide}.pt"),
     ("slide features", "{slide}.h5"),
+];
+
+/// How the names of CLAM's and TRIDENT's other folders start.
+const BY_PRODUCTS: [&str; 8] = [
+    "contours",
+    "masks",
+    "patches",
+    "pt_files",
+    "slide_features",
+    "stitches",
+    "thumbnails",
+    "visualization",
 ];
 
 const FEATURE_TREE: &str = "{mag}/**/{id:int}_{field}.npy";
@@ -53,31 +67,43 @@ impl Layout {
     }
 
     pub fn given(patterns: &[String]) -> Result<Self> {
-        Self::new("as given", patterns)
+        let layout = Self::new("as given", patterns)?;
+        let columns = |pattern: &Pattern| {
+            let names = pattern.captures.iter().map(|(name, _)| name.clone());
+            BTreeSet::from_iter(names.filter(|name| name != Pattern::FIELD))
+        };
+        require!(
+            !layout.gathers()
+                || layout
+                    .patterns
+                    .iter()
+                    .all(|pattern| columns(pattern) == columns(&layout.patterns[0])),
+            "the files of a sample must agree on its columns; give each of {patterns:?} the same placeholders, apart from {{field}}"
+        );
+        Ok(layout)
     }
 
     pub fn recognise(listing: &Listing) -> Result<Self> {
         let kind = |file| FileKind::of(listing.name(file));
         let has_images = (0..listing.len()).any(|file| kind(file) == FileKind::Image);
         for (name, pattern) in SLIDE_BAGS {
-            // A lone HDF5 file beside class folders of images is not the dataset.
-            let layout = Self::new(name, &[pattern])?;
-            if (pattern.contains('/') || !has_images) && layout.fits_a_file(listing) {
-                return Ok(Self {
-                    has_bags: true,
-                    ..layout
-                });
+            let layout = Self {
+                has_bags: true,
+                ..Self::new(name, &[pattern])?
+            };
+            if layout.fits_most(listing) {
+                return Ok(layout);
             }
         }
         let tree = Self::new("features by magnification", &[FEATURE_TREE])?;
         // Class folders are often called 0, 1 and 2. Magnifications have their x.
-        let is_marked = |folder: &bstr::BString| {
+        let has_x = |folder: &bstr::BString| {
             folder
                 .split_str("/")
                 .next()
                 .is_some_and(|top| top.find_byteset("xX").is_some())
         };
-        if listing.folders.iter().any(is_marked) && tree.fits_a_file(listing) {
+        if listing.folders.iter().any(has_x) && tree.fits_most(listing) {
             return Ok(tree);
         }
         let is_sample = |&file: &usize| {
@@ -94,12 +120,30 @@ impl Layout {
         })
     }
 
-    fn fits_a_file(&self, listing: &Listing) -> bool {
+    /// Whether the pattern takes at least half of the files that could be samples.
+    fn fits_most(&self, listing: &Listing) -> bool {
         let (mut path, mut matcher) = (Vec::new(), self.patterns[0].matcher());
-        (0..listing.len()).any(|file| {
+        let (mut fitting, mut others) = (0u64, 0);
+        for file in (0..listing.len()).filter(|&file| FileKind::of(listing.name(file)).is_sample())
+        {
             listing.write_path(file, &mut path);
-            matcher.matches(&path)
-        })
+            if matcher.matches(&path) {
+                fitting += 1;
+            } else if !self.is_by_product(&path) {
+                others += 1;
+            }
+        }
+        fitting > 0 && fitting >= others
+    }
+
+    /// Whether a file is one of those that the tools which make slide bags leave beside them.
+    pub fn is_by_product(&self, path: &[u8]) -> bool {
+        let is_known = |part: &[u8]| {
+            BY_PRODUCTS
+                .iter()
+                .any(|known| part.starts_with(known.as_bytes()))
+        };
+        self.has_bags && path.rsplit_str("/").skip(1).any(is_known)
     }
 
     fn of_classes(listing: &Listing, samples: impl Iterator<Item = usize>) -> Result<Self> {

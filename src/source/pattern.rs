@@ -57,8 +57,12 @@ impl Pattern {
                     captures.iter().all(|(other, _)| other != name),
                     "{{{name}}} appears twice"
                 );
+                if capture == Capture::Integer && expression.ends_with('*') {
+                    // A glob just before the number must leave it all of its digits.
+                    expression.push('?');
+                }
                 expression.push_str(if capture == Capture::Integer {
-                    "(-?[0-9]+)"
+                    "([0-9]+)"
                 } else {
                     "([^/]+?)"
                 });
@@ -177,6 +181,10 @@ mod tests {
     fn placeholders_and_globs_take_their_parts() {
         assert_eq!(captured("{label}/**/*", "cat/a/b/1.jpg").unwrap(), ["cat"]);
         assert_eq!(captured("{label}/**/*", "1.jpg"), None);
+        assert_eq!(
+            captured("*{id:int}.jpg", "v2-img-112.jpg").unwrap(),
+            ["112"]
+        );
         assert_eq!(
             captured("{label}/{group:path}/*", "real/v1/0.png").unwrap(),
             ["real", "real/v1"]

@@ -45,7 +45,8 @@ impl SourceSample {
                     .listing
                     .full_path(&expected_path(tree, files[0], example));
                 let cause = format!(
-                    "it is missing, and other samples have theirs (--optional {name} allows that)"
+                    "it is missing, while {:?} exists (--optional {name} allows that)",
+                    bstr::BString::from(tree.path(example))
                 );
                 sample.bad_files.push(BadFile { path, cause });
             }
@@ -93,7 +94,7 @@ fn field_name(tree: &Tree, file: u32, member: Option<String>, count: usize) -> S
     let is_captured = tree.field_place(file).is_some();
     match member {
         _ if tree.layout.has_bags => match member.unwrap_or(BAG.into()) {
-            member if member == BAG && tree.fields.len() > 1 => {
+            member if member == BAG && is_captured && tree.names_encoders => {
                 format!("{BAG}_{}", tree.field(file))
             }
             member => member,

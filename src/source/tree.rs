@@ -21,6 +21,8 @@ pub(super) struct Tree {
     pub listing: Listing,
     pub layout: Layout,
     pub gathers: bool,
+    /// Whether bags are named after their encoders, because the sources have several.
+    pub names_encoders: bool,
     pub columns: IndexMap<String, PathColumn>,
     /// The name that each kind of file in a sample goes by, with one such file.
     pub fields: IndexMap<String, u32>,
@@ -54,6 +56,7 @@ impl Tree {
             codes: vec![MISSING; columns.len() * listing.len()],
             field_places: vec![[0; 2]; listing.len()],
             gathers: layout.gathers(),
+            names_encoders: false,
             fields: IndexMap::new(),
             order: Vec::new(),
             starts: Vec::new(),
@@ -85,6 +88,8 @@ impl Tree {
             {
                 self.field_places[file] = place;
                 self.order.push(file as u32);
+            } else if self.layout.is_by_product(&path) {
+                notes.ignore("masks, patches and other by-products");
             } else if kind.is_sample() {
                 notes.ignore("files outside the layout");
                 unmatched.add(self.listing.full_path(&path));
@@ -92,12 +97,9 @@ impl Tree {
                 notes.ignore("files of other types");
             }
         }
-        // Masks, thumbnails and patch coordinates always lie beside slide features.
-        if !self.layout.has_bags {
-            notes
-                .warnings
-                .extend(unmatched.warning("file(s) do not fit the layout, and are not packed"));
-        }
+        notes
+            .warnings
+            .extend(unmatched.warning("file(s) do not fit the layout, and are not packed"));
     }
 
     /// An empty class keeps its id, so that the labels of two splits agree.

@@ -133,7 +133,7 @@ def test_what_is_left_over_or_dropped_is_named(join):
     dataset, warnings = join("slide,region\ns1,NA\ns9,EU\n")
     assert values(dataset, "region") == [None, None]
     assert '1 row(s) have no sample: "s9" (line 3)' in warnings
-    assert '1 sample(s) have no row, so their values are missing: "s2' in warnings
+    assert '1 sample(s) have no row, so the table gives them no values: "s2' in warnings
     assert '"NA" (line 2)' in warnings
 
 

@@ -220,7 +220,7 @@ impl Matcher<'_> {
         }
         let warnings = [
             spare_rows.warning("row(s) have no sample"),
-            bare_samples.warning("sample(s) have no row, so their values are missing"),
+            bare_samples.warning("sample(s) have no row, so the table gives them no values"),
         ];
         Ok(warnings.into_iter().flatten().collect())
     }
