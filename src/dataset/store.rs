@@ -68,9 +68,16 @@ impl Store {
         if let Some(catalogue) = &*self.catalogue.load() {
             return read(catalogue);
         }
+        read(&*self.catalogue()?)
+    }
+
+    fn catalogue(&self) -> Result<Arc<Catalogue>> {
+        if let Some(catalogue) = self.catalogue.load_full() {
+            return Ok(catalogue);
+        }
         let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest, self.io)?);
         self.catalogue.store(Some(catalogue.clone()));
-        read(&catalogue)
+        Ok(catalogue)
     }
 
     pub fn open_shard(&self, number: usize) -> Result<Shard> {
@@ -157,13 +164,12 @@ impl View for Store {
     }
 
     fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
-        let counts = self.with_catalogue(|catalogue| {
-            (0..catalogue.category_count(column))
-                .map(|id| catalogue.count(column, id))
-                .collect()
-        })?;
+        let catalogue = self.catalogue()?;
+        let counts = (0..catalogue.category_count(column)).map(|id| catalogue.count(column, id));
+        let counts = counts.collect::<Result<_>>()?;
         Ok(Some(Arc::new(StoredMembers {
             store: self,
+            catalogue,
             column,
             counts,
         })))
@@ -184,6 +190,7 @@ impl View for Store {
 /// Members straight from the category tables, with no memory for each sample.
 struct StoredMembers {
     store: Arc<Store>,
+    catalogue: Arc<Catalogue>,
     column: usize,
     counts: Vec<u64>,
 }
@@ -194,15 +201,16 @@ impl Members for StoredMembers {
     }
 
     fn nth(&self, id: u32, nth: u64) -> Result<u64> {
-        let Self { store, column, .. } = self;
-        let member = store.with_catalogue(|catalogue| {
-            let member = catalogue.member(*column, id, nth)?;
-            if member.shard < store.manifest.shards.len() {
-                Ok(member)
-            } else {
-                Err(catalogue.malformed())
-            }
-        })?;
+        let Self {
+            store,
+            catalogue,
+            column,
+            ..
+        } = self;
+        let member = catalogue.member(*column, id, nth)?;
+        if member.shard >= store.manifest.shards.len() {
+            return Err(catalogue.malformed());
+        }
         let row = store.with_shard(member.shard, |shard| {
             shard.row_of(*column, member.local_id, member.nth)
         })?;

@@ -141,6 +141,7 @@ impl Tables {
 }
 
 /// The first position in `range` at which `reached` holds. It holds from there to the end.
+#[inline(always)]
 pub(super) fn bisect(
     mut range: Range<u64>,
     mut reached: impl FnMut(u64) -> crate::Result<bool>,

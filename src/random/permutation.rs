@@ -47,7 +47,11 @@ impl Permutation {
 
     fn scramble(&self, value: u64) -> u64 {
         // Narrow halves collide more often, and need more rounds to hide it.
-        let rounds = if self.bits < 16 { 12 } else { 6 };
+        let rounds = match self.bits {
+            ..8 => 12,
+            8..16 => 8,
+            _ => 6,
+        };
         let low_bits = self.bits / 2;
         let (low_mask, high_mask) = ((1 << low_bits) - 1, (1 << (self.bits - low_bits)) - 1);
         let (mut high, mut low) = (value >> low_bits, value & low_mask);

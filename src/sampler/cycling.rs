@@ -4,8 +4,10 @@
 //! class a fixed quota of shuffled slots. That says how often the class was visited before, and so
 //! which sample of which of its shuffled cycles is due.
 
+use std::ops::Range;
+
 use super::strata::Strata;
-use super::{Epoch, Order};
+use super::{Epoch, Order, wrapped};
 use crate::Result;
 use crate::random::{Key, Permutation};
 
@@ -59,12 +61,9 @@ fn cycle(key: Key, count: u64, visit: u64) -> (u64, u64) {
     )
 }
 
-impl Order for Cycling {
-    fn len(&self) -> u64 {
-        self.len
-    }
-
-    fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
+impl Cycling {
+    /// The class at a position, and how often it was visited before.
+    fn visit(&self, epoch: &Epoch, position: u64) -> (usize, u64) {
         let position = epoch.number.wrapping_mul(self.len).wrapping_add(position);
         let (slot, round) = cycle(
             epoch.lasting.at(0),
@@ -72,26 +71,50 @@ impl Order for Cycling {
             position,
         );
         let class = self.starts.partition_point(|&start| start <= slot) - 1;
-        let quota = self.starts[class + 1] - self.starts[class];
-        let visit = round
-            .wrapping_mul(quota)
-            .wrapping_add(slot - self.starts[class]);
+        let (start, end) = (self.starts[class], self.starts[class + 1]);
+        (
+            class,
+            round.wrapping_mul(end - start).wrapping_add(slot - start),
+        )
+    }
 
-        let (group, visit) = match &self.strata.classes[class].groups[..] {
-            [only] => (only, visit),
-            groups => {
-                let (group, visit) = cycle(
-                    epoch.lasting.at(1).at(class as u64),
-                    groups.len() as u64,
-                    visit,
-                );
-                (&groups[group as usize], visit)
-            }
+    /// The group that a visit to a class reaches, and which of its samples.
+    fn member(&self, epoch: &Epoch, (class, visit): (usize, u64)) -> (u32, u64) {
+        let groups = &self.strata.classes[class].groups;
+        let (group, visit) = match groups.len() as u64 {
+            1 => (0, visit),
+            count => cycle(epoch.lasting.at(1).at(class as u64), count, visit),
         };
-        let (number, count) = *group;
-        self.strata.nth(
+        let (number, count) = groups[group as usize];
+        (
             number,
             cycle(epoch.lasting.at(u64::from(number) + 2), count, visit).0,
         )
+    }
+}
+
+impl Order for Cycling {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
+        let (group, nth) = self.member(epoch, self.visit(epoch, position));
+        self.strata.nth(group, nth)
+    }
+
+    /// Stage by stage, so that the processor overlaps the long chains of neighbouring draws.
+    fn indices(&self, epoch: &Epoch, positions: Range<u64>) -> Result<Vec<u64>> {
+        let visits: Vec<_> = wrapped(positions, self.len)
+            .map(|position| self.visit(epoch, position))
+            .collect();
+        let members: Vec<_> = visits
+            .into_iter()
+            .map(|visit| self.member(epoch, visit))
+            .collect();
+        members
+            .into_iter()
+            .map(|(group, nth)| self.strata.nth(group, nth))
+            .collect()
     }
 }

@@ -71,18 +71,8 @@ pub(crate) trait Order: Send + Sync {
 
     /// The samples at some positions, tuple after tuple. Past its end, the epoch repeats as filler.
     fn indices(&self, epoch: &Epoch, positions: Range<u64>) -> Result<Vec<u64>> {
-        let (len, members, mut indices) = (
-            self.len(),
-            self.tuple_size().unwrap_or(1) as u64,
-            Vec::new(),
-        );
-        for position in positions.map(|position| {
-            if position < len {
-                position
-            } else {
-                position % len
-            }
-        }) {
+        let (members, mut indices) = (self.tuple_size().unwrap_or(1) as u64, Vec::new());
+        for position in wrapped(positions, self.len()) {
             for member in 0..members {
                 indices.push(self.index(epoch, position, member)?);
             }
@@ -94,6 +84,16 @@ pub(crate) trait Order: Send + Sync {
     fn block_ahead(&self, _epoch: &Epoch, _position: u64) -> Option<Range<u64>> {
         None
     }
+}
+
+fn wrapped(positions: Range<u64>, len: u64) -> impl Iterator<Item = u64> {
+    positions.map(move |position| {
+        if position < len {
+            position
+        } else {
+            position % len
+        }
+    })
 }
 
 impl Sampler {

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import shardlens as sl
-import torch
 from torch.utils.data import DistributedSampler, RandomSampler, SubsetRandomSampler
+
+import torch
 
 
 @pytest.fixture(scope="module")
