@@ -31,7 +31,7 @@ mod tests {
     fn each_vector_kernel_equals_its_portable_twin() {
         for case in 0..300 {
             let mut random = Key::new(case, "floats").stream();
-            let mut side = || 1 + random.below(21) as usize;
+            let mut side = || 1 + random.below(60) as usize;
             let (planes, from, side) = (
                 side(),
                 Size {

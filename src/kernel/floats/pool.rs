@@ -7,6 +7,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::lanes::{Kernel, Lanes, dispatch};
 use crate::kernel::{DType, Isa, Size};
 
+/// Large grids stream from memory, and the processor's own prefetching stops at every page.
+const PREFETCH_BYTES: usize = 8192;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Pooling {
     pub from: Size,
@@ -55,10 +58,8 @@ impl Kernel for Pool<'_> {
         let planes = cast_slice::<u8, L::Stored>(input).chunks_exact(from.area());
         for (plane, output) in planes.zip(cast_slice_mut(output).chunks_exact_mut(to.area())) {
             for (rows, means) in rows.iter().zip(means.chunks_exact_mut(to.width)) {
-                sums.fill([0.0; 8]);
-                for y in rows.clone() {
-                    add_row(lanes, &plane[y * from.width..][..from.width], &mut sums);
-                }
+                let band = &plane[rows.start * from.width..rows.end * from.width];
+                sum_columns(lanes, band, from.width, &mut sums);
                 for (mean, columns) in means.iter_mut().zip(&columns) {
                     *mean = sums.as_flattened()[columns.clone()].iter().sum();
                 }
@@ -73,14 +74,49 @@ impl Kernel for Pool<'_> {
 }
 
 #[inline(always)]
-fn add_row<L: Lanes>(lanes: L, row: &[L::Stored], sums: &mut [[f32; 8]]) {
-    let (blocks, rest) = row.as_chunks();
-    for (sums, block) in sums.iter_mut().zip(blocks) {
-        add(sums, lanes.load(*block));
+fn sum_columns<L: Lanes>(lanes: L, band: &[L::Stored], width: usize, sums: &mut [[f32; 8]]) {
+    let mut done = 0;
+    while done + 32 <= width {
+        done = sum_strip::<L, 4>(lanes, band, width, done, sums);
     }
-    if !rest.is_empty() {
-        add(&mut sums[blocks.len()], lanes.load_some(rest));
+    while done + 16 <= width {
+        done = sum_strip::<L, 2>(lanes, band, width, done, sums);
     }
+    for first in (done..width).step_by(8) {
+        sums[first / 8] = [0.0; 8];
+        for row in band.chunks_exact(width) {
+            add(
+                &mut sums[first / 8],
+                lanes.load_some(&row[first..width.min(first + 8)]),
+            );
+        }
+    }
+}
+
+/// Sums `BLOCKS` times eight columns from `first` on, in registers, and returns the next column.
+#[inline(always)]
+fn sum_strip<L: Lanes, const BLOCKS: usize>(
+    lanes: L,
+    band: &[L::Stored],
+    width: usize,
+    first: usize,
+    sums: &mut [[f32; 8]],
+) -> usize {
+    let (mut totals, mut start) = ([[0.0; 8]; BLOCKS], first);
+    // Strips run down the band, and what lies ahead is asked for in the order of its addresses.
+    let mut ahead = band[first * (band.len() / width)..]
+        .as_ptr()
+        .wrapping_byte_add(PREFETCH_BYTES);
+    while let Some(strip) = band.get(start..start + 8 * BLOCKS) {
+        lanes.prefetch(ahead);
+        ahead = ahead.wrapping_add(8 * BLOCKS);
+        for (total, block) in totals.iter_mut().zip(strip.as_chunks().0) {
+            add(total, lanes.load(*block));
+        }
+        start += width;
+    }
+    sums[first / 8..][..BLOCKS].copy_from_slice(&totals);
+    first + 8 * BLOCKS
 }
 
 #[inline(always)]
