@@ -26,8 +26,9 @@ impl PathColumn {
 
     pub fn encode(&mut self, text: &[u8]) -> Option<u64> {
         if self.kind == ColumnKind::Integer {
+            // Patterns capture digits alone, so the number is its own code.
             let number: i64 = text.to_str().ok()?.parse().ok()?;
-            return Some(number as u64 ^ 1 << 63).filter(|&code| code != MISSING);
+            return Some(number as u64);
         }
         let code = match self.names.get_index_of(BStr::new(text)) {
             Some(known) => known,
@@ -43,7 +44,7 @@ impl PathColumn {
     pub fn decode(&self, code: u64) -> Entry {
         match self.kind {
             _ if code == MISSING => Entry::Missing,
-            ColumnKind::Integer => Entry::Integer((code ^ 1 << 63) as i64),
+            ColumnKind::Integer => Entry::Integer(code as i64),
             _ => Entry::Category(self.names[code as usize].clone()),
         }
     }

@@ -79,7 +79,7 @@ fn sum_columns<L: Lanes>(lanes: L, band: &[L::Stored], width: usize, sums: &mut 
     while done + 32 <= width {
         done = sum_strip::<L, 4>(lanes, band, width, done, sums);
     }
-    while done + 16 <= width {
+    if done + 16 <= width {
         done = sum_strip::<L, 2>(lanes, band, width, done, sums);
     }
     for first in (done..width).step_by(8) {
