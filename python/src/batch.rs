@@ -133,6 +133,9 @@ fn draw_to_python<'py>(py: Python<'py>, draw: &Draw) -> PyResult<Bound<'py, PyDi
         let value = match value {
             Drawn::Flag(flag) => flag.into_bound_py_any(py)?,
             Drawn::Rows(rows) => rows.into_bound_py_any(py)?,
+            Drawn::Number(number) => number.into_bound_py_any(py)?,
+            Drawn::Numbers(numbers) => numbers.into_bound_py_any(py)?,
+            Drawn::Name(name) => name.into_bound_py_any(py)?,
             Drawn::Count(count) => count.into_bound_py_any(py)?,
             other => unreachable!("{other:?} is newer than this module"),
         };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Size {
     pub width: usize,
     pub height: usize,
@@ -65,6 +65,24 @@ impl Region {
         self.top..self.top + self.size.height
     }
 
+    /// The smallest region that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        let both = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        Self::new(
+            both(self.columns(), other.columns()),
+            both(self.rows(), other.rows()),
+        )
+    }
+
+    /// The same pixels, counted from the corner of `outer`, which holds them.
+    pub fn within(self, outer: Self) -> Self {
+        Self {
+            left: self.left - outer.left,
+            top: self.top - outer.top,
+            ..self
+        }
+    }
+
     pub fn intersection(self, other: Self) -> Self {
         let shared = |a: Range<usize>, b: Range<usize>| a.start.max(b.start)..a.end.min(b.end);
         Self::new(
@@ -87,5 +105,45 @@ impl Mirror {
             horizontal: self.horizontal != other.horizontal,
             vertical: self.vertical != other.vertical,
         }
+    }
+}
+
+/// The map (x, y) to (ax + by + c, dx + ey + f). Pixel (0, 0) covers 0..1 on both axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Affine(pub [f64; 6]);
+
+impl Affine {
+    pub const IDENTITY: Self = Self([1.0, 0.0, 0.0, 0.0, 1.0, 0.0]);
+
+    pub fn shift(x: f64, y: f64) -> Self {
+        Self([1.0, 0.0, x, 0.0, 1.0, y])
+    }
+
+    /// Maps the whole of one image to the whole of another.
+    pub fn stretch(from: Size, to: Size) -> Self {
+        let (across, down) = (
+            to.width as f64 / from.width as f64,
+            to.height as f64 / from.height as f64,
+        );
+        Self([across, 0.0, 0.0, 0.0, down, 0.0])
+    }
+
+    pub fn apply(self, x: f64, y: f64) -> [f64; 2] {
+        let [a, b, c, d, e, f] = self.0;
+        [a * x + b * y + c, d * x + e * y + f]
+    }
+
+    /// This map, and then `next`.
+    pub fn then(self, next: Self) -> Self {
+        let ([a, b, c, d, e, f], [g, h, _, j, k, _]) = (self.0, next.0);
+        let [x, y] = next.apply(c, f);
+        Self([
+            g * a + h * d,
+            g * b + h * e,
+            x,
+            j * a + k * d,
+            j * b + k * e,
+            y,
+        ])
     }
 }

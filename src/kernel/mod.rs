@@ -11,6 +11,6 @@ pub(crate) mod resize;
 pub(crate) mod write;
 
 pub use dtype::{DType, Element};
-pub(crate) use geometry::{Mirror, Region, Size};
+pub(crate) use geometry::{Affine, Mirror, Region, Size};
 pub(crate) use isa::Isa;
 pub(crate) use planes::Planes;

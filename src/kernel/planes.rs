@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::Size;
+use super::{Region, Size};
 
 /// Bytes that follow every row, so that vector kernels need no scalar tail. Reading them gives
 /// arbitrary values. Writing them is harmless when planes and rows are written in order.
@@ -59,8 +59,7 @@ impl Planes {
     }
 
     /// Narrows the image to `region` without moving a pixel.
-    #[cfg(test)]
-    pub fn crop(mut self, region: super::Region) -> Self {
+    pub fn crop(mut self, region: Region) -> Self {
         assert!(region.columns().end <= self.size.width && region.rows().end <= self.size.height);
         self.start += region.top * self.stride + region.left;
         self.size = region.size;
@@ -71,6 +70,19 @@ impl Planes {
     pub fn repeat(mut self, channels: usize) -> Self {
         (self.channels, self.plane_stride) = (channels, 0);
         self
+    }
+
+    /// A copy of `region` whose planes can each be written. A single plane is copied to all.
+    pub fn copy(&self, region: Region, channels: usize) -> Self {
+        let mut copy = Self::new(channels, region.size);
+        for channel in 0..channels {
+            for (y, source) in region.rows().enumerate() {
+                let row = self.row(channel % self.channels, source);
+                copy.row_mut(channel, y)
+                    .copy_from_slice(&row[region.columns()]);
+            }
+        }
+        copy
     }
 
     fn plane_len(&self) -> usize {

@@ -21,6 +21,12 @@ pub enum Drawn {
     Flag(bool),
     /// An offset or a length.
     Count(usize),
+    /// A factor, an angle or a share.
+    Number(f64),
+    /// Several of those.
+    Numbers(Vec<f64>),
+    /// One of some alternatives.
+    Name(&'static str),
     /// The rows that were taken.
     Rows(Vec<usize>),
 }

@@ -14,10 +14,7 @@ pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
 pub use draws::{Draw, Drawn};
 pub(crate) use pipeline::{Pipeline, PipelineOptions, Task};
 
-pub use self::image::{
-    CenterCrop, Filter, Normalize, PaddingMode, RandomCrop, RandomHorizontalFlip,
-    RandomResizedCrop, RandomVerticalFlip, Resize, ToTensor,
-};
+pub use self::image::*;
 
 /// Any step. Make one with `.into()`, or a list of them with [`steps!`](crate::steps).
 #[derive(Clone, Debug)]
@@ -38,18 +35,18 @@ macro_rules! steps {
     ($($step:expr),* $(,)?) => { vec![$($crate::transform::Step::from($step)),*] };
 }
 
+/// Makes steps of the types in a folder.
 macro_rules! register {
     ($kind:ident: $($step:ty),*) => {$(
-        impl From<$step> for Step {
+        impl From<$step> for $crate::transform::Step {
             fn from(step: $step) -> Self {
-                Self(Kind::$kind(Arc::new(step)))
+                Self($crate::transform::Kind::$kind(std::sync::Arc::new(step)))
             }
         }
     )*};
 }
+use register;
 
-register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
-register!(Image: RandomHorizontalFlip, RandomVerticalFlip);
 register!(Array: AdaptiveAvgPool, Cast, Grid, Standardize);
 
 impl From<SampleRows> for Step {

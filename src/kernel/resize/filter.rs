@@ -31,7 +31,7 @@ impl Filter {
         Self::Lanczos,
     ];
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Nearest => "nearest",
             Self::Box => "box",

@@ -1,11 +1,12 @@
 //! Crops of a fixed size.
 
 use super::PaddingMode;
+use super::operation::{Frame, ImageStep, Operation, allowed};
 use super::pad::Pad;
-use super::plan::{ImageStep, Operation, Plan, allowed};
+use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Planes, Region, Size};
+use crate::kernel::{Affine, Planes, Region, Size};
 use crate::random::Stream;
 use crate::transform::draws::Draws;
 
@@ -29,8 +30,8 @@ impl ImageStep for CenterCrop {
         allowed("CenterCrop", self.size).map(drop)
     }
 
-    fn output(&self, _: Size) -> Result<Size> {
-        Ok(self.size)
+    fn output(&self, input: Frame) -> Result<Frame> {
+        Ok(input.sized(self.size))
     }
 
     fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
@@ -38,7 +39,12 @@ impl ImageStep for CenterCrop {
         let [across, down] = shortfall(input, size);
         if across > 0 || down > 0 {
             let padding = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
-            plan.push(Pad::new(input, padding, PaddingMode::Constant, [0; 3])?);
+            plan.push(Pad::new(
+                input,
+                padding,
+                PaddingMode::Constant,
+                plan.fill([0; 3]),
+            )?);
         }
         // Python's `round`, which torchvision uses, sends halves to the even side.
         let offset = |spare: usize| (spare as f64 / 2.0).round_ties_even() as usize;
@@ -96,7 +102,12 @@ impl RandomCrop {
 
     fn pad(&self, plan: &mut Plan) -> Result<()> {
         if self.padding != [0; 4] {
-            plan.push(Pad::new(plan.size(), self.padding, self.mode, self.fill)?);
+            plan.push(Pad::new(
+                plan.size(),
+                self.padding,
+                self.mode,
+                plan.fill(self.fill),
+            )?);
         }
         let [across, down] = shortfall(plan.size(), self.size);
         if across > 0 || down > 0 {
@@ -111,7 +122,7 @@ impl RandomCrop {
                 plan.size(),
                 [across, down, across, down],
                 self.mode,
-                self.fill,
+                plan.fill(self.fill),
             )?);
         }
         Ok(())
@@ -123,8 +134,9 @@ impl ImageStep for RandomCrop {
         allowed("RandomCrop", self.size).map(drop)
     }
 
-    fn output(&self, input: Size) -> Result<Size> {
-        self.pad(&mut Plan::new(input)).map(|()| self.size)
+    fn output(&self, input: Frame) -> Result<Frame> {
+        self.pad(&mut Plan::new(input))
+            .map(|()| input.sized(self.size))
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
@@ -154,8 +166,16 @@ pub(super) fn place(size: Size, image: Size, random: &mut Stream) -> Region {
 pub(super) struct Crop(pub Region);
 
 impl Operation for Crop {
-    fn output(&self) -> Size {
-        self.0.size
+    fn describe(&self) -> String {
+        "crop".into()
+    }
+
+    fn output(&self, input: Frame) -> Frame {
+        input.sized(self.0.size)
+    }
+
+    fn to_input(&self) -> Affine {
+        Affine::shift(self.0.left as f64, self.0.top as f64)
     }
 
     fn input_region(&self, window: Region) -> Region {

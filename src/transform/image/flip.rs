@@ -1,10 +1,10 @@
 //! Flips.
 
-use super::plan::{ImageStep, Operation, Plan};
+use super::operation::{ImageStep, Operation, check_probability};
+use super::plan::Plan;
 use crate::Result;
-use crate::error::require;
 use crate::kernel::write::{Layout, Levels, write};
-use crate::kernel::{Isa, Mirror, Planes, Region, Size};
+use crate::kernel::{Affine, Isa, Mirror, Planes, Region, Size};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
 
@@ -25,13 +25,7 @@ macro_rules! random_flip {
 
         impl ImageStep for $name {
             fn check(&self) -> Result<()> {
-                let (name, p) = (stringify!($name), self.probability);
-                require!((0.0..=1.0).contains(&p), "{name}: p must be between 0 and 1, not {p}");
-                Ok(())
-            }
-
-            fn output(&self, input: Size) -> Result<Size> {
-                Ok(input)
+                check_probability(stringify!($name), self.probability)
             }
 
             fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
@@ -61,8 +55,21 @@ pub(super) struct Flip {
 }
 
 impl Operation for Flip {
-    fn output(&self) -> Size {
-        self.size
+    fn describe(&self) -> String {
+        "flip".into()
+    }
+
+    fn to_input(&self) -> Affine {
+        let axis = |is_flipped, len: usize| {
+            if is_flipped {
+                (-1.0, len as f64)
+            } else {
+                (1.0, 0.0)
+            }
+        };
+        let (across, left) = axis(self.mirror.horizontal, self.size.width);
+        let (down, top) = axis(self.mirror.vertical, self.size.height);
+        Affine([across, 0.0, left, 0.0, down, top])
     }
 
     fn input_region(&self, mut window: Region) -> Region {

@@ -3,6 +3,7 @@
 mod crop;
 mod flip;
 mod normalize;
+mod operation;
 mod pad;
 mod pipeline;
 mod plan;
@@ -13,9 +14,17 @@ pub use crop::{CenterCrop, RandomCrop};
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
 pub use normalize::{Normalize, ToTensor};
 pub use pad::PaddingMode;
+#[cfg(test)]
+mod tests;
+pub(super) use operation::ImageStep;
 pub(super) use pipeline::ImagePipeline;
-pub(super) use plan::{ImageStep, Plan};
+pub(super) use plan::Plan;
 pub use resize::Resize;
 pub use resized_crop::RandomResizedCrop;
 
 pub use crate::kernel::resize::Filter;
+
+use super::register;
+
+register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
+register!(Image: RandomHorizontalFlip, RandomVerticalFlip);

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::plan::{Operation, allowed};
+use super::operation::{Frame, Operation, allowed};
+
 use crate::codec::image::as_rgb;
-use crate::kernel::{Planes, Region, Size};
+use crate::kernel::{Affine, Planes, Region, Size};
 use crate::{Error, Result};
 
 /// What lies beyond an image's edge.
@@ -109,8 +110,16 @@ impl Pad {
 }
 
 impl Operation for Pad {
-    fn output(&self) -> Size {
-        self.output
+    fn describe(&self) -> String {
+        "pad".into()
+    }
+
+    fn output(&self, input: Frame) -> Frame {
+        input.sized(self.output)
+    }
+
+    fn to_input(&self) -> Affine {
+        Affine::shift(-(self.columns.before as f64), -(self.rows.before as f64))
     }
 
     fn input_region(&self, window: Region) -> Region {

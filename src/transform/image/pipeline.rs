@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::plan::{ImageStep, Plan};
+use super::operation::{Frame, ImageStep};
+use super::plan::Plan;
 use crate::codec::image::{self, CHANNELS, Picture};
 use crate::format::Value;
 use crate::kernel::write::{Layout, Levels, write};
@@ -70,11 +71,23 @@ impl ImagePipeline {
     pub(in crate::transform) fn output(&self, input: Size) -> Result<Size> {
         self.steps
             .iter()
-            .try_fold(input, |size, step| step.output(size))
+            .try_fold(
+                Frame {
+                    size: input,
+                    channels: 3,
+                    mask: None,
+                },
+                |frame, step| step.output(frame),
+            )
+            .map(|frame| frame.size)
     }
 
     pub(in crate::transform) fn plan(&self, value: &Value, draws: &mut Draws) -> Result<Plan> {
-        let mut plan = Plan::new(Picture::of(value)?.size);
+        let mut plan = Plan::new(Frame {
+            size: Picture::of(value)?.size,
+            channels: 3,
+            mask: None,
+        });
         self.steps
             .iter()
             .try_for_each(|step| step.plan(draws, &mut plan))?;

@@ -1,11 +1,12 @@
 //! Resizing.
 
 use super::Filter;
-use super::plan::{ImageStep, Operation, Plan, allowed};
+use super::operation::{Frame, ImageStep, Operation, allowed};
+use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
 use crate::kernel::resize::Resampling;
-use crate::kernel::{Isa, Planes, Region, Size};
+use crate::kernel::{Affine, Isa, Planes, Region, Size};
 use crate::transform::draws::Draws;
 
 /// Resizes an image, bit for bit as Pillow 13 does.
@@ -84,9 +85,10 @@ impl ImageStep for Resize {
         allowed("Resize", size).map(drop)
     }
 
-    fn output(&self, input: Size) -> Result<Size> {
+    fn output(&self, frame: Frame) -> Result<Frame> {
+        let input = frame.size;
         let side = match self.target {
-            Target::Exact(size) => return Ok(size),
+            Target::Exact(size) => return Ok(frame.sized(size)),
             Target::ShorterSide(side) => side,
         };
         let long = side * input.width.max(input.height) / input.width.min(input.height);
@@ -99,7 +101,7 @@ impl ImageStep for Resize {
         } else {
             (long, short)
         };
-        allowed("Resize", Size { width, height })
+        allowed("Resize", Size { width, height }).map(|size| frame.sized(size))
     }
 
     fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
@@ -110,8 +112,8 @@ impl ImageStep for Resize {
         } = *self;
         plan.push(Resampling {
             from: plan.size(),
-            to: self.output(plan.size())?,
-            filter,
+            to: self.output(plan.frame())?.size,
+            filter: plan.filter(filter),
             horizontal_first,
         });
         Ok(())
@@ -119,8 +121,16 @@ impl ImageStep for Resize {
 }
 
 impl Operation for Resampling {
-    fn output(&self) -> Size {
-        self.to
+    fn describe(&self) -> String {
+        format!("resize, {}", self.filter.name())
+    }
+
+    fn output(&self, input: Frame) -> Frame {
+        input.sized(self.to)
+    }
+
+    fn to_input(&self) -> Affine {
+        Affine::stretch(self.to, self.from)
     }
 
     fn input_region(&self, window: Region) -> Region {

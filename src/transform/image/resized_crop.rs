@@ -1,7 +1,8 @@
 //! The crop of the Inception and ResNet training recipes.
 
 use super::crop::{Crop, place};
-use super::plan::{ImageStep, Plan, allowed};
+use super::operation::{Frame, ImageStep, allowed};
+use super::plan::Plan;
 use super::{Filter, Resize};
 use crate::Result;
 use crate::error::require;
@@ -104,8 +105,8 @@ impl ImageStep for RandomResizedCrop {
         allowed("RandomResizedCrop", self.size).map(drop)
     }
 
-    fn output(&self, _: Size) -> Result<Size> {
-        Ok(self.size)
+    fn output(&self, input: Frame) -> Result<Frame> {
+        Ok(input.sized(self.size))
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {

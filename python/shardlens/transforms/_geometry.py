@@ -1,19 +1,10 @@
-"""Steps for `Loader(transform=...)`, with torchvision's names, arguments and defaults.
-
-A step only describes what is to be done. The loader checks and runs it.
-"""
+"""Steps that resize, crop, pad and flip."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import as_list, dtype_name, filter_name, require_antialias, spread
-from ._described import Described
-
-Size = int | Sequence[int]
-
-
-class Step(Described):
-    """The base of the steps."""
+from .._arguments import as_list, filter_name, require_antialias, spread
+from ._step import Size, Step
 
 
 class Resize(Step):
@@ -96,67 +87,3 @@ class RandomVerticalFlip(Step):
 
     def __init__(self, p: float = 0.5) -> None:
         self.p = p
-
-
-class ToTensor(Step):
-    """Gives float32 in 0..1. Just before `Normalize` it changes nothing."""
-
-
-class Normalize(Step):
-    """Gives (level / 255 - mean) / std: torchvision's `ToTensor`, then its `Normalize`.
-
-    It is the last step. `dtype` rounds the float32 result to float16 or bfloat16.
-    """
-
-    def __init__(
-        self,
-        mean: float | Sequence[float],
-        std: float | Sequence[float],
-        inplace: bool = False,
-        *,
-        dtype: Any = "float32",
-    ) -> None:
-        self.mean = as_list(mean)
-        self.std = as_list(std)
-        self.dtype = dtype_name(dtype)
-
-
-class Grid(Step):
-    """Gives channels x h x h from (channels, h*h), or from (h*h, channels)."""
-
-    def __init__(self, token_first: bool = False) -> None:
-        self.token_first = token_first
-
-
-class AdaptiveAvgPool(Step):
-    """Averages the last two axes down to `size` x `size`. It never enlarges."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-
-class Standardize(Step):
-    """Gives each feature vector zero mean and unit deviation; a constant one gives 0.
-
-    Vectors run across the channels after `Grid`, and else along the last axis.
-    """
-
-    def __init__(self, eps: float = 1e-8) -> None:
-        self.eps = eps
-
-
-class Cast(Step):
-    """Converts an array to a floating-point type."""
-
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype_name(dtype)
-
-
-class SampleRows(Step):
-    """Reads `count` random rows, with replacement only if there are too few.
-
-    It is the first step. Fields that share their steps get the same rows.
-    """
-
-    def __init__(self, count: int) -> None:
-        self.count = count

@@ -1,14 +1,13 @@
-//! The steps of `shardlens.transforms`.
+//! Steps that resize, crop, pad and flip.
 
-use shardlens::Error;
 use shardlens::transform::*;
 
 use crate::errors::Outcome;
 use crate::options::Options;
 
-pub fn step(step: &Options<'_>) -> Outcome<Step> {
+pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
     let size = || step.get::<[usize; 2]>("size");
-    Ok(match &step.0[..] {
+    Ok(Some(match &step.0[..] {
         "CenterCrop" => size()
             .map(|[height, width]| CenterCrop::new(height, width))?
             .into(),
@@ -41,23 +40,6 @@ pub fn step(step: &Options<'_>) -> Outcome<Step> {
         }
         "RandomHorizontalFlip" => RandomHorizontalFlip::new(step.get("p")?).into(),
         "RandomVerticalFlip" => RandomVerticalFlip::new(step.get("p")?).into(),
-        "ToTensor" => ToTensor.into(),
-        "Normalize" => {
-            let (mean, std): (Vec<f32>, Vec<f32>) = (step.get("mean")?, step.get("std")?);
-            Normalize::new(&mean, &std)
-                .dtype(step.parse("dtype")?)
-                .into()
-        }
-        "Grid" if step.get("token_first")? => Grid::token_first().into(),
-        "Grid" => Grid::channel_first().into(),
-        "AdaptiveAvgPool" => AdaptiveAvgPool::new(step.get("size")?).into(),
-        "Standardize" => Standardize::new(step.get("eps")?).into(),
-        "Cast" => Cast::new(step.parse("dtype")?).into(),
-        "SampleRows" => SampleRows::new(step.get("count")?).into(),
-        other => {
-            return Err(
-                Error::Usage(format!("{other} is not a step of shardlens.transforms")).into(),
-            );
-        }
-    })
+        _ => return Ok(None),
+    }))
 }

@@ -1,0 +1,19 @@
+"""Steps for `Loader(transform=...)`, with torchvision's names, arguments and defaults.
+
+A step only describes what is to be done. The loader checks and runs it.
+"""
+
+from ._arrays import AdaptiveAvgPool as AdaptiveAvgPool
+from ._arrays import Cast as Cast
+from ._arrays import Grid as Grid
+from ._arrays import SampleRows as SampleRows
+from ._arrays import Standardize as Standardize
+from ._floats import Normalize as Normalize
+from ._floats import ToTensor as ToTensor
+from ._geometry import CenterCrop as CenterCrop
+from ._geometry import RandomCrop as RandomCrop
+from ._geometry import RandomHorizontalFlip as RandomHorizontalFlip
+from ._geometry import RandomResizedCrop as RandomResizedCrop
+from ._geometry import RandomVerticalFlip as RandomVerticalFlip
+from ._geometry import Resize as Resize
+from ._step import Step as Step

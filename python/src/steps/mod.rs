@@ -1,0 +1,23 @@
+//! The steps of `shardlens.transforms`, a file for each family.
+
+mod arrays;
+mod floats;
+mod geometry;
+
+use shardlens::Error;
+use shardlens::transform::Step;
+
+use crate::errors::Outcome;
+use crate::options::Options;
+
+/// Builds a step if its name is of this family.
+type Family = fn(&Options<'_>) -> Outcome<Option<Step>>;
+
+const FAMILIES: &[Family] = &[arrays::step, floats::step, geometry::step];
+
+pub fn step(step: &Options<'_>) -> Outcome<Step> {
+    let built = FAMILIES.iter().find_map(|family| family(step).transpose());
+    built.unwrap_or_else(|| {
+        Err(Error::Usage(format!("{} is not a step of shardlens.transforms", step.0)).into())
+    })
+}

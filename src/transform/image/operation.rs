@@ -1,0 +1,91 @@
+//! What a step on images states, and what the operations that it plans can do.
+
+use std::fmt::Debug;
+
+use super::plan::Plan;
+use crate::Result;
+use crate::error::require;
+use crate::kernel::{Affine, Mirror, Planes, Region, Size};
+use crate::transform::draws::Draws;
+
+/// An image between two steps, without its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::transform) struct Frame {
+    pub size: Size,
+    /// One or three. A single plane stands for three equal ones until a step tells them apart.
+    pub channels: usize,
+    /// For a mask, the value of what lies outside it.
+    pub mask: Option<u8>,
+}
+
+impl Frame {
+    pub fn sized(self, size: Size) -> Self {
+        Self { size, ..self }
+    }
+}
+
+/// A step on images, as the user states it.
+pub(in crate::transform) trait ImageStep: Debug + Send + Sync {
+    /// Refuses wrong arguments.
+    fn check(&self) -> Result<()>;
+
+    /// What an input becomes, or why the step cannot take it.
+    fn output(&self, input: Frame) -> Result<Frame> {
+        Ok(input)
+    }
+
+    /// In place of [`Self::output`], where that depends on the draws: the smallest and the largest.
+    fn outcomes(&self, input: Frame) -> Result<Vec<Frame>> {
+        Ok(vec![self.output(input)?])
+    }
+
+    /// Makes the step's draws, and adds the operations that they call for. An image and its mask
+    /// make the same draws.
+    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()>;
+}
+
+/// A step whose draws are made.
+pub(in crate::transform) trait Operation: Send + Sync {
+    /// A few words for [`Loader::explain`](crate::Loader::explain).
+    fn describe(&self) -> String;
+
+    fn output(&self, input: Frame) -> Frame {
+        input
+    }
+
+    /// The part of the input that `window` of the output depends on. Neither is ever empty.
+    fn input_region(&self, window: Region) -> Region {
+        window
+    }
+
+    /// Computes `window` from `input`, which holds exactly its input region and may be changed.
+    fn run(&self, input: Planes, window: Region) -> Planes;
+
+    /// Where each point of the output lies in the input.
+    fn to_input(&self) -> Affine {
+        Affine::IDENTITY
+    }
+
+    /// The flip that this is, if it is nothing more.
+    fn mirror(&self) -> Option<Mirror> {
+        None
+    }
+}
+
+/// Refuses a size that is empty or past the limit.
+pub(super) fn allowed(step: &str, size: Size) -> Result<Size> {
+    require!(
+        size.is_allowed(),
+        "{step} would give an image {size}; choose a size that gives between 1 and 2^28 pixels"
+    );
+    Ok(size)
+}
+
+/// Refuses what is not a probability.
+pub(super) fn check_probability(step: &str, p: f64) -> Result<()> {
+    require!(
+        (0.0..=1.0).contains(&p),
+        "{step}: p must be between 0 and 1, not {p}"
+    );
+    Ok(())
+}

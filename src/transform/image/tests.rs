@@ -1,0 +1,59 @@
+//! Planned equals step by step, over random chains of steps.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::flip::Flip;
+use super::operation::{Frame, Operation};
+use super::*;
+use crate::kernel::{Planes, Size};
+use crate::random::Key;
+use crate::transform::draws::Draws;
+use crate::transform::{Kind, Step};
+
+fn sides() -> impl Strategy<Value = (usize, usize)> {
+    (1..50usize, 1..50usize)
+}
+
+fn filter() -> impl Strategy<Value = Filter> {
+    prop::sample::select(&Filter::ALL[..])
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    use PaddingMode::*;
+    let mode = prop::sample::select(&[Constant, Edge, Reflect, Symmetric][..]);
+    prop_oneof![
+        (sides(), filter()).prop_map(|((h, w), f)| Resize::exact(h, w).filter(f).into()),
+        (sides(), filter()).prop_map(|((h, w), f)| RandomResizedCrop::new(h, w).filter(f).into()),
+        sides().prop_map(|(h, w)| CenterCrop::new(h, w).into()),
+        (sides(), prop::array::uniform4(0..30usize), mode).prop_map(|((h, w), padding, mode)| {
+            let crop = RandomCrop::new(h, w).padding(padding).pad_if_needed(true);
+            crop.padding_mode(mode).fill([1, 2, 3]).into()
+        }),
+        Just(RandomHorizontalFlip::new(0.5).into()),
+        Just(RandomVerticalFlip::new(0.5).into()),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
+
+    #[test]
+    fn planned_equals_step_by_step(
+        steps in prop::collection::vec(any_step(), 0..6),
+        (width, height, seed) in (1..80usize, 1..80usize, any::<u64>()),
+        (planes, channels) in prop::sample::select(&[(3, 3), (1, 3), (1, 1)][..]),
+    ) {
+        let size = Size { width, height };
+        let mut plan = Plan::new(Frame { size, channels, mask: None });
+        let mut draws = Draws::new(Key::new(seed, ""), false);
+        for step in &steps {
+            let Kind::Image(step) = &step.0 else { unreachable!() };
+            step.plan(&mut draws, &mut plan)?;
+        }
+        let image = || Planes::noise(seed, planes, size);
+        let (planned, mirror) = plan.run(|region| Ok(image().crop(region)))?;
+        let planned = Flip { size: plan.size(), mirror }.run(planned, plan.size().whole());
+        prop_assert!(planned == plan.run_step_by_step(image()));
+    }
+}
