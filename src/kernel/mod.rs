@@ -8,6 +8,7 @@ pub(crate) mod grid;
 mod isa;
 mod planes;
 pub(crate) mod resize;
+pub(crate) mod tone;
 pub(crate) mod write;
 
 pub use dtype::{DType, Element};

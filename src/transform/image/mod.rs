@@ -1,5 +1,6 @@
 //! Steps on images. Each is one file, and one name in the list that registers it.
 
+mod colour;
 mod crop;
 mod flip;
 mod normalize;
