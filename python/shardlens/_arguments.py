@@ -51,8 +51,3 @@ def filter_name(interpolation: Any) -> str:
 def dtype_name(dtype: Any) -> str:
     """A name, or a type of NumPy or torch."""
     return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
-
-
-def require_antialias(step: str, antialias: bool | None) -> None:
-    if antialias is False:
-        raise UsageError(f"{step} always antialiases, as Pillow does; drop antialias")

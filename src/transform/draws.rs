@@ -69,6 +69,13 @@ impl Draws {
         }
     }
 
+    /// Adds an outcome to the step that was recorded last.
+    pub fn amend(&mut self, name: &'static str, value: Drawn) {
+        if let Some(last) = self.record.as_mut().and_then(|record| record.last_mut()) {
+            last.values.push((name, value));
+        }
+    }
+
     pub fn record_region(&mut self, step: &'static str, Region { left, top, size }: Region) {
         let values = [
             ("top", top),

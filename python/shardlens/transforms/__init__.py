@@ -11,8 +11,10 @@ from ._arrays import Standardize as Standardize
 from ._floats import Normalize as Normalize
 from ._floats import ToTensor as ToTensor
 from ._geometry import CenterCrop as CenterCrop
+from ._geometry import Pad as Pad
 from ._geometry import RandomCrop as RandomCrop
 from ._geometry import RandomHorizontalFlip as RandomHorizontalFlip
+from ._geometry import RandomResize as RandomResize
 from ._geometry import RandomResizedCrop as RandomResizedCrop
 from ._geometry import RandomVerticalFlip as RandomVerticalFlip
 from ._geometry import Resize as Resize

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._arguments import as_list, filter_name, require_antialias, spread
+from .._arguments import as_list, filter_name, spread
 from ._step import Size, Step
+
+
+def _filter_names(interpolation: Any) -> list[str]:
+    return [filter_name(one) for one in as_list(interpolation)]
 
 
 class Resize(Step):
     """Resizes the shorter side to `size`, or to exactly (height, width).
 
+    Of several filters in `interpolation`, one is drawn for each image.
+    `antialias=False` gives OpenCV's bilinear and bicubic, within one level.
+    `upscale=False` makes no side longer than it was.
     `horizontal_first=True` gives the pixels of Pillow 12.0 and before.
     """
 
@@ -20,12 +27,39 @@ class Resize(Step):
         max_size: int | None = None,
         antialias: bool | None = True,
         *,
+        upscale: bool = True,
         horizontal_first: bool = False,
     ) -> None:
-        require_antialias("Resize", antialias)
         self.size = as_list(size)
-        self.interpolation = filter_name(interpolation)
+        self.interpolation = _filter_names(interpolation)
+        self.antialias = antialias
         self.max_size = max_size
+        self.upscale = upscale
+        self.horizontal_first = horizontal_first
+
+
+class RandomResize(Step):
+    """Resizes the shorter side to a length drawn from `min_size` to `max_size - 1`.
+
+    `cap_at_source=True` draws nothing past the image's own shorter side, unless that is
+    below `min_size`. The other arguments are those of `Resize`.
+    """
+
+    def __init__(
+        self,
+        min_size: int,
+        max_size: int,
+        interpolation: Any = "bilinear",
+        antialias: bool | None = True,
+        *,
+        cap_at_source: bool = False,
+        horizontal_first: bool = False,
+    ) -> None:
+        self.min_size = min_size
+        self.max_size = max_size
+        self.interpolation = _filter_names(interpolation)
+        self.antialias = antialias
+        self.cap_at_source = cap_at_source
         self.horizontal_first = horizontal_first
 
 
@@ -42,12 +76,26 @@ class RandomResizedCrop(Step):
         *,
         horizontal_first: bool = False,
     ) -> None:
-        require_antialias("RandomResizedCrop", antialias)
         self.size = spread(size, 2)
         self.scale = scale
         self.ratio = ratio
-        self.interpolation = filter_name(interpolation)
+        self.interpolation = _filter_names(interpolation)
+        self.antialias = antialias
         self.horizontal_first = horizontal_first
+
+
+class Pad(Step):
+    """Adds a border: one width, (across, down), or (left, top, right, bottom)."""
+
+    def __init__(
+        self,
+        padding: Size,
+        fill: int | Sequence[int] = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.padding = spread(padding, 4)
+        self.fill = spread(fill, 3)
+        self.padding_mode = padding_mode
 
 
 class CenterCrop(Step):

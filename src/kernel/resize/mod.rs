@@ -3,10 +3,12 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod filter;
+mod interpolation;
 mod portable;
 mod taps;
 
 pub use filter::Filter;
+pub(crate) use interpolation::Interpolation;
 use taps::Taps;
 
 use super::{Isa, Planes, Region, Size};
@@ -108,27 +110,33 @@ mod tests {
     use super::*;
     use crate::random::Key;
 
+    /// A size, the size to give it, and a window of that.
+    pub(super) fn any_geometry(case: u64) -> (Size, Size, Region) {
+        let mut random = Key::new(case, "resize").stream();
+        let mut side = || {
+            let longest = [2, 12, 70, 300][random.below(4) as usize];
+            1 + random.below(longest) as usize
+        };
+        let from = Size {
+            width: side(),
+            height: side(),
+        };
+        let to = Size {
+            width: side(),
+            height: side(),
+        };
+        let mut span = |len: usize| {
+            let start = random.below(len as u64) as usize;
+            start..start + 1 + random.below((len - start) as u64) as usize
+        };
+        let window = Region::new(span(to.width), span(to.height));
+        (from, to, window)
+    }
+
     #[test]
     fn a_vector_window_equals_that_part_of_the_portable_whole() {
         for case in 0..1500 {
-            let mut random = Key::new(case, "resize").stream();
-            let mut side = || {
-                let longest = [2, 12, 70, 300][random.below(4) as usize];
-                1 + random.below(longest) as usize
-            };
-            let from = Size {
-                width: side(),
-                height: side(),
-            };
-            let to = Size {
-                width: side(),
-                height: side(),
-            };
-            let mut span = |len: usize| {
-                let start = random.below(len as u64) as usize;
-                start..start + 1 + random.below((len - start) as u64) as usize
-            };
-            let window = Region::new(span(to.width), span(to.height));
+            let (from, to, window) = any_geometry(case);
             let filter = Filter::ALL[case as usize % Filter::ALL.len()];
             let resize = Resampling {
                 from,

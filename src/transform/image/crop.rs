@@ -2,7 +2,7 @@
 
 use super::PaddingMode;
 use super::operation::{Frame, ImageStep, Operation, allowed};
-use super::pad::Pad;
+use super::pad::Padding;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -39,7 +39,7 @@ impl ImageStep for CenterCrop {
         let [across, down] = shortfall(input, size);
         if across > 0 || down > 0 {
             let padding = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
-            plan.push(Pad::new(
+            plan.push(Padding::new(
                 input,
                 padding,
                 PaddingMode::Constant,
@@ -102,7 +102,7 @@ impl RandomCrop {
 
     fn pad(&self, plan: &mut Plan) -> Result<()> {
         if self.padding != [0; 4] {
-            plan.push(Pad::new(
+            plan.push(Padding::new(
                 plan.size(),
                 self.padding,
                 self.mode,
@@ -118,7 +118,7 @@ impl RandomCrop {
                 self.size,
                 plan.size()
             );
-            plan.push(Pad::new(
+            plan.push(Padding::new(
                 plan.size(),
                 [across, down, across, down],
                 self.mode,

@@ -9,18 +9,19 @@ mod pad;
 mod pipeline;
 mod plan;
 mod resize;
+mod resize_method;
 mod resized_crop;
 
 pub use crop::{CenterCrop, RandomCrop};
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
 pub use normalize::{Normalize, ToTensor};
-pub use pad::PaddingMode;
+pub use pad::{Pad, PaddingMode};
 #[cfg(test)]
 mod tests;
 pub(super) use operation::ImageStep;
 pub(super) use pipeline::ImagePipeline;
 pub(super) use plan::Plan;
-pub use resize::Resize;
+pub use resize::{RandomResize, Resize};
 pub use resized_crop::RandomResizedCrop;
 
 pub use crate::kernel::resize::Filter;
@@ -28,4 +29,5 @@ pub use crate::kernel::resize::Filter;
 use super::register;
 
 register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
+register!(Image: Pad, RandomResize);
 register!(Image: RandomHorizontalFlip, RandomVerticalFlip);

@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::operation::{Frame, Operation, allowed};
-
+use super::crop::Crop;
+use super::operation::{Frame, ImageStep, Operation, allowed};
+use super::plan::Plan;
 use crate::codec::image::as_rgb;
+use crate::error::require;
 use crate::kernel::{Affine, Planes, Region, Size};
+use crate::transform::draws::Draws;
 use crate::{Error, Result};
 
 /// What lies beyond an image's edge.
@@ -39,6 +42,84 @@ impl FromStr for PaddingMode {
                 ["constant", "edge", "reflect", "symmetric"],
             )),
         }
+    }
+}
+
+/// Adds a border to an image.
+#[derive(Clone, Debug)]
+pub struct Pad {
+    padding: [isize; 4],
+    fill: [u8; 3],
+    mode: PaddingMode,
+}
+
+impl Pad {
+    /// Black on the left, top, right and bottom. A negative width crops that side first.
+    pub fn new(padding: [isize; 4]) -> Self {
+        Self {
+            padding,
+            fill: [0; 3],
+            mode: PaddingMode::Constant,
+        }
+    }
+
+    /// The colour of constant padding.
+    pub fn fill(self, fill: [u8; 3]) -> Self {
+        Self { fill, ..self }
+    }
+
+    /// What the padding holds.
+    pub fn padding_mode(self, mode: PaddingMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    fn push(&self, plan: &mut Plan) -> Result<()> {
+        let Size { width, height } = plan.size();
+        let [left, top, right, bottom] = self.padding.map(|side| side.min(0).unsigned_abs());
+        let kept = Region::new(
+            left..width.saturating_sub(right),
+            top..height.saturating_sub(bottom),
+        );
+        require!(
+            kept.size.area() > 0,
+            "Pad: padding {:?} leaves nothing of an image {}; crop less",
+            self.padding,
+            plan.size()
+        );
+        if kept.size != plan.size() {
+            plan.push(Crop(kept));
+        }
+        let padding = self.padding.map(|side| side.max(0).unsigned_abs());
+        plan.push(Padding::new(
+            kept.size,
+            padding,
+            self.mode,
+            plan.fill(self.fill),
+        )?);
+        Ok(())
+    }
+}
+
+impl ImageStep for Pad {
+    fn check(&self) -> Result<()> {
+        let [left, top, right, bottom] = self.padding.map(|side| side.max(0).unsigned_abs());
+        allowed(
+            "Pad",
+            Size {
+                width: 1 + left + right,
+                height: 1 + top + bottom,
+            },
+        )
+        .map(drop)
+    }
+
+    fn output(&self, input: Frame) -> Result<Frame> {
+        let mut plan = Plan::new(input);
+        self.push(&mut plan).map(|()| plan.frame())
+    }
+
+    fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
+        self.push(plan)
     }
 }
 
@@ -79,14 +160,14 @@ impl Axis {
     }
 }
 
-pub(super) struct Pad {
+pub(super) struct Padding {
     columns: Axis,
     rows: Axis,
     output: Size,
     fill: [u8; 3],
 }
 
-impl Pad {
+impl Padding {
     /// `padding` is left, top, right, bottom.
     pub fn new(input: Size, padding: [usize; 4], mode: PaddingMode, fill: [u8; 3]) -> Result<Self> {
         let [left, top, right, bottom] = padding;
@@ -109,7 +190,7 @@ impl Pad {
     }
 }
 
-impl Operation for Pad {
+impl Operation for Padding {
     fn describe(&self) -> String {
         "pad".into()
     }

@@ -3,7 +3,7 @@
 use super::crop::{Crop, place};
 use super::operation::{Frame, ImageStep, allowed};
 use super::plan::Plan;
-use super::{Filter, Resize};
+use super::resize_method::{Method, method_builders};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Region, Size};
@@ -18,18 +18,17 @@ pub struct RandomResizedCrop {
     size: Size,
     scale: [f64; 2],
     ratio: [f64; 2],
-    resize: Resize,
+    method: Method,
 }
 
 impl RandomResizedCrop {
     /// Gives this size, from 8% to 100% of the area, at a ratio from 3:4 to 4:3.
     pub fn new(height: usize, width: usize) -> Self {
-        let (size, resize) = (Size { width, height }, Resize::exact(height, width));
         Self {
-            size,
+            size: Size { width, height },
             scale: [0.08, 1.0],
             ratio: [3.0 / 4.0, 4.0 / 3.0],
-            resize,
+            method: Method::default(),
         }
     }
 
@@ -49,21 +48,7 @@ impl RandomResizedCrop {
         }
     }
 
-    /// See [`Resize::filter`].
-    pub fn filter(self, filter: Filter) -> Self {
-        Self {
-            resize: self.resize.filter(filter),
-            ..self
-        }
-    }
-
-    /// See [`Resize::horizontal_first`].
-    pub fn horizontal_first(self, horizontal_first: bool) -> Self {
-        Self {
-            resize: self.resize.horizontal_first(horizontal_first),
-            ..self
-        }
-    }
+    method_builders!();
 
     fn draw(&self, image: Size, random: &mut Stream) -> Region {
         let round = |side: f64| side.round_ties_even() as usize;
@@ -102,7 +87,8 @@ impl ImageStep for RandomResizedCrop {
             self.scale,
             self.ratio
         );
-        allowed("RandomResizedCrop", self.size).map(drop)
+        allowed("RandomResizedCrop", self.size)?;
+        self.method.check("RandomResizedCrop")
     }
 
     fn output(&self, input: Frame) -> Result<Frame> {
@@ -110,9 +96,12 @@ impl ImageStep for RandomResizedCrop {
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-        let region = self.draw(plan.size(), &mut draws.next_stream());
+        let mut random = draws.next_stream();
+        let region = self.draw(plan.size(), &mut random);
         draws.record_region("RandomResizedCrop", region);
         plan.push(Crop(region));
-        self.resize.plan(draws, plan)
+        self.method
+            .push(self.method.draw(&mut random, draws), self.size, plan);
+        Ok(())
     }
 }

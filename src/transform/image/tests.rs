@@ -25,6 +25,12 @@ fn any_step() -> impl Strategy<Value = Step> {
     prop_oneof![
         (sides(), filter()).prop_map(|((h, w), f)| Resize::exact(h, w).filter(f).into()),
         (sides(), filter()).prop_map(|((h, w), f)| RandomResizedCrop::new(h, w).filter(f).into()),
+        sides().prop_map(|(h, w)| {
+            let resize = Resize::exact(h, w).antialias(false);
+            resize.filters([Filter::Bilinear, Filter::Bicubic]).into()
+        }),
+        Just(RandomResize::new(1, 12).filters(Filter::ALL).into()),
+        prop::array::uniform4(0..9isize).prop_map(|sides| Pad::new(sides).fill([4, 5, 6]).into()),
         sides().prop_map(|(h, w)| CenterCrop::new(h, w).into()),
         (sides(), prop::array::uniform4(0..30usize), mode).prop_map(|((h, w), padding, mode)| {
             let crop = RandomCrop::new(h, w).padding(padding).pad_if_needed(true);
