@@ -48,13 +48,13 @@ pub mod torch;
 pub mod transform;
 
 pub use bstr::BString;
-pub use codec::Array;
+pub use codec::{Array, ImageCodec};
 pub use dataset::{
     Condition, Dataset, FieldSummary, Item, Problem, Sample, Splitting, Summary, Verification,
     verify,
 };
 pub use error::{BadFile, Error, Result};
-pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Schema, Verify};
+pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Schema, Verify};
 pub use kernel::{DType, Element};
 pub use loader::{
     Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, LoaderStats, Part,

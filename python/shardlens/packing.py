@@ -16,10 +16,17 @@ Names = str | Iterable[str]
 
 
 class Storage(TypedDict, total=False):
-    """The options that `pack` and `Writer` share. They are those of `shardlens pack`."""
+    """The options that `pack` and `Writer` share. They are those of `shardlens pack`.
+
+    `max_side` and `jpeg_quality` are LOSSY. They and `codec` take one value, or a dict
+    from field to value.
+    """
 
     overwrite: bool
     shard_size: int | None
+    codec: str | Mapping[str, str] | None
+    max_side: int | Mapping[str, int] | None
+    jpeg_quality: int | Mapping[str, int] | None
     cast: Any
     shape: Mapping[str, Sequence[int]] | None
     compress: Names | None
@@ -30,6 +37,12 @@ class Storage(TypedDict, total=False):
     classes: Iterable[str] | None
 
 
+def _by_field(option: Any) -> list[Any]:
+    if isinstance(option, Mapping):
+        return list(option.items())
+    return [] if option is None else [(None, option)]
+
+
 def describe_storage(storage: Storage) -> dict[str, Any]:
     if unknown := storage.keys() - Storage.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -38,6 +51,9 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
     return {
         "overwrite": storage.get("overwrite", False),
         "shard_size": storage.get("shard_size"),
+        "codec": _by_field(storage.get("codec")),
+        "max_side": _by_field(storage.get("max_side")),
+        "jpeg_quality": _by_field(storage.get("jpeg_quality")),
         "cast": None if cast is None else dtype_name(cast),
         "shape": [(name, as_list(it)) for name, it in pairs(storage.get("shape"))],
         "compress": as_list(storage.get("compress") or []),

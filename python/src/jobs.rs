@@ -82,6 +82,15 @@ pub fn storage(options: &Options<'_>) -> Outcome<Storage> {
             storage.ids(column, names.into_iter().map(OsString::into_encoded_bytes))
         },
     )?;
+    for (field, codec) in options.get::<Vec<(Option<String>, String)>>("codec")? {
+        storage = storage.codec(field.as_deref(), codec.parse()?);
+    }
+    for (field, side) in options.get::<Vec<(Option<String>, _)>>("max_side")? {
+        storage = storage.max_side(field.as_deref(), side);
+    }
+    for (field, quality) in options.get::<Vec<(Option<String>, _)>>("jpeg_quality")? {
+        storage = storage.jpeg_quality(field.as_deref(), quality);
+    }
     let cast = options
         .get::<Option<String>>("cast")?
         .map(|dtype| dtype.parse())

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use super::{Array, Cause, jpeg, tiles};
+use super::{Array, Cause, ImageCodec, jpeg, tiles};
 use crate::Result;
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
 use crate::kernel::write::{Layout, Levels, write};
@@ -43,38 +43,78 @@ impl Picture {
         Self::from_form(&value.form).ok_or_else(|| value.damaged("its recorded size is impossible"))
     }
 
-    fn stored(self, codec: Codec, bytes: Vec<u8>) -> Encoded {
+    pub(super) fn stored(self, codec: Codec, bytes: Vec<u8>) -> Encoded {
         let shape = vec![self.size.height, self.size.width, self.channels, self.depth];
         Encoded::new(FieldKind::Image, Form { codec, shape }, bytes)
     }
 }
 
-/// Encodes an image file, whose format is judged by its content. Nothing of its pixels is lost.
-pub(crate) fn encode_file(bytes: Vec<u8>) -> Result<Encoded, Cause> {
-    if jpeg::is_jpeg(&bytes) {
-        let (size, channels) = jpeg::check(&bytes)?;
-        return Ok(Picture {
+/// A whole image with all its channels and bits.
+pub(crate) struct Pixels {
+    /// High bytes come first, so that the 8-bit image is the first planes at either depth.
+    pub(super) planes: Planes,
+    pub(super) depth: usize,
+}
+
+impl Pixels {
+    /// Takes interleaved, little-endian samples.
+    pub fn new(picture: Picture, samples: &[u8]) -> Self {
+        let Picture {
             size,
             channels,
-            depth: 1,
+            depth,
+        } = picture;
+        let mut planes = Planes::new(channels * depth, size);
+        for (number, plane) in planes
+            .pixels_mut()
+            .chunks_exact_mut(size.area())
+            .enumerate()
+        {
+            let offset = number % channels * depth + (depth - 1 - number / channels);
+            for (byte, pixel) in plane.iter_mut().zip(samples.chunks_exact(channels * depth)) {
+                *byte = pixel[offset];
+            }
         }
-        .stored(Codec::Jpeg, bytes));
+        Self { planes, depth }
     }
-    let image = decode_file(&bytes)?;
+
+    pub(super) fn picture(&self) -> Picture {
+        Picture {
+            size: self.planes.size(),
+            channels: self.planes.channels() / self.depth,
+            depth: self.depth,
+        }
+    }
+
+    /// Stores the pixels without loss.
+    pub(super) fn encode(mut self, codec: ImageCodec) -> Result<Encoded, Cause> {
+        let (picture, planes) = (self.picture(), self.planes.pixels_mut());
+        Ok(
+            match codec == ImageCodec::Raw || picture.size.area() <= RAW_AREA {
+                true => picture.stored(Codec::Raw, planes.to_vec()),
+                false => picture.stored(Codec::Tiles, tiles::encode(picture, planes)?),
+            },
+        )
+    }
+}
+
+/// Decodes an image file of any format but JPEG.
+pub(super) fn read_file(bytes: &[u8]) -> Result<Pixels, Cause> {
+    let image = decode_file(bytes)?;
     let size = Size {
         width: image.width() as usize,
         height: image.height() as usize,
     };
     let channels = usize::from(image.color().channel_count());
     match usize::from(image.color().bytes_per_pixel()) / channels {
-        depth @ 1..=2 => encode_pixels(
+        depth @ 1..=2 => Ok(Pixels::new(
             Picture {
                 size,
                 channels,
                 depth,
             },
             image.as_bytes(),
-        ),
+        )),
         _ => Err("its samples are floating-point numbers; save it as an array instead".into()),
     }
 }
@@ -128,30 +168,6 @@ fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
     Ok(image)
 }
 
-/// Encodes interleaved, little-endian samples.
-pub(crate) fn encode_pixels(picture: Picture, samples: &[u8]) -> Result<Encoded, Cause> {
-    let Picture {
-        size,
-        channels,
-        depth,
-    } = picture;
-    let mut planes = Vec::with_capacity(samples.len());
-    // High bytes come first, so that the 8-bit image is the first planes at either depth.
-    for byte in (0..depth).rev() {
-        for channel in 0..channels {
-            planes.extend(
-                samples
-                    .chunks_exact(channels * depth)
-                    .map(|pixel| pixel[channel * depth + byte]),
-            );
-        }
-    }
-    Ok(match size.area() <= RAW_AREA {
-        true => picture.stored(Codec::Raw, planes),
-        false => picture.stored(Codec::Tiles, tiles::encode(picture, &planes)?),
-    })
-}
-
 /// Decodes `region` alone: to one plane if the image is grey, else to three.
 pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     let picture = Picture::of(value)?;
@@ -162,21 +178,34 @@ pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     let mut image = Planes::new(if picture.channels < 3 { 1 } else { 3 }, region.size);
     match value.form.codec {
         Codec::Tiles => tiles::decode(value, picture, region, &mut image)?,
-        Codec::Raw => {
-            let Size { width, height } = picture.size;
-            let planes = value.read_range(0..image.channels() * width * height)?;
-            for channel in 0..image.channels() {
-                for (y, source) in region.rows().enumerate() {
-                    let row = &planes[(channel * height + source) * width..];
-                    image
-                        .row_mut(channel, y)
-                        .copy_from_slice(&row[region.columns()]);
-                }
-            }
-        }
+        Codec::Raw => copy_raw(value, picture.size, region, &mut image)?,
         _ => return Err(value.damaged("its codec is not one for images")),
     }
     Ok(image)
+}
+
+/// Reads and checks only the rows of `region`.
+fn copy_raw(value: &Value, size: Size, region: Region, output: &mut Planes) -> Result<()> {
+    // The planes of a tiny image share one checksum, so one read serves them all.
+    let together = if size.area() <= RAW_AREA {
+        output.channels()
+    } else {
+        1
+    };
+    for first in (0..output.channels()).step_by(together) {
+        let start = first * size.area() + region.top * size.width;
+        let len = (together - 1) * size.area() + region.size.height * size.width;
+        let bytes = value.read_range(start..start + len)?;
+        for plane in 0..together {
+            for y in 0..region.size.height {
+                let row = &bytes[plane * size.area() + y * size.width..];
+                output
+                    .row_mut(first + plane, y)
+                    .copy_from_slice(&row[region.columns()]);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Shows a grey image as RGB.

@@ -1,12 +1,15 @@
 //! A value to bytes, and a region of it back: JPEG, lossless tiles, arrays.
 
 pub(crate) mod array;
+mod encoding;
 pub(crate) mod image;
 mod jpeg;
 mod tiles;
 mod zstandard;
 
 pub use array::Array;
+pub(crate) use encoding::Encoding;
+pub use encoding::ImageCodec;
 
 /// Why bytes could not be encoded or decoded. The caller knows which file they came from.
 pub(crate) type Cause = String;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use crate::format::{Codec, Field, Form, Io, Verify};
+use crate::format::{Codec, Field, Form, Io, Loss, Verify};
 use crate::{BadFile, Result};
 
 /// An overview of a stored dataset.
@@ -19,6 +19,8 @@ pub struct Summary {
     pub bytes: u64,
     /// One entry for each field.
     pub fields: Vec<FieldSummary>,
+    /// What the lossy options of packing did to each field.
+    pub lossy: Vec<Loss>,
     /// The bad files that packing was told to leave out.
     pub left_out: Vec<BadFile>,
 }
@@ -51,6 +53,7 @@ impl Summary {
                     .files()
                     .fold(0, |total, file| file.bytes.saturating_add(total)),
                 fields: fields.collect::<Result<_>>()?,
+                lossy: store.manifest.lossy.clone(),
                 left_out: catalogue.left_out()?,
             })
         })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileId, Schema, Staged, VERSION, sync_folder, unknown_version};
+use super::{FileId, Loss, Schema, Staged, VERSION, sync_folder, unknown_version};
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -25,6 +25,8 @@ pub(crate) struct Manifest {
     /// Identifies the keys, the columns and their order, however they are stored.
     pub identity: String,
     pub schema: Schema,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lossy: Vec<Loss>,
     pub catalogue: FileId,
     pub shards: Vec<ShardEntry>,
 }

@@ -3,9 +3,9 @@
 use bstr::BString;
 
 use super::Storage;
-use crate::codec::image::{self, Picture};
+use crate::codec::image::{Picture, Pixels};
 use crate::codec::{Array, Cause, array};
-use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Pooled, Record};
+use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
 use crate::kernel::floats::{self, Pooling};
 use crate::kernel::grid::{GridShape, transpose};
 use crate::kernel::{DType, Isa, Size};
@@ -19,6 +19,8 @@ pub(super) struct Draft {
     pub named: Vec<(String, Entry)>,
     /// The fields that hold NaN or infinity, with how many.
     pub non_finite: Vec<(String, u64)>,
+    /// One for each image that a lossy option applies to.
+    pub losses: Vec<Loss>,
 }
 
 impl Draft {
@@ -44,13 +46,27 @@ impl Draft {
                 bytes,
             )
         };
+        let encoding = storage.images.encoding(Some(&name));
+        let mut loss = Loss {
+            max_side: encoding.max_side,
+            jpeg_quality: encoding.jpeg_quality,
+            ..Loss::default()
+        };
         let value = match content {
             Content::Array(array) => return self.add_array(storage, name, array),
-            Content::ImageFile(bytes) => image::encode_file(bytes)?,
-            Content::Pixels(pixels) => image::encode_pixels(picture(&pixels)?, pixels.bytes())?,
+            Content::ImageFile(bytes) => encoding.file(bytes, &mut loss)?,
+            Content::Pixels(pixels) => {
+                encoding.pixels(Pixels::new(picture(&pixels)?, pixels.bytes()), &mut loss)?
+            }
             Content::Text(text) => plain(FieldKind::Text, text.into()),
             Content::Bytes(bytes) => plain(FieldKind::Bytes, bytes),
         };
+        if value.kind == FieldKind::Image && encoding.is_lossy() {
+            self.losses.push(Loss {
+                field: name.clone(),
+                ..loss
+            });
+        }
         self.push(name, None, value);
         Ok(())
     }

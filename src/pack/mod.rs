@@ -3,6 +3,7 @@
 mod destination;
 mod draft;
 mod dry_run;
+mod image_options;
 mod ordered;
 mod packer;
 mod registry;

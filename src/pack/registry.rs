@@ -68,6 +68,7 @@ impl Registry {
             mut record,
             named,
             non_finite,
+            losses,
         } = draft;
         if let Err(error) = self.fit(&mut record, named) {
             self.schema.fields.truncate(fields);
@@ -76,6 +77,7 @@ impl Registry {
             return Err(error);
         }
         self.tally.add(&self.schema, &record, non_finite);
+        self.tally.add_losses(losses);
         Ok(record)
     }
 
@@ -101,6 +103,7 @@ impl Registry {
                     .map(|()| self.schema.fields.push(field.clone()))?,
             }
         }
+        self.storage.images.check_aim(&self.schema)?;
         for (name, entry) in named {
             let Some(kind) = entry.kind() else { continue };
             if self.schema.columns.iter().all(|column| column.name != name) {
@@ -141,10 +144,31 @@ impl Registry {
         {
             return Err(Error::unknown("array field", name, arrays));
         }
+        self.check_image_options(excused)?;
         self.storage
             .ids
             .keys()
             .try_for_each(|column| self.schema.column(column).map(drop))
+    }
+
+    fn check_image_options(&self, excused: &[String]) -> Result<()> {
+        let images = self
+            .schema
+            .fields
+            .iter()
+            .filter(|field| field.kind == FieldKind::Image);
+        let images = Vec::from_iter(images.map(|field| &field.name));
+        for field in self.storage.images.fields() {
+            match field {
+                Some(name) if images.contains(&name) || excused.contains(name) => {}
+                Some(name) => return Err(Error::unknown("image field", name, images)),
+                None => require!(
+                    !images.is_empty() || !excused.is_empty(),
+                    "codec, max-side and jpeg-quality are for images, and there are none; drop them"
+                ),
+            }
+        }
+        Ok(())
     }
 
     /// A column's names in the order of their ids, given those that samples have.

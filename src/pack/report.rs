@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::BadFile;
-use crate::format::Manifest;
+use crate::format::{Loss, Manifest};
 use crate::source::Notes;
 
 /// The outcome of packing, with everything that was passed over.
@@ -22,6 +22,8 @@ pub struct PackReport {
     pub bytes: u64,
     /// A hash of every stored byte.
     pub fingerprint: String,
+    /// What the lossy options did to each field.
+    pub lossy: Vec<Loss>,
     /// How many entries of the source are not samples, for each reason.
     pub ignored: BTreeMap<&'static str, u64>,
     /// What deserves a look.
@@ -42,6 +44,7 @@ impl PackReport {
             shards: manifest.shards.len(),
             bytes: manifest.files().map(|file| file.bytes).sum(),
             fingerprint: manifest.fingerprint,
+            lossy: manifest.lossy,
             ignored: notes.ignored,
             warnings: notes.warnings,
             left_out: notes.bad_files,
@@ -56,6 +59,7 @@ impl PackReport {
             "shards": self.shards,
             "bytes": self.bytes,
             "fingerprint": self.fingerprint,
+            "lossy": self.lossy,
             "ignored": self.ignored,
             "warnings": self.warnings,
             "left_out": Vec::from_iter(self.left_out.iter().map(BadFile::to_json)),

@@ -128,6 +128,7 @@ impl Sink {
                 .map(|shard| shard.entry)
                 .collect(),
             schema,
+            lossy: registry.tally.lossy.clone(),
         };
         self.destination.publish(&mut manifest)?;
         Ok(manifest)

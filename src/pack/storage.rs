@@ -3,6 +3,8 @@
 use bstr::BString;
 use indexmap::{IndexMap, IndexSet};
 
+use super::image_options::ImageOptions;
+use crate::codec::ImageCodec;
 use crate::error::require;
 use crate::format::Magnification;
 use crate::kernel::DType;
@@ -14,6 +16,7 @@ use crate::{Error, Result};
 pub struct Storage {
     pub(super) overwrite: bool,
     pub(super) shard_bytes: u64,
+    pub(super) images: ImageOptions,
     pub(super) cast: Option<DType>,
     pub(super) shapes: IndexMap<String, Vec<usize>>,
     pub(super) compressed: IndexSet<String>,
@@ -28,6 +31,7 @@ impl Default for Storage {
         Self {
             overwrite: false,
             shard_bytes: 512 << 20,
+            images: ImageOptions::default(),
             cast: None,
             shapes: IndexMap::new(),
             compressed: IndexSet::new(),
@@ -56,6 +60,31 @@ impl Storage {
             shard_bytes: bytes,
             ..self
         }
+    }
+
+    /// How the images of `field`, or with `None` of all fields, are stored without loss.
+    pub fn codec(mut self, field: Option<&str>, codec: ImageCodec) -> Self {
+        self.images.codec.insert(field.map(Into::into), codec);
+        self
+    }
+
+    /// **Lossy.** Shrinks, by Lanczos, each image whose longer side exceeds `side`.
+    ///
+    /// A shrunk JPEG is stored as JPEG, by default at quality 95, and a shrunk 16-bit image keeps
+    /// 8 bits. `None` stands for the only image field: one of several must be named.
+    pub fn max_side(mut self, field: Option<&str>, side: usize) -> Self {
+        self.images.max_side.insert(field.map(Into::into), side);
+        self
+    }
+
+    /// **Lossy.** Encodes every image as JPEG, as Pillow does, unless it has alpha or 16 bits.
+    ///
+    /// `None` stands for the only image field: one of several must be named.
+    pub fn jpeg_quality(mut self, field: Option<&str>, quality: u8) -> Self {
+        self.images
+            .jpeg_quality
+            .insert(field.map(Into::into), quality);
+        self
     }
 
     /// Converts the floating-point arrays. A value that overflows is an error.
@@ -107,6 +136,7 @@ impl Storage {
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        self.images.check()?;
         require!(
             self.shard_bytes > 0,
             "the shard size must be at least one byte"

@@ -3,7 +3,7 @@
 use bstr::BString;
 use indexmap::IndexMap;
 
-use crate::format::{FieldKind, Magnification, Record, Schema};
+use crate::format::{FieldKind, Loss, Magnification, Record, Schema};
 use crate::source::Examples;
 
 type Shapes = IndexMap<Vec<usize>, Examples>;
@@ -12,6 +12,7 @@ type Shapes = IndexMap<Vec<usize>, Examples>;
 pub(super) struct Tally {
     samples: u64,
     fields: IndexMap<String, FieldTally>,
+    pub lossy: Vec<Loss>,
 }
 
 #[derive(Default)]
@@ -58,6 +59,19 @@ impl Tally {
         for (field, count) in non_finite {
             self.fields[&field].non_finite_values += count;
             self.fields[&field].non_finite.add(&record.key);
+        }
+    }
+
+    pub fn add_losses(&mut self, losses: Vec<Loss>) {
+        for loss in losses {
+            match self
+                .lossy
+                .iter_mut()
+                .find(|known| known.field == loss.field)
+            {
+                Some(known) => known.add(&loss),
+                None => self.lossy.push(loss),
+            }
         }
     }
 

@@ -1,8 +1,10 @@
 //! JPEG files, which are stored as they are and decoded by libjpeg-turbo.
 
+mod encode;
 mod library;
 mod scan;
 
+pub(super) use encode::{MAX_SIDE, encode};
 pub(super) use library::{check, decode};
 
 pub(super) fn is_jpeg(bytes: &[u8]) -> bool {

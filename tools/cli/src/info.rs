@@ -63,6 +63,7 @@ fn to_json(dataset: &Dataset, summary: &Summary, columns: &[(&Column, Counts)]) 
         "bytes": summary.bytes,
         "fields": Value::from_iter(fields),
         "columns": Value::from_iter(columns),
+        "lossy": summary.lossy,
         "left_out": Value::from_iter(summary.left_out.iter().map(BadFile::to_json)),
     })
 }
@@ -104,6 +105,9 @@ fn print(
             .iter()
             .map(|(shape, count)| (format!("{shape:?}"), *count));
         terminal.line(format_args!("               shapes {}", counted(shapes)));
+    }
+    for loss in &summary.lossy {
+        terminal.line(format_args!("LOSSY        {loss}"));
     }
     for (column, counts) in columns {
         terminal.line(format_args!(

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use shardlens::{ColumnKind, DType, Labels, Storage};
+use shardlens::{ColumnKind, DType, ImageCodec, Labels, Storage};
 
 #[derive(clap::Args)]
 pub struct StorageOptions {
@@ -14,6 +14,15 @@ pub struct StorageOptions {
     /// The size at which a shard ends [default: 536870912]
     #[arg(long, value_name = "BYTES")]
     shard_size: Option<u64>,
+    /// How images are stored without loss: auto (JPEG as it is, others as tiles) or raw
+    #[arg(long, value_name = "[FIELD=]CODEC", value_parser = maybe_named::<ImageCodec>)]
+    codec: Vec<(Option<String>, ImageCodec)>,
+    /// LOSSY: shrink images whose longer side exceeds N; a shrunk JPEG is stored at quality 95
+    #[arg(long, value_name = "[FIELD=]N", value_parser = maybe_named::<usize>)]
+    max_side: Vec<(Option<String>, usize)>,
+    /// LOSSY: encode images as JPEG at this quality, 1 to 100, unless they have alpha or 16 bits
+    #[arg(long, value_name = "[FIELD=]Q", value_parser = maybe_named::<u8>)]
+    jpeg_quality: Vec<(Option<String>, u8)>,
     /// Convert floating-point arrays: f16, bf16, f32 or f64
     #[arg(long, value_name = "DTYPE")]
     cast: Option<DType>,
@@ -59,6 +68,15 @@ impl StorageOptions {
             .pool
             .iter()
             .fold(storage, |storage, (field, side)| storage.pool(field, *side));
+        for (field, codec) in &self.codec {
+            storage = storage.codec(field.as_deref(), *codec);
+        }
+        for (field, side) in &self.max_side {
+            storage = storage.max_side(field.as_deref(), *side);
+        }
+        for (field, quality) in &self.jpeg_quality {
+            storage = storage.jpeg_quality(field.as_deref(), *quality);
+        }
         for (column, names) in [("mag", &self.mags), ("label", &self.classes)] {
             storage = names
                 .iter()
@@ -122,7 +140,14 @@ fn named<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
     Ok((name.trim().into(), parse(value)?))
 }
 
-fn named_list<T: FromStr<Err: Display>>(text: &str) -> Result<(String, Vec<T>), String> {
+fn maybe_named<T: FromStr<Err: Display>>(text: &str) -> Result<(Option<String>, T), String> {
+    match text.contains('=') {
+        true => named(text).map(|(name, value)| (Some(name), value)),
+        false => Ok((None, parse(text)?)),
+    }
+}
+
+pub fn named_list<T: FromStr<Err: Display>>(text: &str) -> Result<(String, Vec<T>), String> {
     let (name, values) = named::<String>(text)?;
     Ok((
         name,

@@ -77,6 +77,9 @@ impl Arguments {
 
     fn print(&self, report: &PackReport, terminal: &mut Terminal) {
         print_source(&report.layout, &report.ignored, &report.warnings, terminal);
+        for loss in &report.lossy {
+            terminal.line(format_args!("LOSSY: {loss}"));
+        }
         for file in &report.left_out {
             terminal.line(format_args!("left out: {:?}: {}", file.path, file.cause));
         }

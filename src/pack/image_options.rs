@@ -1,0 +1,83 @@
+//! The storage options for images, each for all image fields or for named ones.
+
+use indexmap::IndexMap;
+
+use crate::Result;
+use crate::codec::{Encoding, ImageCodec};
+use crate::error::require;
+use crate::format::{FieldKind, Schema};
+
+/// An option's values by field, where `None` stands for every field that is not named.
+type ByField<T> = IndexMap<Option<String>, T>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ImageOptions {
+    pub codec: ByField<ImageCodec>,
+    pub max_side: ByField<usize>,
+    pub jpeg_quality: ByField<u8>,
+}
+
+fn value_for<T: Copy>(values: &ByField<T>, field: Option<&str>) -> Option<T> {
+    let named = values.iter().find(|(name, _)| name.as_deref() == field);
+    named.map(|(_, value)| value).or(values.get(&None)).copied()
+}
+
+impl ImageOptions {
+    pub fn encoding(&self, field: Option<&str>) -> Encoding {
+        Encoding {
+            codec: value_for(&self.codec, field).unwrap_or_default(),
+            max_side: value_for(&self.max_side, field),
+            jpeg_quality: value_for(&self.jpeg_quality, field),
+        }
+    }
+
+    fn lossy_fields(&self) -> impl Iterator<Item = &Option<String>> {
+        self.max_side.keys().chain(self.jpeg_quality.keys())
+    }
+
+    /// The fields of all the options.
+    pub fn fields(&self) -> impl Iterator<Item = &Option<String>> {
+        self.lossy_fields().chain(self.codec.keys())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        require!(
+            self.max_side.values().all(|&side| side > 0),
+            "max-side must be at least 1"
+        );
+        require!(
+            self.jpeg_quality
+                .values()
+                .all(|quality| (1..=100).contains(quality)),
+            "jpeg-quality must be from 1 to 100"
+        );
+        for field in self.fields() {
+            let encoding = self.encoding(field.as_deref());
+            require!(
+                encoding.codec != ImageCodec::Raw || encoding.jpeg_quality.is_none(),
+                "an image cannot be stored both raw and as JPEG; drop codec or jpeg-quality, \
+                 or give them different fields"
+            );
+        }
+        Ok(())
+    }
+
+    /// One of several image fields may be a mask, whose ids a lossy option would blend.
+    pub fn check_aim(&self, schema: &Schema) -> Result<()> {
+        if self.lossy_fields().all(Option::is_some) {
+            return Ok(());
+        }
+        let images = schema
+            .fields
+            .iter()
+            .filter(|field| field.kind == FieldKind::Image);
+        let names = Vec::from_iter(images.map(|field| &field.name));
+        require!(
+            names.len() < 2,
+            "max-side and jpeg-quality would harm a mask, and there are several image fields, \
+             {names:?}; name each field that they are for, as in --max-side FIELD=512 or \
+             max_side={{\"FIELD\": 512}}"
+        );
+        Ok(())
+    }
+}
