@@ -178,7 +178,9 @@ def test_the_default_stain_jitter_is_mild_on_real_slides(tmp_path):
 
 
 def test_jitter_draws_from_torchvisions_ranges_in_any_order(draws_of):
-    jitter = step("ColorJitter", brightness=1.5, contrast=0.2, saturation=(2, 3), hue=0.1)
+    jitter = step(
+        "ColorJitter", brightness=1.5, contrast=0.2, saturation=(2, 3), hue=0.1
+    )
     draws, theirs = draws_of(jitter), torchvision_step(*jitter)
     for name in JITTERS:
         assert_uniform([draw[name] for draw in draws], *getattr(theirs, name))

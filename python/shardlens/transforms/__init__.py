@@ -8,6 +8,17 @@ from ._arrays import Cast as Cast
 from ._arrays import Grid as Grid
 from ._arrays import SampleRows as SampleRows
 from ._arrays import Standardize as Standardize
+from ._colour import ColorJitter as ColorJitter
+from ._colour import Grayscale as Grayscale
+from ._colour import HEDJitter as HEDJitter
+from ._colour import RandomAdjustSharpness as RandomAdjustSharpness
+from ._colour import RandomAutocontrast as RandomAutocontrast
+from ._colour import RandomEqualize as RandomEqualize
+from ._colour import RandomGrayscale as RandomGrayscale
+from ._colour import RandomInvert as RandomInvert
+from ._colour import RandomPosterize as RandomPosterize
+from ._colour import RandomSolarize as RandomSolarize
+from ._colour import Solarize as Solarize
 from ._floats import Normalize as Normalize
 from ._floats import ToTensor as ToTensor
 from ._geometry import CenterCrop as CenterCrop

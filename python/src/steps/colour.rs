@@ -41,7 +41,9 @@ fn color_jitter(step: &Options<'_>) -> Outcome<ColorJitter> {
     let mut jitter = ColorJitter::new(brightness, contrast, saturation, hue);
     for (name, set) in names.into_iter().zip(setters) {
         if step.get::<f64>(name).is_err() {
-            jitter = step.apply(jitter, name, |jitter, [low, high]: [f64; 2]| set(jitter, low, high))?;
+            jitter = step.apply(jitter, name, |jitter, [low, high]: [f64; 2]| {
+                set(jitter, low, high)
+            })?;
         }
     }
     Ok(jitter)

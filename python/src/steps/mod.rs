@@ -1,6 +1,7 @@
 //! The steps of `shardlens.transforms`, a file for each family.
 
 mod arrays;
+mod colour;
 mod floats;
 mod geometry;
 
@@ -13,7 +14,7 @@ use crate::options::Options;
 /// Builds a step if its name is of this family.
 type Family = fn(&Options<'_>) -> Outcome<Option<Step>>;
 
-const FAMILIES: &[Family] = &[arrays::step, floats::step, geometry::step];
+const FAMILIES: &[Family] = &[arrays::step, colour::step, floats::step, geometry::step];
 
 pub fn step(step: &Options<'_>) -> Outcome<Step> {
     let built = FAMILIES.iter().find_map(|family| family(step).transpose());

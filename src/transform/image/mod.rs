@@ -12,6 +12,7 @@ mod resize;
 mod resize_method;
 mod resized_crop;
 
+pub use colour::*;
 pub use crop::{CenterCrop, RandomCrop};
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
 pub use normalize::{Normalize, ToTensor};

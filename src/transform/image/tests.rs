@@ -19,6 +19,22 @@ fn filter() -> impl Strategy<Value = Filter> {
     prop::sample::select(&Filter::ALL[..])
 }
 
+fn any_colour_step() -> impl Strategy<Value = Step> {
+    prop::sample::select(crate::steps![
+        ColorJitter::new(0.5, 0.5, 0.5, 0.2),
+        Grayscale::new(1),
+        Grayscale::new(3),
+        HEDJitter::new(0.2),
+        RandomAdjustSharpness::new(1.7, 0.9),
+        RandomAutocontrast::new(0.9),
+        RandomEqualize::new(0.9),
+        RandomGrayscale::new(0.5),
+        RandomInvert::new(0.9),
+        RandomPosterize::new(3, 0.9),
+        RandomSolarize::new(100.0, 0.9),
+    ])
+}
+
 fn any_step() -> impl Strategy<Value = Step> {
     use PaddingMode::*;
     let mode = prop::sample::select(&[Constant, Edge, Reflect, Symmetric][..]);
@@ -38,6 +54,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         }),
         Just(RandomHorizontalFlip::new(0.5).into()),
         Just(RandomVerticalFlip::new(0.5).into()),
+        any_colour_step(),
     ]
 }
 
@@ -55,6 +72,10 @@ proptest! {
         let mut draws = Draws::new(Key::new(seed, ""), false);
         for step in &steps {
             let Kind::Image(step) = &step.0 else { unreachable!() };
+            // Stains cannot be told apart in one channel.
+            if plan.frame().channels == 1 && step.output(plan.frame()).is_err() {
+                continue;
+            }
             step.plan(&mut draws, &mut plan)?;
         }
         let image = || Planes::noise(seed, planes, size);

@@ -117,7 +117,9 @@ impl ImageStep for ColorJitter {
         draws.record("ColorJitter", || {
             let wanted = (0..order.len()).filter(is_wanted);
             let amounts = wanted.map(|at| (PROPERTIES[at].name, Drawn::Number(amounts[at])));
-            amounts.chain([("order", Drawn::Rows(order.into()))]).collect()
+            amounts
+                .chain([("order", Drawn::Rows(order.into()))])
+                .collect()
         });
         Ok(())
     }

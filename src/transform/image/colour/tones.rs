@@ -95,7 +95,10 @@ fn check_argument(step: &str, adjustment: Adjustment) -> Result<()> {
             );
         }
         Adjustment::Posterize(bits) => {
-            require!(bits <= 8, "{step}: bits must be between 0 and 8, not {bits}");
+            require!(
+                bits <= 8,
+                "{step}: bits must be between 0 and 8, not {bits}"
+            );
         }
         Adjustment::Solarize(threshold) => {
             require!(
