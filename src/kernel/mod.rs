@@ -6,6 +6,7 @@ pub(crate) mod floats;
 mod geometry;
 pub(crate) mod grid;
 mod isa;
+pub(crate) mod jpeg;
 mod planes;
 pub(crate) mod resize;
 pub(crate) mod tone;

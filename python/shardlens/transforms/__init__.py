@@ -29,4 +29,5 @@ from ._geometry import RandomResize as RandomResize
 from ._geometry import RandomResizedCrop as RandomResizedCrop
 from ._geometry import RandomVerticalFlip as RandomVerticalFlip
 from ._geometry import Resize as Resize
+from ._jpeg import JPEG as JPEG
 from ._step import Step as Step

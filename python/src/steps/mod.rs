@@ -4,6 +4,7 @@ mod arrays;
 mod colour;
 mod floats;
 mod geometry;
+mod jpeg;
 
 use shardlens::Error;
 use shardlens::transform::Step;
@@ -14,7 +15,13 @@ use crate::options::Options;
 /// Builds a step if its name is of this family.
 type Family = fn(&Options<'_>) -> Outcome<Option<Step>>;
 
-const FAMILIES: &[Family] = &[arrays::step, colour::step, floats::step, geometry::step];
+const FAMILIES: &[Family] = &[
+    arrays::step,
+    colour::step,
+    floats::step,
+    geometry::step,
+    jpeg::step,
+];
 
 pub fn step(step: &Options<'_>) -> Outcome<Step> {
     let built = FAMILIES.iter().find_map(|family| family(step).transpose());

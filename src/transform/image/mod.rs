@@ -3,6 +3,7 @@
 mod colour;
 mod crop;
 mod flip;
+mod jpeg;
 mod normalize;
 mod operation;
 mod pad;
@@ -15,6 +16,7 @@ mod resized_crop;
 pub use colour::*;
 pub use crop::{CenterCrop, RandomCrop};
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
+pub use jpeg::Jpeg;
 pub use normalize::{Normalize, ToTensor};
 pub use pad::{Pad, PaddingMode};
 #[cfg(test)]
@@ -32,3 +34,4 @@ use super::register;
 register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
 register!(Image: Pad, RandomResize);
 register!(Image: RandomHorizontalFlip, RandomVerticalFlip);
+register!(Image: Jpeg);

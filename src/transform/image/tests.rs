@@ -55,6 +55,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         Just(RandomHorizontalFlip::new(0.5).into()),
         Just(RandomVerticalFlip::new(0.5).into()),
         any_colour_step(),
+        Just(Jpeg::between(1, 100).into()),
     ]
 }
 
