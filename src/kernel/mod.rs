@@ -10,6 +10,7 @@ pub(crate) mod jpeg;
 mod planes;
 pub(crate) mod resize;
 pub(crate) mod tone;
+pub(crate) mod warp;
 pub(crate) mod write;
 
 pub use dtype::{DType, Element};

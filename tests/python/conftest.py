@@ -11,7 +11,7 @@ import shardlens as sl
 from pictures import ENCODINGS, write_picture, write_tree
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
-pytest.register_assert_rewrite("replay")
+pytest.register_assert_rewrite("replay", "whole_steps")
 
 
 @dataclass

@@ -8,6 +8,8 @@ from ._arrays import Cast as Cast
 from ._arrays import Grid as Grid
 from ._arrays import SampleRows as SampleRows
 from ._arrays import Standardize as Standardize
+from ._augment import RandAugment as RandAugment
+from ._augment import TrivialAugmentWide as TrivialAugmentWide
 from ._colour import ColorJitter as ColorJitter
 from ._colour import Grayscale as Grayscale
 from ._colour import HEDJitter as HEDJitter
@@ -31,3 +33,6 @@ from ._geometry import RandomVerticalFlip as RandomVerticalFlip
 from ._geometry import Resize as Resize
 from ._jpeg import JPEG as JPEG
 from ._step import Step as Step
+from ._warp import RandomAffine as RandomAffine
+from ._warp import RandomQuarterTurn as RandomQuarterTurn
+from ._warp import RandomRotation as RandomRotation

@@ -1,10 +1,12 @@
 //! The steps of `shardlens.transforms`, a file for each family.
 
 mod arrays;
+mod augment;
 mod colour;
 mod floats;
 mod geometry;
 mod jpeg;
+mod warp;
 
 use shardlens::Error;
 use shardlens::transform::Step;
@@ -21,6 +23,8 @@ const FAMILIES: &[Family] = &[
     floats::step,
     geometry::step,
     jpeg::step,
+    warp::step,
+    augment::step,
 ];
 
 pub fn step(step: &Options<'_>) -> Outcome<Step> {

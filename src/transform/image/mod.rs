@@ -1,5 +1,6 @@
 //! Steps on images. Each is one file, and one name in the list that registers it.
 
+mod augment;
 mod colour;
 mod crop;
 mod flip;
@@ -12,6 +13,8 @@ mod plan;
 mod resize;
 mod resize_method;
 mod resized_crop;
+mod turn;
+mod warp;
 
 pub use colour::*;
 pub use crop::{CenterCrop, RandomCrop};
@@ -21,11 +24,14 @@ pub use normalize::{Normalize, ToTensor};
 pub use pad::{Pad, PaddingMode};
 #[cfg(test)]
 mod tests;
+pub use augment::{RandAugment, TimmRandAugment, TrivialAugmentWide};
 pub(super) use operation::ImageStep;
 pub(super) use pipeline::ImagePipeline;
 pub(super) use plan::Plan;
 pub use resize::{RandomResize, Resize};
 pub use resized_crop::RandomResizedCrop;
+pub use turn::RandomQuarterTurn;
+pub use warp::{RandomAffine, RandomRotation};
 
 pub use crate::kernel::resize::Filter;
 
@@ -35,3 +41,4 @@ register!(Image: CenterCrop, RandomCrop, RandomResizedCrop, Resize);
 register!(Image: Pad, RandomResize);
 register!(Image: RandomHorizontalFlip, RandomVerticalFlip);
 register!(Image: Jpeg);
+register!(Image: RandomQuarterTurn);

@@ -35,6 +35,31 @@ fn any_colour_step() -> impl Strategy<Value = Step> {
     ])
 }
 
+fn any_warp() -> impl Strategy<Value = Step> {
+    let filter = prop::sample::select(&crate::kernel::warp::Warp::FILTERS[..]);
+    (filter, any::<bool>(), 0..6usize).prop_map(|(filter, expand, which)| {
+        let affine = RandomAffine::new(-180.0, 180.0)
+            .translate(0.5, 0.5)
+            .scale(0.3, 3.0);
+        let timm = TimmRandAugment::new("rand-m7-mstd0.5-inc1-p1").unwrap();
+        match which {
+            0 => RandomRotation::new(-180.0, 180.0)
+                .expand(expand)
+                .filter(filter)
+                .into(),
+            1 => affine
+                .shear_x(-40.0, 40.0)
+                .filter(filter)
+                .fill([1, 2, 3])
+                .into(),
+            2 => RandAugment::default().filter(filter).into(),
+            3 => TrivialAugmentWide::default().filter(filter).into(),
+            4 => timm.filter(filter).into(),
+            _ => RandomQuarterTurn::default().into(),
+        }
+    })
+}
+
 fn any_step() -> impl Strategy<Value = Step> {
     use PaddingMode::*;
     let mode = prop::sample::select(&[Constant, Edge, Reflect, Symmetric][..]);
@@ -56,6 +81,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         Just(RandomVerticalFlip::new(0.5).into()),
         any_colour_step(),
         Just(Jpeg::between(1, 100).into()),
+        any_warp(),
     ]
 }
 

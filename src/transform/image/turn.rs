@@ -1,0 +1,103 @@
+//! Quarter turns, as a transposition and a flip.
+
+use super::flip::Flip;
+use super::operation::{Frame, ImageStep, Operation};
+use super::plan::Plan;
+use crate::Result;
+use crate::error::require;
+use crate::kernel::warp::transpose;
+use crate::kernel::{Affine, Isa, Mirror, Planes, Region, Size};
+use crate::transform::Drawn;
+use crate::transform::draws::Draws;
+
+/// Turns an image counter-clockwise by a random number of quarters, as NumPy's `rot90` does.
+#[derive(Clone, Debug)]
+pub struct RandomQuarterTurn {
+    turns: Vec<usize>,
+}
+
+impl RandomQuarterTurn {
+    /// Draws one of `turns`, each from 0 to 3, with equal chances.
+    pub fn new(turns: &[usize]) -> Self {
+        Self {
+            turns: turns.to_vec(),
+        }
+    }
+}
+
+impl Default for RandomQuarterTurn {
+    fn default() -> Self {
+        Self::new(&[0, 1, 2, 3])
+    }
+}
+
+impl ImageStep for RandomQuarterTurn {
+    fn check(&self) -> Result<()> {
+        require!(
+            !self.turns.is_empty() && self.turns.iter().all(|&turns| turns < 4),
+            "RandomQuarterTurn: turns must be one or more of 0, 1, 2 and 3, not {:?}",
+            self.turns
+        );
+        Ok(())
+    }
+
+    fn outcomes(&self, input: Frame) -> Result<Vec<Frame>> {
+        let mut frames: Vec<_> = [input, Transpose.output(input)]
+            .into_iter()
+            .enumerate()
+            .filter(|(parity, _)| self.turns.iter().any(|turns| turns % 2 == *parity))
+            .map(|(_, frame)| frame)
+            .collect();
+        frames.dedup();
+        Ok(frames)
+    }
+
+    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
+        let turns = self.turns[draws.next_stream().below(self.turns.len() as u64) as usize];
+        draws.record("RandomQuarterTurn", || vec![("turns", Drawn::Count(turns))]);
+        turn(plan, turns);
+        Ok(())
+    }
+}
+
+/// Plans up to three quarter turns, counter-clockwise.
+pub(super) fn turn(plan: &mut Plan, turns: usize) {
+    if turns % 2 == 1 {
+        plan.push(Transpose);
+    }
+    if turns != 0 {
+        let mirror = Mirror {
+            horizontal: turns != 1,
+            vertical: turns != 3,
+        };
+        let size = plan.size();
+        plan.push(Flip { size, mirror });
+    }
+}
+
+struct Transpose;
+
+impl Operation for Transpose {
+    fn describe(&self) -> String {
+        "transpose".into()
+    }
+
+    fn output(&self, input: Frame) -> Frame {
+        input.sized(Size {
+            width: input.size.height,
+            height: input.size.width,
+        })
+    }
+
+    fn to_input(&self) -> Affine {
+        Affine([0.0, 1.0, 0.0, 1.0, 0.0, 0.0])
+    }
+
+    fn input_region(&self, window: Region) -> Region {
+        Region::new(window.rows(), window.columns())
+    }
+
+    fn run(&self, input: Planes, _: Region) -> Planes {
+        transpose(Isa::best(), &input)
+    }
+}

@@ -1,0 +1,15 @@
+//! Rotations and other affine maps.
+
+mod affine;
+mod rotation;
+mod sampling;
+
+pub(super) use affine::Motion;
+pub use affine::RandomAffine;
+pub use rotation::RandomRotation;
+pub(super) use rotation::Rotation;
+pub(super) use sampling::Sampling;
+
+use crate::transform::register;
+
+register!(Image: RandomAffine, RandomRotation);
