@@ -37,6 +37,7 @@ mod format;
 mod kernel;
 mod loader;
 mod pack;
+mod preview;
 mod progress;
 mod random;
 mod sampler;
@@ -61,6 +62,7 @@ pub use loader::{
     Pass, Ranks,
 };
 pub use pack::{DryRun, Pack, PackReport, Storage, Writer};
+pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
 pub use source::{Content, Labels};

@@ -4,6 +4,7 @@ mod info;
 mod list;
 mod options;
 mod pack;
+mod preview;
 mod terminal;
 mod verify;
 
@@ -29,6 +30,8 @@ enum Command {
     Info(info::Arguments),
     /// List the samples with their columns
     Ls(list::Arguments),
+    /// Draw samples with their labels on a PNG contact sheet
+    Preview(preview::Arguments),
     /// Check every byte, and name each damaged sample
     Verify(verify::Arguments),
 }
@@ -52,6 +55,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Pack(arguments) => arguments.run(&mut terminal),
         Command::Info(arguments) => arguments.run(&mut terminal),
         Command::Ls(arguments) => arguments.run(&mut terminal),
+        Command::Preview(arguments) => arguments.run(&mut terminal),
         Command::Verify(arguments) => arguments.run(&mut terminal),
     };
     let printed = terminal.finish();

@@ -1,0 +1,170 @@
+//! [`PreviewBuilder`]: which samples and fields of a dataset a sheet shows.
+
+use super::panel::{Panel, SIDE};
+use super::sheet::Card;
+use super::{Augment, Preview};
+use crate::codec::image::{self, CHANNELS, Picture};
+use crate::error::require;
+use crate::kernel::{Planes, Size};
+use crate::random::{Key, Permutation};
+use crate::{Dataset, Error, FieldKind, Loader, Ranks, Result};
+
+/// Describes a [`Preview`] of a dataset.
+///
+/// ```
+/// use shardlens::{Augment, Dataset, Pack, Preview};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&scratch)?;
+/// # std::fs::create_dir_all("photos/cat")?;
+/// # image::RgbImage::new(320, 240).save("photos/cat/1.png")?;
+/// # Pack::new(["photos"]).run("photos.shards")?;
+/// let dataset = Dataset::open("photos.shards")?;
+/// Preview::builder(&dataset).augment(Augment::Crop).draw()?.save("sheet.png")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PreviewBuilder {
+    dataset: Dataset,
+    count: usize,
+    seed: u64,
+    fields: Vec<String>,
+    masks: Vec<String>,
+    augment: Option<Augment>,
+}
+
+impl PreviewBuilder {
+    pub(super) fn new(dataset: Dataset) -> Self {
+        Self {
+            dataset,
+            count: Preview::DEFAULT_COUNT,
+            seed: 0,
+            fields: Vec::new(),
+            masks: Vec::new(),
+            augment: None,
+        }
+    }
+
+    /// The most samples to show.
+    pub fn count(self, count: usize) -> Self {
+        Self { count, ..self }
+    }
+
+    /// Decides the samples, each as likely as any other, and their augmentation.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Shows this image field. If none is named, all are shown.
+    pub fn field(mut self, name: impl Into<String>) -> Self {
+        self.fields.push(name.into());
+        self
+    }
+
+    /// Shows this image field as a mask, with a colour for each id. It is not augmented.
+    pub fn mask(mut self, name: impl Into<String>) -> Self {
+        self.masks.push(name.into());
+        self
+    }
+
+    /// Also shows each image after these steps.
+    pub fn augment(self, augment: Augment) -> Self {
+        Self {
+            augment: Some(augment),
+            ..self
+        }
+    }
+
+    /// Reads the samples and draws the sheet.
+    pub fn draw(&self) -> Result<Preview> {
+        let fields = self.shown_fields()?;
+        let versions = 1 + usize::from(self.augment.is_some());
+        Preview::check_count(self.count, versions * fields.len())?;
+        let card = |index| {
+            let mut panels = Vec::new();
+            for field in &fields {
+                panels.push(self.stored(index, field)?);
+                panels.extend(self.augmented(index, field)?);
+            }
+            Ok(Card { index, panels })
+        };
+        let cards = self
+            .indices()
+            .into_iter()
+            .map(card)
+            .collect::<Result<Vec<_>>>()?;
+        Preview::draw(&self.dataset, &cards)
+    }
+
+    /// In the dataset's order, which keeps a class together.
+    fn indices(&self) -> Vec<u64> {
+        let len = self.dataset.len();
+        let order = Permutation::new(Key::new(self.seed, "preview"), len.max(1));
+        let mut indices = Vec::from_iter((0..len).take(self.count).map(|place| order.get(place)));
+        indices.sort_unstable();
+        indices
+    }
+
+    fn shown_fields(&self) -> Result<Vec<&String>> {
+        let fields = self.dataset.schema().fields.iter();
+        let images = fields.filter(|field| field.kind == FieldKind::Image);
+        let mut images = Vec::from_iter(images.map(|field| &field.name));
+        require!(
+            !images.is_empty(),
+            "the dataset has no image field to show; `shardlens info` lists what it holds"
+        );
+        let named = || self.fields.iter().chain(&self.masks);
+        if let Some(name) = named().find(|name| !images.contains(name)) {
+            return Err(Error::unknown("image field", name, images));
+        }
+        images.retain(|&image| self.fields.is_empty() || named().any(|name| name == image));
+        Ok(images)
+    }
+
+    fn stored(&self, index: u64, field: &String) -> Result<Panel> {
+        let position = self.dataset.schema().field(field)?;
+        let read = || match self.dataset.view.value(index, position)? {
+            Some(value) => {
+                let image = image::decode(&value, Picture::of(&value)?.size.whole())?;
+                Ok(Panel::new(field, image, self.masks.contains(field)))
+            }
+            None => Ok(Panel::absent(field)),
+        };
+        read().map_err(|error| self.dataset.blame(error, index, position))
+    }
+
+    /// Each image has a loader of its own, since samples may differ in their fields.
+    fn augmented(&self, index: u64, field: &String) -> Result<Option<Panel>> {
+        let Some(augment) = self.augment.filter(|_| !self.masks.contains(field)) else {
+            return Ok(None);
+        };
+        let sample = self.dataset.subset(vec![index])?.having(field)?;
+        if sample.is_empty() {
+            return Ok(Some(Panel::absent(augment.name())));
+        }
+        let loader = Loader::builder(&sample, 1)
+            .seed(Key::new(self.seed, "preview steps").word(index))
+            .ranks(Ranks {
+                rank: Some(0),
+                world_size: Some(1),
+            })
+            .threads(1)
+            .fields(&[field])
+            .transform(augment.steps())
+            .build()?;
+        let mut image = Planes::new(
+            CHANNELS,
+            Size {
+                width: SIDE,
+                height: SIDE,
+            },
+        );
+        for batch in &loader {
+            image
+                .pixels_mut()
+                .copy_from_slice(batch?.array(field)?.bytes());
+        }
+        Ok(Some(Panel::new(augment.name(), image, false)))
+    }
+}

@@ -1,0 +1,13 @@
+//! Samples to a contact sheet, for people to look at.
+
+mod augment;
+mod builder;
+mod canvas;
+mod caption;
+mod panel;
+mod sheet;
+mod text;
+
+pub use augment::Augment;
+pub use builder::PreviewBuilder;
+pub use sheet::Preview;
