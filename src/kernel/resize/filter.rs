@@ -51,6 +51,7 @@ impl Filter {
         }
     }
 
+    #[inline(always)]
     pub(super) fn weight(self, offset: f64) -> f64 {
         let x = offset.abs();
         match self {
@@ -70,6 +71,23 @@ fn sinc(x: f64) -> f64 {
     } else {
         (x * PI).sin() / (x * PI)
     }
+}
+
+/// The Lanczos weight within 2 * 10^-15, from one polynomial in place of two calls for sines.
+#[inline(always)]
+pub(super) fn estimate_lanczos(offset: f64) -> f64 {
+    let x = offset.abs();
+    let angle = (if x < 1.5 { x } else { 3.0 - x }) * (PI / 3.0);
+    let square = angle * angle;
+    let mut series = 1.0;
+    for n in [20.0, 18.0, 16.0, 14.0, 12.0, 10.0, 8.0, 6.0, 4.0, 2.0] {
+        series = 1.0 - square * (1.0 / (n * (n + 1.0))) * series;
+    }
+    // sin(3a) = sin(a) * (3 - 4 sin(a)^2)
+    let sine_squared = square * series * series;
+    let weight = sine_squared * (3.0 - 4.0 * sine_squared) * (3.0 / (PI * PI)) / (x * x);
+    let weight = if x < 3.0 { weight } else { 0.0 };
+    if x == 0.0 { 1.0 } else { weight }
 }
 
 impl FromStr for Filter {

@@ -5,6 +5,7 @@ mod avx2;
 mod filter;
 mod interpolation;
 mod portable;
+mod recent;
 mod taps;
 
 pub use filter::Filter;
@@ -40,21 +41,17 @@ impl Resampling {
     /// Computes `window` from `input`, which holds exactly its [`Self::input_region`].
     pub fn run(&self, isa: Isa, input: Planes, window: Region) -> Planes {
         let (from, to) = (self.from, self.to);
-        let across = |image: Planes| match from.width == to.width {
-            true => image,
-            false => horizontal(
-                isa,
-                &image,
-                &Taps::new(self.filter, from.width, to.width, window.columns()),
-            ),
+        let columns = (from.width != to.width)
+            .then(|| recent::taps(isa, self.filter, from.width, to.width, window.columns()));
+        let rows = (from.height != to.height)
+            .then(|| recent::taps(isa, self.filter, from.height, to.height, window.rows()));
+        let across = |image: Planes| match &columns {
+            Some(taps) => horizontal(isa, &image, taps),
+            None => image,
         };
-        let down = |image: Planes| match from.height == to.height {
-            true => image,
-            false => vertical(
-                isa,
-                &image,
-                &Taps::new(self.filter, from.height, to.height, window.rows()),
-            ),
+        let down = |image: Planes| match &rows {
+            Some(taps) => vertical(isa, &image, taps),
+            None => image,
         };
         if self.is_vertical_first() {
             across(down(input))

@@ -8,12 +8,12 @@ fn level(sum: i32) -> u8 {
 }
 
 pub(super) fn horizontal(input: &Planes, taps: &Taps, output: &mut Planes) {
+    let outputs = taps.by_output();
     for channel in 0..input.channels() {
         for y in 0..input.size().height {
             let row = input.row(channel, y);
-            for (x, value) in output.row_mut(channel, y).iter_mut().enumerate() {
-                let (first, weights) = taps.get(x);
-                let products = row[first..]
+            for (value, (first, weights)) in output.row_mut(channel, y).iter_mut().zip(&outputs) {
+                let products = row[*first..]
                     .iter()
                     .zip(weights)
                     .map(|(&v, w)| i32::from(v) * w);
@@ -24,12 +24,12 @@ pub(super) fn horizontal(input: &Planes, taps: &Taps, output: &mut Planes) {
 }
 
 pub(super) fn vertical(input: &Planes, taps: &Taps, output: &mut Planes) {
+    let outputs = taps.by_output();
     let mut sums = vec![0; input.size().width];
     for channel in 0..input.channels() {
-        for y in 0..taps.len() {
-            let (first, weights) = taps.get(y);
+        for (y, (first, weights)) in outputs.iter().enumerate() {
             sums.fill(HALF);
-            for (source, weight) in (first..).zip(weights) {
+            for (source, weight) in (*first..).zip(weights) {
                 for (sum, &value) in sums.iter_mut().zip(input.row(channel, source)) {
                     *sum += i32::from(value) * weight;
                 }
