@@ -131,6 +131,26 @@ mod tests {
     }
 
     #[test]
+    fn halving_and_quartering_equal_the_portable_result() {
+        for case in 0..300 {
+            let (ratio, width) = (2 + case % 3, 30 + case / 2);
+            let [from, to] = [ratio * width, width].map(|width| Size { width, height: 5 });
+            let filter = Filter::ALL[case % Filter::ALL.len()];
+            let resize = Resampling {
+                from,
+                to,
+                filter,
+                horizontal_first: false,
+            };
+            let window = Region::new(case % 7..width - case % 4, 0..5);
+            let input = || Planes::noise(case as u64, 2, from).crop(resize.input_region(window));
+            let [portable, best] =
+                [Isa::Portable, Isa::best()].map(|isa| resize.run(isa, input(), window));
+            assert!(portable == best, "{resize:?} {window:?}");
+        }
+    }
+
+    #[test]
     fn a_vector_window_equals_that_part_of_the_portable_whole() {
         for case in 0..1500 {
             let (from, to, window) = any_geometry(case);

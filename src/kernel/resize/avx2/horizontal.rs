@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
+use super::folded::Folded;
 use super::{Sums, Weights, levels, long};
 use crate::kernel::Planes;
 use crate::kernel::resize::taps::{HALF, Taps};
@@ -109,6 +110,10 @@ fn sweep<const LANES: usize, const PAIRS: usize, const MORE: bool>(
     output: &mut Planes,
 ) {
     let table = Table::new(taps, LANES);
+    let folded = if MORE { Folded::find(taps) } else { None };
+    let skipped = folded
+        .as_ref()
+        .map_or(0..0, |run| run.outputs.start / 8..run.outputs.end / 8);
     let pairs = if MORE { table.pairs } else { PAIRS };
     let (height, stride, width) = (input.size().height, input.stride(), taps.len());
     let by_row = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
@@ -124,7 +129,13 @@ fn sweep<const LANES: usize, const PAIRS: usize, const MORE: bool>(
             let sources = rows.map(|y| source.as_ptr().wrapping_add(y * stride));
             let targets = rows.map(|y| target.as_mut_ptr().wrapping_add(y * width).cast::<u64>());
             // Backwards, since the last group of a row spills into the start of the next.
-            for (index, group) in table.groups.iter().enumerate().rev() {
+            for index in (0..table.groups.len() - skipped.len()).rev() {
+                let index = if index < skipped.start {
+                    index
+                } else {
+                    index + skipped.len()
+                };
+                let group = &table.groups[index];
                 if MORE {
                     for row in sources {
                         _mm_prefetch::<_MM_HINT_T0>(
@@ -149,6 +160,9 @@ fn sweep<const LANES: usize, const PAIRS: usize, const MORE: bool>(
                 }
             }
         }
+    }
+    if let Some(folded) = folded {
+        folded.run(input, output);
     }
 }
 

@@ -3,6 +3,7 @@
 //! Weights have 23 bits and `vpmaddwd` takes 16, so each is split as `high * 2^11 + low`. The two
 //! sums are kept apart and joined at the end, which gives exactly the 32-bit sum.
 
+mod folded;
 mod horizontal;
 mod long;
 mod vertical;
