@@ -35,7 +35,7 @@ impl<const TAPS: usize> Point<TAPS> {
         // Counted from one pixel before the image, so that truncation rounds down.
         let position = (output as f64 + 0.5) * (from as f64 / to as f64) + 0.5;
         let next = position as usize;
-        let first = (next as f64 - position) - (TAPS / 2) as f64;
+        let first = (next as f64 - position) - (TAPS / 2 - 1) as f64;
         Self {
             inputs: std::array::from_fn(|tap| (next + tap).saturating_sub(TAPS / 2).min(from - 1)),
             weights: std::array::from_fn(|tap| {
