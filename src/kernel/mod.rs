@@ -1,5 +1,6 @@
 //! Arithmetic on pixels and arrays. A vector kernel has a portable twin that gives the same bits.
 
+pub(crate) mod blur;
 pub(crate) mod colour;
 mod dtype;
 pub(crate) mod floats;

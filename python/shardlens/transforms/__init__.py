@@ -21,6 +21,7 @@ from ._colour import RandomInvert as RandomInvert
 from ._colour import RandomPosterize as RandomPosterize
 from ._colour import RandomSolarize as RandomSolarize
 from ._colour import Solarize as Solarize
+from ._blur import GaussianBlur as GaussianBlur
 from ._floats import Normalize as Normalize
 from ._floats import ToTensor as ToTensor
 from ._geometry import CenterCrop as CenterCrop

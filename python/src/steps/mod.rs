@@ -2,6 +2,7 @@
 
 mod arrays;
 mod augment;
+mod blur;
 mod colour;
 mod floats;
 mod geometry;
@@ -19,6 +20,7 @@ type Family = fn(&Options<'_>) -> Outcome<Option<Step>>;
 
 const FAMILIES: &[Family] = &[
     arrays::step,
+    blur::step,
     colour::step,
     floats::step,
     geometry::step,

@@ -1,6 +1,7 @@
 //! Steps on images. Each is one file, and one name in the list that registers it.
 
 mod augment;
+mod blur;
 mod colour;
 mod crop;
 mod flip;
@@ -16,6 +17,7 @@ mod resized_crop;
 mod turn;
 mod warp;
 
+pub use blur::GaussianBlur;
 pub use colour::*;
 pub use crop::{CenterCrop, RandomCrop};
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
@@ -42,3 +44,4 @@ register!(Image: Pad, RandomResize);
 register!(Image: RandomHorizontalFlip, RandomVerticalFlip);
 register!(Image: Jpeg);
 register!(Image: RandomQuarterTurn);
+register!(Image: GaussianBlur);

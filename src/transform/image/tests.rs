@@ -82,6 +82,8 @@ fn any_step() -> impl Strategy<Value = Step> {
         any_colour_step(),
         Just(Jpeg::between(1, 100).into()),
         any_warp(),
+        Just(GaussianBlur::scipy().sigma(0.0, 4.0).into()),
+        (0..6usize, 0..6usize).prop_map(|(x, y)| GaussianBlur::new(2 * x + 1, 2 * y + 1).into()),
     ]
 }
 
