@@ -36,7 +36,7 @@ STEPS = [
     step("RandomGrayscale", p=0.7),
     step("Solarize"),
     *(step("RandomSolarize", threshold=at, p=0.8) for at in (0, 99.5, 255, 256)),
-    *(step("RandomPosterize", bits=bits, p=0.8) for bits in (0, 3, 8)),
+    *(step("RandomPosterize", bits=bits, p=0.8) for bits in (1, 3, 8)),
     *(step("RandomAdjustSharpness", sharpness_factor=f, p=0.8) for f in (0, 0.3, 1.9)),
     step("RandomInvert"),
     step("RandomAutocontrast", p=0.9),
@@ -153,6 +153,11 @@ def test_a_crop_before_or_after_and_one_channel_equal_torchvision(tones, colour)
 )
 def test_every_colour_equals_torchvision(every_colour, colour):
     assert_equals_torchvision(every_colour, [colour])
+
+
+def test_keeping_no_bits_gives_black(tones):
+    steps = [step("RandomPosterize", bits=0, p=1)]
+    assert {int(pixels.max()) for _, pixels, _ in samples(tones, steps)} == {0}
 
 
 def test_photographs_equal_torchvision(photos):
