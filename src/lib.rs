@@ -58,8 +58,8 @@ pub use error::{BadFile, Error, Result};
 pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Schema, Verify};
 pub use kernel::{DType, Element};
 pub use loader::{
-    Batch, BatchArray, Collate, HostMemory, Loader, LoaderBuilder, LoaderState, LoaderStats, Part,
-    Pass, Ranks,
+    Batch, BatchArray, Collate, Explanation, HostMemory, Loader, LoaderBuilder, LoaderState,
+    LoaderStats, Part, Pass, Ranks,
 };
 pub use pack::{DryRun, Pack, PackReport, Storage, Writer};
 pub use preview::{Augment, Preview, PreviewBuilder};

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _delivery, _native
+from ._arguments import as_list, pairs
 from ._foreign import ForeignSampler
 from .collation import Pad
 from .dataset import Dataset
 from .errors import UsageError
 from .samplers import Sampler, Shuffle, Tuples
-from .transforms import Step
+from .transforms._step import Steps, describe_steps
 
-Steps = Step | Sequence[Step]
+Masks = str | Sequence[str] | Mapping[str, int]
 Transform = Steps | Mapping[Any, Steps]
 
 
@@ -36,6 +37,8 @@ class Loader:
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
         transform: Steps for the one image field, or a dict from a field to its steps.
             A tuple of fields shares its draws.
+        masks: The image fields that are masks, or a dict from each to the value of what
+            lies outside it (0). They move by nearest neighbour and keep their values.
         fields: Reads only these.
         collate: For each field whose shape varies, "list", "pad", "concat" or a `Pad`.
         channels_last: The memory format of images, whose shape stays N x C x H x W.
@@ -59,6 +62,7 @@ class Loader:
         num_threads: int | None = None,
         device: Any = None,
         transform: Transform | None = None,
+        masks: Masks | None = None,
         fields: Sequence[str] | None = None,
         collate: Mapping[str, str | Pad] | None = None,
         drop_last: bool = False,
@@ -82,6 +86,7 @@ class Loader:
             "seed": seed,
             "num_threads": num_threads,
             "transform": _describe_transform(transform),
+            "masks": _describe_masks(masks),
             "fields": fields,
             "collate": _describe_collate(collate),
             "drop_last": drop_last,
@@ -142,6 +147,15 @@ class Loader:
         indices = self._native.indices(start, count).view(np.int64)
         return indices.reshape(-1, order.size) if isinstance(order, Tuples) else indices
 
+    def explain(self) -> dict[str, float]:
+        """Prints the plan of the epoch's first sample. Nothing is read.
+
+        Returns, for each image field, the share of the stored pixels that is decoded.
+        """
+        text, shares = self._native.explain()
+        print(text)
+        return dict(shares)
+
     def stats(self) -> dict[str, float]:
         """The batches and samples so far, and where the seconds went.
 
@@ -191,20 +205,15 @@ def _describe_transform(transform: Transform | None) -> list[Any]:
         return []
     by_field = transform if isinstance(transform, Mapping) else {(): transform}
     return [
-        ([names] if isinstance(names, str) else names, _describe_steps(steps))
+        ([names] if isinstance(names, str) else names, describe_steps(steps))
         for names, steps in by_field.items()
     ]
 
 
-def _describe_steps(steps: Steps) -> list[Any]:
-    listed = steps if isinstance(steps, Sequence) else [steps]
-    for step in listed:
-        if not isinstance(step, Step):
-            raise UsageError(
-                f"{step!r} is not a step; take its equal from shardlens.transforms, or "
-                "run Python transforms with torch's DataLoader over the Dataset"
-            )
-    return [step._describe() for step in listed]
+def _describe_masks(masks: Masks | None) -> list[tuple[str, int]]:
+    if isinstance(masks, Mapping | None):
+        return pairs(masks)
+    return [(name, 0) for name in as_list(masks)]
 
 
 def _describe_collate(collate: Mapping[str, str | Pad] | None) -> list[Any]:

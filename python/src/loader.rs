@@ -39,11 +39,13 @@ impl Loader {
             builder = builder.sampler(samplers::sampler(&sampler)?);
         }
         for (names, list) in options.get::<Vec<(Vec<String>, Vec<Options<'_>>)>>("transform")? {
-            builder = builder.transform_fields(
-                &names,
-                list.iter().map(steps::step).collect::<Outcome<_>>()?,
-            );
+            builder = builder.transform_fields(&names, steps::list(list)?);
         }
+        builder = options.apply_each(
+            builder,
+            "masks",
+            |builder, (name, outside): (String, u8)| builder.mask(name, outside),
+        )?;
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);
         }
@@ -86,6 +88,14 @@ impl Loader {
         dict.set_item("decoding", stats.decoding.as_secs_f64())?;
         dict.set_item("transforming", stats.transforming.as_secs_f64())?;
         Ok(dict)
+    }
+
+    fn explain(&self, py: Python<'_>) -> Outcome<(String, Vec<(String, f64)>)> {
+        let explanation = py.detach(|| self.0.explain())?;
+        Ok((
+            explanation.to_string(),
+            explanation.decoded.into_iter().collect(),
+        ))
     }
 
     fn dtypes(&self) -> Vec<&'static str> {

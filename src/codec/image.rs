@@ -208,6 +208,18 @@ fn copy_raw(value: &Value, size: Size, region: Region, output: &mut Planes) -> R
     Ok(())
 }
 
+/// How `region` is decoded, in words, and the pixels that are decoded for its sake.
+pub(crate) fn describe(value: &Value, region: Region) -> Result<(&'static str, Region)> {
+    Ok(match value.form.codec {
+        Codec::Jpeg => ("decode JPEG", region),
+        Codec::Tiles => (
+            "decode tiles",
+            tiles::covering(Picture::of(value)?.size, region),
+        ),
+        _ => ("copy pixels", region),
+    })
+}
+
 /// Shows a grey image as RGB.
 pub(crate) fn as_rgb(image: Planes) -> Planes {
     if image.channels() == 1 {

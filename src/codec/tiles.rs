@@ -26,6 +26,13 @@ fn tiles(size: Size, region: Region) -> impl Iterator<Item = (usize, Region)> {
     })
 }
 
+/// All the pixels of the tiles that `region` touches.
+pub(super) fn covering(size: Size, region: Region) -> Region {
+    tiles(size, region)
+        .map(|(_, tile)| tile)
+        .fold(region, Region::hull)
+}
+
 fn combine(target: &mut [u8], source: &[u8], operation: impl Fn(u8, u8) -> u8) {
     target
         .iter_mut()

@@ -1,6 +1,7 @@
 //! Arithmetic on pixels and arrays. A vector kernel has a portable twin that gives the same bits.
 
 pub(crate) mod blur;
+pub(crate) mod canvas;
 pub(crate) mod colour;
 mod dtype;
 pub(crate) mod floats;

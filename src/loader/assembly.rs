@@ -7,14 +7,14 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use super::buffer::Pool;
-use super::collate::Collation;
+use super::filling::Filling;
+use super::mixer::Mixer;
 use super::output::Output;
 use super::readahead::Readahead;
 use super::schedule::Schedule;
 use super::stats::Counters;
 use super::{Batch, BatchArray, Part};
 use crate::dataset::{ColumnReader, Dataset};
-use crate::format::FieldKind;
 use crate::random::Key;
 use crate::sampler::Epoch;
 use crate::stopwatch::{Phase, measure};
@@ -30,17 +30,19 @@ pub(super) struct Recipe {
     pub order_key: Key,
     pub outputs: Vec<Output>,
     pub columns: Vec<ColumnReader>,
-    pub record: bool,
+    pub mixer: Option<Mixer>,
     pub readahead: Readahead,
     pub counters: Counters,
 }
 
 pub(super) struct Assembly {
     indices: Vec<u64>,
+    /// The epoch and the first sample's place in it.
+    start: (u64, u64),
     tuple_size: Option<usize>,
     keys: Vec<BString>,
     /// One for each output.
-    fields: Vec<Collation>,
+    fields: Vec<Filling>,
     tables: IndexMap<String, BatchArray>,
     /// The failure of the earliest sample, so that it does not depend on the threads.
     failure: Mutex<Option<(usize, Error)>>,
@@ -74,15 +76,17 @@ impl Assembly {
                 .zip(places())
                 .map(plan)
                 .collect::<Result<_>>()?;
-            fields.push(output.collator.begin(&output.pipeline, tasks, pool)?);
+            fields.push(Filling::begin(output, tasks, pool)?);
         }
         if recipe.readahead.is_wanted() {
-            let blocks = positions.filter_map(|position| order.block_ahead(&epoch, position));
+            let blocks = positions
+                .clone()
+                .filter_map(|position| order.block_ahead(&epoch, position));
             measure(Phase::Reading, || {
                 read_ahead(recipe, &fields, blocks.flatten())
             });
         }
-        check_shared_rows(recipe, &fields, &indices)?;
+        check_shared_draws(recipe, &fields, &indices)?;
         Ok(Self {
             keys: indices
                 .iter()
@@ -90,6 +94,7 @@ impl Assembly {
                 .collect::<Result<_>>()?,
             tables: tables(recipe, &indices, &valid, pool)?,
             failure: Mutex::default(),
+            start: (schedule.epoch, places().start),
             tuple_size: order.tuple_size(),
             indices,
             fields,
@@ -104,7 +109,13 @@ impl Assembly {
     pub fn share(&self, first: usize) -> Range<usize> {
         let (mut end, mut bytes) = (first, 0);
         while end < self.len() && bytes < SHARE_BYTES {
-            let cost = |task: &Task| task.value.len() + task.shape.iter().product::<usize>();
+            let cost = |task: &Task| {
+                let areas = task
+                    .outputs
+                    .iter()
+                    .map(|output| output.shape.iter().product::<usize>());
+                task.value.len() + areas.sum::<usize>()
+            };
             bytes += self
                 .fields
                 .iter()
@@ -120,8 +131,8 @@ impl Assembly {
             .outputs
             .iter()
             .zip(&self.fields)
-            .try_for_each(|(output, collation)| {
-                let filled = output.collator.fill(&output.pipeline, collation, sample);
+            .try_for_each(|(output, field)| {
+                let filled = field.fill(output, sample);
                 filled.map_err(|error| {
                     recipe
                         .dataset
@@ -150,42 +161,24 @@ impl Assembly {
             parts: IndexMap::new(),
             draws: IndexMap::new(),
         };
-        for (output, collation) in recipe.outputs.iter().zip(self.fields) {
-            let field = &recipe.dataset.schema().fields[output.field];
-            let (array, companion, tasks) =
-                output.collator.finish(&output.pipeline, collation, pool)?;
-            let tuple_size = self.tuple_size.filter(|_| output.collator.stacks());
-            let (array, companion) = (
-                array.in_tuples(tuple_size),
-                companion.map(|mask| mask.in_tuples(tuple_size)),
-            );
-            batch
-                .parts
-                .insert(field.name.clone(), part(field.kind, array, &tasks)?);
-            batch.parts.extend(
-                output
-                    .collator
-                    .companion(&field.name)
-                    .zip(companion.map(Part::Array)),
-            );
-            if recipe.record {
-                batch.draws.insert(
-                    field.name.clone(),
-                    tasks.into_iter().map(|task| task.draws).collect(),
-                );
-            }
+        for (output, field) in recipe.outputs.iter().zip(self.fields) {
+            let kind = recipe.dataset.schema().fields[output.field].kind;
+            field.finish(output, kind, pool, &mut batch)?;
         }
         batch.parts.extend(
             self.tables
                 .into_iter()
                 .map(|(name, array)| (name, Part::Array(array.in_tuples(self.tuple_size)))),
         );
+        if let Some(mixer) = &recipe.mixer {
+            mixer.mix(&mut batch, self.start, pool)?;
+        }
         Ok(batch)
     }
 }
 
 /// Asks the kernel for the batch's bytes in the order of their use, and then for `later` samples.
-fn read_ahead(recipe: &Recipe, fields: &[Collation], later: impl Iterator<Item = u64>) {
+fn read_ahead(recipe: &Recipe, fields: &[Filling], later: impl Iterator<Item = u64>) {
     for sample in 0..fields.first().map_or(0, |field| field.tasks.len()) {
         for field in fields {
             field.tasks[sample].will_need();
@@ -229,53 +222,32 @@ fn tables(
         .collect())
 }
 
-/// Cuts up texts and byte strings, which lie end to end.
-fn part(kind: FieldKind, array: BatchArray, tasks: &[Task]) -> Result<Part> {
-    let mut bytes = array.bytes();
-    let pieces = tasks.iter().map(|task| {
-        bytes
-            .split_off(..task.value.len())
-            .unwrap_or_default()
-            .to_vec()
-    });
-    match kind {
-        FieldKind::Image | FieldKind::Array(_) => Ok(Part::Array(array)),
-        FieldKind::Bytes => Ok(Part::Bytes(pieces.collect())),
-        FieldKind::Text => {
-            let text = |(bytes, task): (_, &Task)| {
-                String::from_utf8(bytes).map_err(|cause| task.value.damaged(cause))
-            };
-            pieces
-                .zip(tasks)
-                .map(text)
-                .collect::<Result<_>>()
-                .map(Part::Text)
-        }
-    }
-}
-
-/// The same draws give the same rows only out of bags of the same size.
-fn check_shared_rows(recipe: &Recipe, fields: &[Collation], indices: &[u64]) -> Result<()> {
-    for (output, field) in recipe.outputs.iter().zip(fields) {
-        let leader = recipe
-            .outputs
+/// The same draws pick the same rows or pixels only out of values of the same size.
+fn check_shared_draws(recipe: &Recipe, fields: &[Filling], indices: &[u64]) -> Result<()> {
+    for (at, (output, field)) in recipe.outputs.iter().zip(fields).enumerate() {
+        let Some(leader) = recipe.outputs[..at]
             .iter()
             .position(|other| other.key == output.key)
-            .unwrap_or(0);
+        else {
+            continue;
+        };
+        let name = &recipe.dataset.schema().fields[recipe.outputs[leader].field].name;
         for ((task, other), &index) in field.tasks.iter().zip(&fields[leader].tasks).zip(indices) {
-            if let Some((own, theirs)) = task
-                .bag_size()
-                .zip(other.bag_size())
-                .filter(|(own, theirs)| own != theirs)
-            {
-                let name = &recipe.dataset.schema().fields[recipe.outputs[leader].field].name;
-                let cause = format!(
-                    "it has {own} rows and {name:?} has {theirs}, so they cannot share rows; leave the sample out"
-                );
-                return Err(recipe
-                    .dataset
-                    .blame(Error::Data(cause), index, output.field));
-            }
+            let cause = match (task.extent(), other.extent()) {
+                (Some([own]), Some([theirs])) if own != theirs => {
+                    format!(
+                        "it has {own} rows and {name:?} has {theirs}, so they cannot share rows"
+                    )
+                }
+                (Some(own), Some(theirs)) if own != theirs => {
+                    format!(
+                        "its size is {own:?} and that of {name:?} is {theirs:?}, so they cannot share their geometry"
+                    )
+                }
+                _ => continue,
+            };
+            let error = Error::Data(format!("{cause}; leave the sample out"));
+            return Err(recipe.dataset.blame(error, index, output.field));
         }
     }
     Ok(())

@@ -1,22 +1,19 @@
 //! Describing a loader, and checking the description before any batch is made.
 
-use indexmap::IndexMap;
-
 use super::assembly::Recipe;
+use super::fields::FieldOptions;
 use super::handle::Settings;
-use super::output::Output;
+use super::mixer::Mixer;
 use super::{Collate, Loader, Ranks};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;
-use crate::format::FieldKind;
 use crate::random::Key;
 use crate::sampler::Sampler;
-use crate::transform::{Pipeline, PipelineOptions, Step};
-use crate::{Error, Result, threads};
+use crate::transform::Step;
+use crate::{Result, threads};
 
 const MAX_BATCH_SIZE: usize = 1 << 24;
 const MAX_PREFETCH: usize = 1024;
-const MAX_STEPS: usize = 256;
 
 /// The options of a [`Loader`].
 #[derive(Clone)]
@@ -30,11 +27,7 @@ pub struct LoaderBuilder {
     threads: Option<usize>,
     prefetch: usize,
     drop_last: bool,
-    fields: Option<Vec<String>>,
-    /// No names stand for the one image field.
-    transforms: Vec<(Vec<String>, Vec<Step>)>,
-    collates: IndexMap<String, Collate>,
-    options: PipelineOptions,
+    fields: FieldOptions,
 }
 
 fn owned(names: &[impl AsRef<str>]) -> Vec<String> {
@@ -52,10 +45,7 @@ impl LoaderBuilder {
             threads: None,
             prefetch: 3,
             drop_last: false,
-            fields: None,
-            transforms: Vec::new(),
-            collates: IndexMap::new(),
-            options: PipelineOptions::default(),
+            fields: FieldOptions::default(),
         }
     }
 
@@ -96,47 +86,52 @@ impl LoaderBuilder {
     }
 
     /// Reads only these fields.
-    pub fn fields(self, names: &[impl AsRef<str>]) -> Self {
-        Self {
-            fields: Some(owned(names)),
-            ..self
-        }
+    pub fn fields(mut self, names: &[impl AsRef<str>]) -> Self {
+        self.fields.read = Some(owned(names));
+        self
+    }
+
+    /// Says that an image field is a mask. Its pixels move by nearest neighbour, steps on colours and
+    /// floats leave it alone, and what lies outside it is `outside`. A grey mask has one channel.
+    pub fn mask(mut self, field: impl Into<String>, outside: u8) -> Self {
+        self.fields.masks.insert(field.into(), outside);
+        self
     }
 
     /// The steps for the only field that is read, or else for the only image field.
     pub fn transform(mut self, steps: Vec<Step>) -> Self {
-        self.transforms.push((Vec::new(), steps));
+        self.fields.transforms.push((Vec::new(), steps));
         self
     }
 
     /// The steps for the named fields, which share their draws.
     pub fn transform_fields(mut self, names: &[impl AsRef<str>], steps: Vec<Step>) -> Self {
-        self.transforms.push((owned(names), steps));
+        self.fields.transforms.push((owned(names), steps));
         self
     }
 
-    /// How a field is joined. Without this it must stack.
+    /// How a field, or one of its branches, is joined. Without this it must stack.
     pub fn collate(mut self, field: impl Into<String>, collate: Collate) -> Self {
-        self.collates.insert(field.into(), collate);
+        self.fields.collates.insert(field.into(), collate);
         self
     }
 
     /// Stores images as N×H×W×C.
     pub fn channels_last(mut self, channels_last: bool) -> Self {
-        self.options.channels_last = channels_last;
+        self.fields.pipeline.channels_last = channels_last;
         self
     }
 
     /// Puts each sample's draws in the batch.
     pub fn record(mut self, record: bool) -> Self {
-        self.options.record = record;
+        self.fields.pipeline.record = record;
         self
     }
 
     /// Leaves stacked images as uint8, with their `Normalize` [attached](super::BatchArray::deferred),
     /// so that a quarter of the bytes travel to a GPU.
     pub fn defer_normalize(mut self, defer: bool) -> Self {
-        self.options.defer_normalize = defer;
+        self.fields.pipeline.defer_normalize = defer;
         self
     }
 
@@ -170,13 +165,15 @@ impl LoaderBuilder {
         if self.ranks.rank.is_some() && self.ranks.world_size.is_some() {
             self.ranks.resolve()?;
         }
+        let key = |group: &str| Key::new(seed, format!("steps\0{sampler}\0{group}"));
+        let mut outputs = self.fields.outputs(&self.dataset, key)?;
         let recipe = Recipe {
             counters: Default::default(),
             readahead: Default::default(),
             order_key: Key::new(seed, format!("order\0{sampler}")),
-            outputs: self.outputs(&sampler)?,
+            mixer: Mixer::new(&self.dataset, &mut outputs, order.tuple_size().is_some())?,
+            outputs,
             columns: columns.collect::<Result<_>>()?,
-            record: self.options.record,
             dataset: self.dataset,
         };
         let batch_size = batch_size as u64;
@@ -193,90 +190,5 @@ impl LoaderBuilder {
                 sampler,
             },
         ))
-    }
-
-    fn outputs(&self, sampler: &str) -> Result<Vec<Output>> {
-        let schema = self.dataset.schema();
-        let all = || {
-            schema
-                .fields
-                .iter()
-                .map(|field| field.name.clone())
-                .collect()
-        };
-        let read = self.fields.clone().unwrap_or_else(all).into_iter();
-        let read = read.map(|name| schema.field(&name).map(|field| (name, field)));
-        let read = read.collect::<Result<IndexMap<_, _>>>()?;
-        let steps = self.steps_by_field(&read)?;
-        if let Some(name) = steps
-            .keys()
-            .chain(self.collates.keys())
-            .find(|name| !read.contains_key(*name))
-        {
-            return Err(Error::unknown("field", name, read.keys()));
-        }
-
-        let output = |(name, &field): (&String, &usize)| {
-            let kind = schema.fields[field].kind;
-            let (group, steps) = steps
-                .get(name)
-                .map_or((name, &[][..]), |(group, steps)| (group, steps));
-            let collate = match kind {
-                FieldKind::Text | FieldKind::Bytes => &Collate::List,
-                _ => self.collates.get(name).unwrap_or(&Collate::Stack),
-            };
-            let mut options = self.options;
-            options.defer_normalize &= *collate == Collate::Stack;
-            let pipeline = Pipeline::new(kind, steps, options);
-            let pipeline = pipeline.map_err(|error| error.about(format_args!("field {name:?}")))?;
-            let key = Key::new(self.seed, format!("steps\0{sampler}\0{group}"));
-            Output::new(&self.dataset, field, pipeline, collate, key)
-        };
-        read.iter().map(output).collect()
-    }
-
-    /// Each transformed field's steps, and the name that keys its draws.
-    fn steps_by_field(
-        &self,
-        read: &IndexMap<String, usize>,
-    ) -> Result<IndexMap<String, (String, &[Step])>> {
-        let mut by_field = IndexMap::new();
-        for (names, steps) in &self.transforms {
-            require!(
-                steps.len() <= MAX_STEPS,
-                "a field takes at most {MAX_STEPS} steps"
-            );
-            let names = match names.is_empty() {
-                true if steps.is_empty() => continue,
-                true => vec![self.default_field(read)?],
-                false => names.clone(),
-            };
-            let group = names.iter().min().cloned().unwrap_or_default();
-            for name in names {
-                let repeated = by_field
-                    .insert(name.clone(), (group.clone(), &steps[..]))
-                    .is_some();
-                require!(
-                    !repeated,
-                    "field {name:?} has two lists of steps; join them into one"
-                );
-            }
-        }
-        Ok(by_field)
-    }
-
-    fn default_field(&self, read: &IndexMap<String, usize>) -> Result<String> {
-        let is_image = |field: usize| self.dataset.schema().fields[field].kind == FieldKind::Image;
-        let candidates: Vec<_> = read
-            .iter()
-            .filter(|(_, field)| read.len() == 1 || is_image(**field))
-            .collect();
-        require!(
-            candidates.len() == 1,
-            "a plain list of steps needs exactly one image field, and the fields are {:?}; \
-             name the field, as in transform={{\"field\": [steps]}}",
-            Vec::from_iter(read.keys())
-        );
-        Ok(candidates[0].0.clone())
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::BatchArray;
 use super::buffer::{Pool, Slots};
 use super::padding::Padding;
-use crate::codec::Array;
 use crate::error::require;
-use crate::transform::{Pipeline, Task};
+use crate::transform::Outlet;
 use crate::{Error, Result};
 
 /// How the samples of a field are joined. Each way gives one buffer, and so one copy to a GPU.
@@ -40,10 +39,9 @@ pub(super) enum Collator {
     Pad(Padding),
 }
 
-/// One field of a batch that is being filled.
+/// One array of a batch that is being filled.
 pub(super) struct Collation {
-    pub tasks: Vec<Task>,
-    slots: Slots,
+    pub slots: Slots,
     /// The shape that each sample is padded to.
     padded: Option<Vec<usize>>,
 }
@@ -53,28 +51,25 @@ impl Collator {
     pub fn new(
         collate: &Collate,
         name: &str,
-        pipeline: &Pipeline,
+        outlet: &Outlet,
         shapes: &[Vec<usize>],
     ) -> Result<Self> {
         match (collate, shapes) {
-            (Collate::Stack, [first, second, ..]) => Err(Error::Usage(format!(
-                "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
-                 stack; give it one shape, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
-            ))),
+            (Collate::Stack, [first, second, ..]) => Err(unstackable(name, first, second)),
             (Collate::Stack, _) => Ok(Self::Stack),
             (Collate::List, _) => Ok(Self::List),
             (Collate::Concat, _) => {
                 let joins =
                     |shape: &Vec<usize>| !shape.is_empty() && shape.get(1..) == shapes[0].get(1..);
                 require!(
-                    shapes.iter().all(joins) && pipeline.spatial_axes().is_none(),
+                    shapes.iter().all(joins) && outlet.spatial_axes.is_none(),
                     "\"concat\" joins rows, so it needs arrays that differ in their first axis alone; \
                      use \"list\" or \"pad\""
                 );
                 Ok(Self::Concat)
             }
             (Collate::Pad { size, centred }, _) => {
-                Padding::new(size, *centred, pipeline.spatial_axes(), shapes).map(Self::Pad)
+                Padding::new(size, *centred, outlet.spatial_axes, shapes).map(Self::Pad)
             }
         }
     }
@@ -95,59 +90,61 @@ impl Collator {
 
     pub fn begin(
         &self,
-        pipeline: &Pipeline,
-        tasks: Vec<Task>,
+        name: &str,
+        outlet: &Outlet,
+        shapes: &[&[usize]],
         pool: &Arc<Pool>,
     ) -> Result<Collation> {
-        let padded = match self {
-            Self::Pad(padding) => Some(padding.target(tasks.iter().map(|task| &task.shape[..]))),
-            _ => None,
-        };
-        let len = |task: &Task| {
-            pipeline
-                .dtype()
-                .bytes(padded.as_ref().unwrap_or(&task.shape))
+        let mut padded = None;
+        match self {
+            Self::Pad(padding) => padded = Some(padding.target(shapes.iter().copied())?),
+            // Only the extremes of a drawn size were seen when the loader was made.
+            Self::Stack => {
+                if let Some(other) = shapes.iter().find(|shape| **shape != shapes[0]) {
+                    return Err(unstackable(name, shapes[0], other));
+                }
+            }
+            _ => {}
+        }
+        let len = |shape: &&[usize]| {
+            outlet
+                .dtype
+                .bytes(padded.as_deref().unwrap_or(shape))
                 .unwrap_or(usize::MAX)
         };
         Ok(Collation {
-            slots: Slots::new(pool, tasks.iter().map(len))?,
-            tasks,
+            slots: Slots::new(pool, shapes.iter().map(len))?,
             padded,
         })
     }
 
-    pub fn fill(&self, pipeline: &Pipeline, collation: &Collation, sample: usize) -> Result<()> {
-        let (task, slot) = (&collation.tasks[sample], collation.slots.claim(sample));
+    /// The padding and the shape that a sample needs, unless it fills its slot.
+    pub fn padding<'a>(
+        &'a self,
+        collation: &'a Collation,
+        shape: &[usize],
+    ) -> Option<(&'a Padding, &'a [usize])> {
         match (self, &collation.padded) {
-            (Self::Pad(padding), Some(target)) if *target != task.shape => {
-                let mut values = Array::zeros(pipeline.dtype(), task.shape.clone());
-                pipeline.run(task, values.bytes_mut())?;
-                padding.place(&values, target, slot);
-                Ok(())
-            }
-            _ => pipeline.run(task, slot),
+            (Self::Pad(padding), Some(target)) if target != shape => Some((padding, target)),
+            _ => None,
         }
     }
 
-    /// The field's array, its companion, and the tasks that made them.
+    /// The array and its companion.
     pub fn finish(
         &self,
-        pipeline: &Pipeline,
-        collation: Collation,
+        outlet: &Outlet,
+        Collation { slots, padded }: Collation,
+        shapes: &[&[usize]],
         pool: &Arc<Pool>,
-    ) -> Result<(BatchArray, Option<BatchArray>, Vec<Task>)> {
-        let Collation {
-            tasks,
-            slots,
-            padded,
-        } = collation;
-        let (buffer, dtype) = (slots.into_buffer(), pipeline.dtype());
-        let shapes = || tasks.iter().map(|task| &task.shape[..]);
-        let each = padded.as_ref().unwrap_or(&tasks[0].shape);
+    ) -> Result<(BatchArray, Option<BatchArray>)> {
+        let (buffer, dtype, count) = (slots.into_buffer(), outlet.dtype, shapes.len());
+        let each = padded.as_deref().unwrap_or(shapes[0]);
+        let shapes = || shapes.iter().copied();
         let mut array = BatchArray {
-            channels_last: pipeline.is_channels_last(),
-            deferred: pipeline.deferred().cloned(),
-            ..BatchArray::new(buffer, dtype, [&[tasks.len()], &each[..]].concat())
+            channels_last: outlet.channels_last,
+            deferred: outlet.normalize.clone().filter(|_| outlet.is_deferred),
+            ..BatchArray::new(buffer, dtype, [&[count], each].concat())
         };
         let companion = match self {
             Self::Stack => None,
@@ -160,11 +157,18 @@ impl Collator {
                 let mut offsets = vec![0i64];
                 shapes()
                     .for_each(|shape| offsets.push(offsets[offsets.len() - 1] + shape[0] as i64));
-                array.shape = [&[offsets[tasks.len()] as usize], &each[1..]].concat();
+                array.shape = [&[offsets[count] as usize], &each[1..]].concat();
                 Some(BatchArray::copied(pool, vec![offsets.len()], &offsets)?)
             }
             Self::Pad(padding) => Some(padding.mask(shapes(), each, pool)?),
         };
-        Ok((array, companion, tasks))
+        Ok((array, companion))
     }
+}
+
+fn unstackable(name: &str, first: &[usize], second: &[usize]) -> Error {
+    Error::Usage(format!(
+        "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
+         stack; give it one shape, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
+    ))
 }

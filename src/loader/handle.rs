@@ -19,7 +19,7 @@ use crate::sampler::{Epoch, Indices, Length, Order, Strategy};
 /// Feeds a dataset to training in batches. Each pass over it is the next epoch.
 ///
 /// A sample depends on the seed, the epoch and its position alone: never on threads or restarts.
-pub struct Loader(Arc<Inner>);
+pub struct Loader(pub(super) Arc<Inner>);
 
 pub(super) struct Settings {
     pub batch_size: u64,
@@ -32,7 +32,7 @@ pub(super) struct Settings {
 
 pub(super) struct Inner {
     pub recipe: Arc<Recipe>,
-    order: Arc<dyn Order>,
+    pub order: Arc<dyn Order>,
     ranks: ArcSwap<Ranks>,
     settings: Settings,
     epochs: Mutex<Epochs>,
@@ -93,7 +93,8 @@ impl Loader {
             .recipe
             .outputs
             .iter()
-            .map(|output| output.pipeline.dtype())
+            .flat_map(|output| &output.pipeline.outlets)
+            .map(|outlet| outlet.dtype)
             .collect()
     }
 
@@ -160,7 +161,12 @@ impl IntoIterator for &Loader {
 
 /// Room for the prefetched batches, and for a few that training holds or copies.
 fn new_pool(recipe: &Recipe, settings: &Settings) -> Arc<Pool> {
-    Pool::new((settings.prefetch + 3) * (2 * recipe.outputs.len() + recipe.columns.len() + 2))
+    let arrays: usize = recipe
+        .outputs
+        .iter()
+        .map(|output| output.collators.len())
+        .sum();
+    Pool::new((settings.prefetch + 3) * (2 * arrays + recipe.columns.len() + 3))
 }
 
 impl Inner {

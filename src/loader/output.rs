@@ -1,6 +1,6 @@
 //! One field of the batches: its steps and its collation, checked against the dataset.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Collate;
 use super::collate::Collator;
@@ -13,7 +13,8 @@ use crate::{Error, Result};
 pub(super) struct Output {
     pub field: usize,
     pub pipeline: Pipeline,
-    pub collator: Collator,
+    /// For each outlet, its name in the batch and how it is joined.
+    pub collators: Vec<(String, Collator)>,
     /// Fields that share their draws have the same key.
     pub key: Key,
     uses_pooled: bool,
@@ -24,29 +25,34 @@ impl Output {
         dataset: &Dataset,
         field: usize,
         pipeline: Pipeline,
-        collate: &Collate,
+        collates: IndexMap<String, &Collate>,
         key: Key,
     ) -> Result<Self> {
-        let name = &dataset.schema().fields[field].name;
         let fit = |Forms { forms, absent }| {
             if absent {
-                return Err(lacking(name));
+                return Err(lacking(&dataset.schema().fields[field].name));
             }
-            let shapes = forms.iter().map(|form| pipeline.shape(form));
-            let shapes = Vec::from_iter(shapes.collect::<Result<IndexSet<_>>>()?);
-            Collator::new(collate, name, &pipeline, &shapes)
-                .map_err(|error| error.about(format_args!("field {name:?}")))
+            let mut shapes = vec![IndexSet::new(); collates.len()];
+            for form in &forms {
+                for (outlet, shape) in pipeline.shapes(form)? {
+                    shapes[outlet].insert(shape);
+                }
+            }
+            let outlets = collates.iter().zip(&pipeline.outlets).zip(shapes);
+            outlets
+                .map(|(((name, collate), outlet), shapes)| {
+                    let collator = Collator::new(collate, name, outlet, &Vec::from_iter(shapes));
+                    Ok((
+                        name.clone(),
+                        collator.map_err(|error| error.about(format_args!("field {name:?}")))?,
+                    ))
+                })
+                .collect::<Result<Vec<_>>>()
         };
         // What suits the stored dataset suits any view of it. Only otherwise are the shards read.
-        let collator = fit(dataset.view.forms(field)?)
+        let collators = fit(dataset.view.forms(field)?)
             .or_else(|_| fit(dataset.scan_forms(field)?))
             .map_err(|error| first_misfit(dataset, field, &pipeline).unwrap_or(error))?;
-        if let Some(companion) = collator.companion(name) {
-            dataset
-                .schema()
-                .check_new_name(&companion)
-                .map_err(|error| error.about(format_args!("collating {name:?}")))?;
-        }
         let uses_pooled = dataset
             .view
             .pooled(field)
@@ -54,10 +60,19 @@ impl Output {
         Ok(Self {
             field,
             pipeline,
-            collator,
+            collators,
             key,
             uses_pooled,
         })
+    }
+
+    /// Every name that the output takes in a batch.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let names = self
+            .collators
+            .iter()
+            .map(|(name, collator)| [Some(name.clone()), collator.companion(name)]);
+        names.flatten().flatten()
     }
 
     /// The value that the steps start from, and whether it is a pooled copy.
@@ -106,7 +121,7 @@ fn lacking(name: &str) -> Error {
 /// The error of the first sample that the steps cannot take, naming that sample.
 fn first_misfit(dataset: &Dataset, field: usize, pipeline: &Pipeline) -> Option<Error> {
     (0..dataset.len()).find_map(|index| {
-        let shape = present(dataset, index, field).and_then(|value| pipeline.shape(&value.form));
+        let shape = present(dataset, index, field).and_then(|value| pipeline.shapes(&value.form));
         shape.err().map(|error| dataset.blame(error, index, field))
     })
 }

@@ -65,7 +65,7 @@ impl Padding {
     }
 
     /// The shape that a batch's samples are padded to.
-    pub fn target<'a>(&self, shapes: impl Iterator<Item = &'a [usize]>) -> Vec<usize> {
+    pub fn target<'a>(&self, shapes: impl Iterator<Item = &'a [usize]>) -> Result<Vec<usize>> {
         let mut target = Vec::new();
         for shape in shapes {
             target.resize(shape.len(), 0);
@@ -75,9 +75,14 @@ impl Padding {
                 .for_each(|(longest, &side)| *longest = side.max(*longest));
         }
         for &(axis, length) in &self.axes {
-            target[axis] = length.unwrap_or(target[axis]);
+            let length = length.unwrap_or(target[axis]);
+            require!(
+                target[axis] <= length,
+                "shape {target:?} does not fit the padded size {length}; choose a larger size"
+            );
+            target[axis] = length;
         }
-        target
+        Ok(target)
     }
 
     /// Fills `slot`, of shape `target`, with `values` and zeros around them.

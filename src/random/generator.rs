@@ -85,6 +85,37 @@ impl Stream {
         low + (high - low) * self.unit()
     }
 
+    /// A position in `weights`, with a probability in proportion to it. One of them is positive.
+    pub fn weighted(&mut self, weights: impl Iterator<Item = f64> + Clone) -> usize {
+        let mut left = self.unit() * weights.clone().sum::<f64>();
+        let mut chosen = 0;
+        for (position, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
+            (chosen, left) = (position, left - weight);
+            if left < 0.0 {
+                break;
+            }
+        }
+        chosen
+    }
+
+    /// Beta(alpha, alpha), as the share of one of two gamma variates.
+    pub fn symmetric_beta(&mut self, alpha: f64) -> f64 {
+        1.0 / (1.0 + (self.log_gamma(alpha) - self.log_gamma(alpha)).exp())
+    }
+
+    /// The logarithm of a gamma variate, which a small shape would otherwise round to zero.
+    /// Marsaglia and Tsang's method gives one of `shape + 1`, and a power of a uniform lowers it.
+    fn log_gamma(&mut self, shape: f64) -> f64 {
+        let d = shape + 1.0 - 1.0 / 3.0;
+        loop {
+            let x = self.normal();
+            let v = (1.0 + x / (9.0 * d).sqrt()).powi(3);
+            if v > 0.0 && self.unit().ln() < 0.5 * x * x + d * (1.0 - v + v.ln()) {
+                return (d * v).ln() + (1.0 - self.unit()).ln() / shape;
+            }
+        }
+    }
+
     /// Standard normal, by Box and Muller's method.
     pub fn normal(&mut self) -> f64 {
         let radius = (-2.0 * (1.0 - self.unit()).ln()).sqrt();

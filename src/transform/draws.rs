@@ -1,5 +1,7 @@
 //! The random numbers of one sample's steps, and the record of what they decided.
 
+use std::mem::replace;
+
 use crate::kernel::Region;
 use crate::random::{Key, Stream};
 
@@ -56,6 +58,24 @@ impl Draws {
         self.next_key().stream()
     }
 
+    /// Lets `steps` draw as one step, so that those after them draw the same whatever they do.
+    pub fn nested<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let key = self.next_key();
+        let outer = (replace(&mut self.key, key), replace(&mut self.steps, 0));
+        let result = steps(self);
+        (self.key, self.steps) = outer;
+        result
+    }
+
+    /// The draws of a branch, which do not depend on its siblings. Its record starts with this one.
+    pub fn fork(&self, branch: u64) -> Self {
+        Self {
+            key: self.key.at(branch),
+            steps: 0,
+            record: self.record.clone(),
+        }
+    }
+
     pub fn record(
         &mut self,
         step: &'static str,
@@ -76,21 +96,21 @@ impl Draws {
         }
     }
 
-    pub fn record_region(&mut self, step: &'static str, Region { left, top, size }: Region) {
-        let values = [
-            ("top", top),
-            ("left", left),
-            ("height", size.height),
-            ("width", size.width),
-        ];
-        self.record(step, || {
-            values
-                .map(|(name, value)| (name, Drawn::Count(value)))
-                .into()
-        });
+    pub fn record_region(&mut self, step: &'static str, region: Region) {
+        self.record(step, || sides(region).into());
     }
 
     pub fn into_record(self) -> Vec<Draw> {
         self.record.unwrap_or_default()
     }
+}
+
+pub(super) fn sides(Region { left, top, size }: Region) -> [(&'static str, Drawn); 4] {
+    [
+        ("top", top),
+        ("left", left),
+        ("height", size.height),
+        ("width", size.width),
+    ]
+    .map(|(name, value)| (name, Drawn::Count(value)))
 }

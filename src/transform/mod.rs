@@ -6,13 +6,16 @@
 mod array;
 mod draws;
 mod image;
+mod mix;
 mod pipeline;
 
 use std::sync::Arc;
 
 pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
 pub use draws::{Draw, Drawn};
-pub(crate) use pipeline::{Pipeline, PipelineOptions, Task};
+pub use mix::{CutMix, MixUp};
+pub(crate) use mix::{Mixing, Mixture};
+pub(crate) use pipeline::{Line, Outlet, Pipeline, PipelineOptions, Planned, Task};
 
 pub use self::image::*;
 
@@ -25,8 +28,30 @@ enum Kind {
     Image(Arc<dyn image::ImageStep>),
     Array(Arc<dyn array::ArrayStep>),
     Rows(SampleRows),
+    Choice(image::Choice),
+    Branch(Branch),
+    Erase(RandomErasing),
+    Coordinates,
+    Mix(mix::Mix),
     ToTensor,
     Normalize(Normalize),
+}
+
+impl Step {
+    /// How many steps this is, with those inside it.
+    pub(crate) fn count(&self) -> usize {
+        let lists = match &self.0 {
+            Kind::Choice(choice) => choice
+                .options()
+                .into_iter()
+                .flatten()
+                .map(|option| option.1)
+                .collect(),
+            Kind::Branch(branch) => branch.0.iter().map(|output| &output.1[..]).collect(),
+            _ => Vec::new(),
+        };
+        1 + lists.into_iter().flatten().map(Self::count).sum::<usize>()
+    }
 }
 
 /// A `Vec<Step>` from steps of any types.

@@ -2,13 +2,12 @@
 
 use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
-use super::image::{ImagePipeline, Plan};
-use super::{Draw, Normalize, Step};
+use super::image::{ImagePipeline, PlanTree};
+use super::{Draw, Mixing, Normalize, Step};
 use crate::codec::image::Picture;
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Pooled, Value};
-use crate::kernel::DType;
-use crate::kernel::write::Layout;
+use crate::kernel::{DType, Region, Size};
 use crate::random::Key;
 use crate::{Error, Result};
 
@@ -17,11 +16,17 @@ pub(crate) struct PipelineOptions {
     pub channels_last: bool,
     pub defer_normalize: bool,
     pub record: bool,
+    /// The channels that an image starts with.
+    pub channels: usize,
+    /// For a mask, the value of what lies outside it.
+    pub mask: Option<u8>,
 }
 
 pub(crate) struct Pipeline {
     steps: Steps,
-    record: bool,
+    pub outlets: Vec<Outlet>,
+    pub mixing: Option<Mixing>,
+    pub options: PipelineOptions,
 }
 
 enum Steps {
@@ -31,17 +36,56 @@ enum Steps {
     Plain,
 }
 
+/// One of the arrays that a field gives: its only one, or that of a branch.
+#[derive(Clone)]
+pub(crate) struct Outlet {
+    /// Empty without branches.
+    pub branch: String,
+    pub dtype: DType,
+    pub channels_last: bool,
+    /// The axes of height and width, if it has them.
+    pub spatial_axes: Option<[usize; 2]>,
+    pub normalize: Option<Normalize>,
+    /// Whether normalising is left to whoever moves the batch to a device.
+    pub is_deferred: bool,
+}
+
+impl Outlet {
+    fn plain(dtype: DType, spatial_axes: Option<[usize; 2]>) -> Self {
+        Self {
+            branch: String::new(),
+            dtype,
+            channels_last: false,
+            spatial_axes,
+            normalize: None,
+            is_deferred: false,
+        }
+    }
+}
+
 /// One value with its draws made. Nothing of it has been read.
 pub(crate) struct Task {
     pub value: Value,
-    /// The output's shape, in the order of its memory.
-    pub shape: Vec<usize>,
-    pub draws: Vec<Draw>,
+    /// One for each outlet.
+    pub outputs: Vec<Planned>,
     work: Work,
 }
 
+pub(crate) struct Planned {
+    /// In the order of the memory.
+    pub shape: Vec<usize>,
+    pub draws: Vec<Draw>,
+}
+
+/// One line of a plan.
+pub(crate) struct Line {
+    pub words: String,
+    /// The size that an operation gives, and the window of it that is computed. A heading has none.
+    pub extent: Option<(Size, Region)>,
+}
+
 enum Work {
-    Image(Plan),
+    Image(PlanTree),
     Array(ArrayPlan),
     Copy,
 }
@@ -61,59 +105,45 @@ impl Task {
         }
     }
 
-    /// The number of rows that `SampleRows` chose from, if it did.
-    pub fn bag_size(&self) -> Option<usize> {
-        matches!(&self.work, Work::Array(plan) if plan.rows.is_some())
-            .then(|| self.value.form.shape[0])
+    /// The lengths that the draws depend on: an image's sides, or the rows that are chosen from.
+    pub fn extent(&self) -> Option<&[usize]> {
+        match &self.work {
+            Work::Image(_) => self.value.form.shape.get(..2),
+            Work::Array(plan) if plan.rows.is_some() => self.value.form.shape.get(..1),
+            _ => None,
+        }
     }
 }
 
 impl Pipeline {
-    pub fn new(kind: FieldKind, steps: &[Step], options: PipelineOptions) -> Result<Self> {
-        let steps = match kind {
-            FieldKind::Image => Steps::Image(ImagePipeline::new(steps, options)?),
-            FieldKind::Array(dtype) => Steps::Array(ArrayPipeline::new(dtype, steps)?),
+    pub fn new(kind: FieldKind, mut steps: &[Step], mut options: PipelineOptions) -> Result<Self> {
+        let mut mixing = None;
+        let (outlets, steps) = match kind {
+            FieldKind::Image => {
+                mixing = Mixing::split_off(&mut steps)?;
+                options.defer_normalize &= !mixing.as_ref().is_some_and(Mixing::blends);
+                let steps = ImagePipeline::new(steps, options)?;
+                (steps.outlets(), Steps::Image(steps))
+            }
+            FieldKind::Array(dtype) => {
+                let steps = ArrayPipeline::new(dtype, steps)?;
+                let outlet = Outlet::plain(steps.dtype, steps.gives_grids().then_some([1, 2]));
+                (vec![outlet], Steps::Array(steps))
+            }
             FieldKind::Text | FieldKind::Bytes => {
                 require!(
                     steps.is_empty(),
                     "it holds {kind}, which takes no steps; remove them"
                 );
-                Steps::Plain
+                (vec![Outlet::plain(DType::U8, None)], Steps::Plain)
             }
         };
         Ok(Self {
             steps,
-            record: options.record,
+            outlets,
+            mixing,
+            options,
         })
-    }
-
-    pub fn dtype(&self) -> DType {
-        match &self.steps {
-            Steps::Image(steps) => steps.dtype,
-            Steps::Array(steps) => steps.dtype,
-            Steps::Plain => DType::U8,
-        }
-    }
-
-    pub fn is_channels_last(&self) -> bool {
-        matches!(&self.steps, Steps::Image(steps) if steps.layout == Layout::ChannelsLast)
-    }
-
-    /// The axes of height and width, if the output has them.
-    pub fn spatial_axes(&self) -> Option<[usize; 2]> {
-        match &self.steps {
-            _ if self.is_channels_last() => Some([0, 1]),
-            Steps::Image(_) => Some([1, 2]),
-            Steps::Array(steps) => steps.gives_grids().then_some([1, 2]),
-            Steps::Plain => None,
-        }
-    }
-
-    pub fn deferred(&self) -> Option<&Normalize> {
-        match &self.steps {
-            Steps::Image(steps) => steps.deferred.as_ref(),
-            _ => None,
-        }
     }
 
     /// Whether a pooled copy holds exactly what the first steps would compute.
@@ -121,51 +151,64 @@ impl Pipeline {
         matches!(&self.steps, Steps::Array(steps) if steps.starts_with(pooled))
     }
 
-    /// The shape that values of this form come out with, or why they cannot be taken.
-    pub fn shape(&self, form: &Form) -> Result<Vec<usize>> {
+    /// Each outlet's number with each shape that values of this form can come out with, or why
+    /// they cannot be taken.
+    pub fn shapes(&self, form: &Form) -> Result<Vec<(usize, Vec<usize>)>> {
         match &self.steps {
             Steps::Image(steps) => {
                 let impossible =
                     || Error::Data("a recorded image size is impossible; run verify".into());
-                Ok(steps
-                    .shape(steps.output(Picture::from_form(form).ok_or_else(impossible)?.size)?))
+                steps.shapes(Picture::from_form(form).ok_or_else(impossible)?.size)
             }
-            Steps::Array(steps) => Ok(steps.outline(&form.shape, false)?.shape().into()),
-            Steps::Plain => Ok(Vec::new()),
+            Steps::Array(steps) => Ok(vec![(0, steps.outline(&form.shape, false)?.shape().into())]),
+            Steps::Plain => Ok(vec![(0, Vec::new())]),
         }
     }
 
     /// Makes a value's draws. `is_pooled` says that it is a copy that the steps [can use](Self::can_use).
     pub fn plan(&self, value: Value, is_pooled: bool, key: Key) -> Result<Task> {
-        let mut draws = Draws::new(key, self.record);
-        let (shape, work) = match &self.steps {
+        let mut draws = Draws::new(key, self.options.record);
+        let only = |shape, draws: Draws| {
+            vec![Planned {
+                shape,
+                draws: draws.into_record(),
+            }]
+        };
+        let (outputs, work) = match &self.steps {
             Steps::Image(steps) => {
-                let plan = steps.plan(&value, &mut draws)?;
-                (steps.shape(plan.size()), Work::Image(plan))
+                let (plan, outputs) = steps.plan(&value, draws)?;
+                (outputs, Work::Image(plan))
             }
             Steps::Array(steps) => {
                 let plan = steps.plan(&value, is_pooled, &mut draws)?;
-                (plan.shape().into(), Work::Array(plan))
+                (only(plan.shape().into(), draws), Work::Array(plan))
             }
-            Steps::Plain => (vec![value.len()], Work::Copy),
+            Steps::Plain => (only(vec![value.len()], draws), Work::Copy),
         };
         Ok(Task {
             value,
-            shape,
-            draws: draws.into_record(),
+            outputs,
             work,
         })
     }
 
-    /// Fills `output`, which has the task's shape and is aligned for [`Self::dtype`].
-    pub fn run(&self, task: &Task, output: &mut [u8]) -> Result<()> {
+    /// For an image, the decoder's work and then each operation's.
+    pub fn describe(&self, task: &Task) -> Result<Vec<Line>> {
         match (&self.steps, &task.work) {
-            (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, output),
-            (Steps::Array(steps), Work::Array(plan)) => steps.run(&task.value, plan, output),
+            (Steps::Image(steps), Work::Image(plan)) => steps.describe(&task.value, plan),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Fills `outputs`, which have the task's shapes and are aligned for their outlets' types.
+    pub fn run(&self, task: &Task, outputs: &mut [&mut [u8]]) -> Result<()> {
+        match (&self.steps, &task.work) {
+            (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, outputs),
+            (Steps::Array(steps), Work::Array(plan)) => steps.run(&task.value, plan, outputs[0]),
             _ => task
                 .value
                 .read()
-                .map(|bytes| output.copy_from_slice(&bytes)),
+                .map(|bytes| outputs[0].copy_from_slice(&bytes)),
         }
     }
 }

@@ -22,7 +22,11 @@ from ._colour import RandomPosterize as RandomPosterize
 from ._colour import RandomSolarize as RandomSolarize
 from ._colour import Solarize as Solarize
 from ._blur import GaussianBlur as GaussianBlur
+from ._floats import AppendCoordinates as AppendCoordinates
+from ._floats import CutMix as CutMix
+from ._floats import MixUp as MixUp
 from ._floats import Normalize as Normalize
+from ._floats import RandomErasing as RandomErasing
 from ._floats import ToTensor as ToTensor
 from ._geometry import CenterCrop as CenterCrop
 from ._geometry import Pad as Pad
@@ -37,3 +41,8 @@ from ._step import Step as Step
 from ._warp import RandomAffine as RandomAffine
 from ._warp import RandomQuarterTurn as RandomQuarterTurn
 from ._warp import RandomRotation as RandomRotation
+from ._structure import Branch as Branch
+from ._structure import CheckSize as CheckSize
+from ._structure import Compose as Compose
+from ._structure import RandomApply as RandomApply
+from ._structure import RandomChoice as RandomChoice

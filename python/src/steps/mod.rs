@@ -8,6 +8,7 @@ mod floats;
 mod geometry;
 mod jpeg;
 mod warp;
+mod structure;
 
 use shardlens::Error;
 use shardlens::transform::Step;
@@ -25,11 +26,16 @@ const FAMILIES: &[Family] = &[
     floats::step,
     geometry::step,
     jpeg::step,
+    structure::step,
     warp::step,
     augment::step,
 ];
 
-pub fn step(step: &Options<'_>) -> Outcome<Step> {
+pub fn list(steps: Vec<Options<'_>>) -> Outcome<Vec<Step>> {
+    steps.iter().map(step).collect()
+}
+
+fn step(step: &Options<'_>) -> Outcome<Step> {
     let built = FAMILIES.iter().find_map(|family| family(step).transpose());
     built.unwrap_or_else(|| {
         Err(Error::Usage(format!("{} is not a step of shardlens.transforms", step.0)).into())

@@ -1,10 +1,12 @@
 //! Arithmetic on float16, bfloat16 and float32 arrays. It is done in float32 and rounded once.
 
+mod blend;
 mod cast;
 mod lanes;
 mod pool;
 mod standardize;
 
+pub(crate) use blend::blend_with_previous;
 pub(crate) use cast::{cast, count_non_finite};
 pub(crate) use lanes::is_supported;
 pub(crate) use pool::{Pooling, pool};

@@ -3,17 +3,18 @@
 use half::{bf16, f16};
 
 use crate::Result;
-use crate::codec::image::CHANNELS;
 use crate::error::require;
 use crate::kernel::DType;
 use crate::kernel::write::Levels;
 
-/// Gives float32 in 0..1. It comes last, or just before [`Normalize`], where it changes nothing.
+const MAX_CHANNELS: usize = 4;
+
+/// Gives float32 in 0..1. Just before [`Normalize`] it changes nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ToTensor;
 
 /// Gives `(level / 255 - mean) / std`, in float32 by true division, as torchvision's `ToTensor`
-/// and `Normalize` do. It is the last step.
+/// and `Normalize` do. It follows the steps on 8-bit pixels.
 #[derive(Clone, Debug)]
 pub struct Normalize {
     mean: Vec<f32>,
@@ -24,10 +25,9 @@ pub struct Normalize {
 impl Normalize {
     /// Takes one mean and one deviation for each channel, or one for all.
     pub fn new(mean: &[f32], std: &[f32]) -> Self {
-        let spread = |values: &[f32]| values.repeat(if values.len() == 1 { CHANNELS } else { 1 });
         Self {
-            mean: spread(mean),
-            std: spread(std),
+            mean: mean.into(),
+            std: std.into(),
             dtype: DType::F32,
         }
     }
@@ -45,10 +45,8 @@ impl Normalize {
     pub(super) fn check(&self) -> Result<()> {
         let Self { mean, std, dtype } = self;
         require!(
-            mean.len() == CHANNELS && std.len() == CHANNELS,
-            "Normalize: mean and std must each have 1 or {CHANNELS} values, not {} and {}",
-            mean.len(),
-            std.len()
+            !mean.is_empty() && !std.is_empty(),
+            "Normalize: mean and std must not be empty"
         );
         require!(
             mean.iter().chain(std).all(|value| value.is_finite()) && !std.contains(&0.0),
@@ -59,6 +57,26 @@ impl Normalize {
             "Normalize: dtype must be float32, float16 or bfloat16, not {dtype}"
         );
         Ok(())
+    }
+
+    pub(super) fn check_channels(&self, channels: usize) -> Result<()> {
+        let counts = [self.mean.len(), self.std.len()];
+        require!(
+            counts.iter().all(|&count| count == 1 || count == channels),
+            "Normalize: mean and std must each have 1 or {channels} values, one for each channel, not {} and {}",
+            counts[0],
+            counts[1]
+        );
+        Ok(())
+    }
+
+    /// The mean and the deviation of each channel, without end.
+    pub(crate) fn channels(&self) -> impl Iterator<Item = (f32, f32)> {
+        self.mean
+            .iter()
+            .copied()
+            .cycle()
+            .zip(self.std.iter().copied().cycle())
     }
 
     pub(super) fn levels(&self) -> Levels {
@@ -72,6 +90,6 @@ impl Normalize {
     fn tables<T>(&self, bits: impl Fn(f32) -> T) -> Vec<[T; 256]> {
         let table =
             |(mean, std)| std::array::from_fn(|level| bits((level as f32 / 255.0 - mean) / std));
-        self.mean.iter().zip(&self.std).map(table).collect()
+        self.channels().take(MAX_CHANNELS).map(table).collect()
     }
 }

@@ -1,115 +1,92 @@
-//! The steps of an image field, from the stored value to its place in the batch.
+//! The steps of an image field, from the stored value to its places in the batch.
 
-use std::sync::Arc;
-
-use super::operation::{Frame, ImageStep};
-use super::plan::Plan;
-use crate::codec::image::{self, CHANNELS, Picture};
+use super::branch::{PlanTree, Tree};
+use super::ending::Ending;
+use super::operation::Frame;
+use crate::Result;
+use crate::codec::image::{self, Picture};
 use crate::format::Value;
-use crate::kernel::write::{Layout, Levels, write};
-use crate::kernel::{DType, Isa, Size};
+use crate::kernel::Size;
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
-use crate::transform::{Kind, Normalize, PipelineOptions, Step};
-use crate::{Error, Result};
+use crate::transform::{Line, Outlet, PipelineOptions, Planned, Step};
 
-pub(crate) struct ImagePipeline {
-    steps: Vec<Arc<dyn ImageStep>>,
-    pub(in crate::transform) layout: Layout,
-    levels: Levels,
-    pub(in crate::transform) dtype: DType,
-    /// Left to whoever moves the batch to a device.
-    pub(in crate::transform) deferred: Option<Normalize>,
+pub(in crate::transform) struct ImagePipeline {
+    tree: Tree,
+    endings: Vec<Ending>,
+    options: PipelineOptions,
 }
 
 impl ImagePipeline {
-    pub(in crate::transform) fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
-        let kinds: Vec<_> = steps.iter().map(|step| &step.0).collect();
-        let (kinds, normalize) = match &kinds[..] {
-            [rest @ .., Kind::ToTensor, Kind::Normalize(step)]
-            | [rest @ .., Kind::Normalize(step)] => (rest, Some(step.clone())),
-            [rest @ .., Kind::ToTensor] => (rest, Some(Normalize::new(&[0.0], &[1.0]))),
-            all => (all, None),
-        };
-        let steps = kinds.iter().map(|kind| match kind {
-            Kind::Image(step) => step.check().map(|()| step.clone()),
-            Kind::Array(_) | Kind::Rows(_) => Err(Error::Usage(
-                "it holds images, and a step is for arrays; remove that step".into(),
-            )),
-            _ => Err(Error::Usage(
-                "ToTensor and Normalize must come last; move them there".into(),
-            )),
-        });
-        normalize.iter().try_for_each(Normalize::check)?;
-
-        let (here, deferred) = if options.defer_normalize {
-            (None, normalize)
-        } else {
-            (normalize, None)
-        };
+    pub fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
+        let mut endings = Vec::new();
+        let tree = Tree::new(String::new(), steps, options, &mut endings)?;
         Ok(Self {
-            steps: steps.collect::<Result<_>>()?,
-            layout: if options.channels_last {
-                Layout::ChannelsLast
-            } else {
-                Layout::ChannelsFirst
-            },
-            levels: here.as_ref().map_or(Levels::Unchanged, Normalize::levels),
-            dtype: here.map_or(DType::U8, |step| step.parameters().2),
-            deferred,
+            tree,
+            endings,
+            options,
         })
     }
 
-    /// The shape of an output, in the order of its memory.
-    pub(in crate::transform) fn shape(&self, Size { width, height }: Size) -> Vec<usize> {
-        match self.layout {
-            Layout::ChannelsFirst => vec![CHANNELS, height, width],
-            Layout::ChannelsLast => vec![height, width, CHANNELS],
+    pub fn outlets(&self) -> Vec<Outlet> {
+        self.endings
+            .iter()
+            .map(|ending| ending.outlet.clone())
+            .collect()
+    }
+
+    fn frame(&self, size: Size) -> Frame {
+        Frame {
+            size,
+            channels: self.options.channels,
+            mask: self.options.mask,
         }
     }
 
-    pub(in crate::transform) fn output(&self, input: Size) -> Result<Size> {
-        self.steps
-            .iter()
-            .try_fold(
-                Frame {
-                    size: input,
-                    channels: 3,
-                    mask: None,
-                },
-                |frame, step| step.output(frame),
-            )
-            .map(|frame| frame.size)
+    /// Each output's number with each shape that it can have.
+    pub fn shapes(&self, size: Size) -> Result<Vec<(usize, Vec<usize>)>> {
+        let mut shapes = Vec::new();
+        self.tree.outcomes(self.frame(size), &mut |output, frame| {
+            shapes.push((output, self.endings[output].shape(frame)?));
+            Ok(())
+        })?;
+        Ok(shapes)
     }
 
-    pub(in crate::transform) fn plan(&self, value: &Value, draws: &mut Draws) -> Result<Plan> {
-        let mut plan = Plan::new(Frame {
-            size: Picture::of(value)?.size,
-            channels: 3,
-            mask: None,
-        });
-        self.steps
-            .iter()
-            .try_for_each(|step| step.plan(draws, &mut plan))?;
-        Ok(plan)
+    pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
+        let mut outputs = Vec::with_capacity(self.endings.len());
+        let input = self.frame(Picture::of(value)?.size);
+        let plan = self
+            .tree
+            .plan(input, draws, &mut |output, plan, mut draws| {
+                let ending = &self.endings[output];
+                let finish = ending.plan(plan, &mut draws);
+                outputs.push(Planned {
+                    shape: ending.shape(plan.frame())?,
+                    draws: draws.into_record(),
+                });
+                Ok(finish)
+            })?;
+        Ok((plan, outputs))
     }
 
-    pub(in crate::transform) fn run(
-        &self,
-        value: &Value,
-        plan: &Plan,
-        output: &mut [u8],
-    ) -> Result<()> {
-        let (pixels, mirror) =
-            plan.run(|region| measure(Phase::Decoding, || image::decode(value, region)))?;
-        write(
-            Isa::best(),
-            &image::as_rgb(pixels),
-            mirror,
-            self.layout,
-            &self.levels,
-            output,
-        );
-        Ok(())
+    /// The decoder's work, and then each operation's.
+    pub fn describe(&self, value: &Value, plan: &PlanTree) -> Result<Vec<Line>> {
+        let (words, decoded) = image::describe(value, plan.input_region())?;
+        let mut lines = vec![Line {
+            words: words.into(),
+            extent: Some((Picture::of(value)?.size, decoded)),
+        }];
+        self.tree.describe(plan, 0, &mut lines);
+        Ok(lines)
+    }
+
+    pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
+        plan.run(
+            &mut |region| measure(Phase::Decoding, || image::decode(value, region)),
+            &mut |output, pixels, mirror, finish| {
+                self.endings[output].write(pixels, mirror, finish, outputs[output])
+            },
+        )
     }
 }

@@ -3,7 +3,10 @@
 use super::operation::{Frame, Operation};
 use crate::Result;
 use crate::kernel::resize::Filter;
-use crate::kernel::{Mirror, Planes, Region, Size};
+use crate::kernel::{Affine, Mirror, Planes, Region, Size};
+
+/// Gives a region of a plan's input. It is called once.
+pub(super) type Decode<'a> = &'a mut dyn FnMut(Region) -> Result<Planes>;
 
 /// What happens to one image between two forks: the decoder, a [`Branch`](super::Branch), the batch.
 pub(in crate::transform) struct Plan {
@@ -56,9 +59,47 @@ impl Plan {
         }
     }
 
-    /// Computes the output from the one region that `decode` is asked for. Flips at the end are
-    /// not carried out but returned, since the last write does them for nothing.
-    pub fn run(&self, decode: impl FnOnce(Region) -> Result<Planes>) -> Result<(Planes, Mirror)> {
+    /// The part of the input that `window` of the output depends on.
+    pub fn input_region(&self, window: Region) -> Region {
+        let operations = self.operations.iter().rev();
+        operations.fold(window, |window, (operation, _)| {
+            operation.input_region(window)
+        })
+    }
+
+    /// Where each point of the output lies in the input, whose sides count as 1.
+    pub fn to_unit_square(&self) -> Affine {
+        let maps = self
+            .operations
+            .iter()
+            .rev()
+            .map(|(operation, _)| operation.to_input());
+        let unit = Size {
+            width: 1,
+            height: 1,
+        };
+        maps.fold(Affine::IDENTITY, Affine::then)
+            .then(Affine::stretch(self.input.size, unit))
+    }
+
+    /// Each operation in words, with the size that it gives and the part of that which `window` needs.
+    pub fn describe(&self, mut window: Region) -> Vec<(String, Size, Region)> {
+        let mut lines = Vec::new();
+        for (operation, frame) in self.operations.iter().rev() {
+            lines.insert(0, (operation.describe(), frame.size, window));
+            window = operation.input_region(window);
+        }
+        lines
+    }
+
+    /// Computes `window` from the one region that `decode` is asked for.
+    pub fn run(&self, window: Region, decode: Decode<'_>) -> Result<Planes> {
+        pull(&self.operations, window, decode)
+    }
+
+    /// Computes the whole output. Flips at the end are not carried out but returned, since the last
+    /// write does them for nothing.
+    pub fn run_to_last_write(&self, decode: Decode<'_>) -> Result<(Planes, Mirror)> {
         let (mut operations, mut mirror) = (&self.operations[..], Mirror::default());
         while let Some(((last, _), rest)) = operations.split_last()
             && let Some(flip) = last.mirror()
@@ -83,7 +124,7 @@ impl Plan {
 fn pull(
     operations: &[(Box<dyn Operation>, Frame)],
     window: Region,
-    decode: impl FnOnce(Region) -> Result<Planes>,
+    decode: Decode<'_>,
 ) -> Result<Planes> {
     match operations.split_last() {
         None => decode(window),

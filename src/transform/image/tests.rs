@@ -3,13 +3,14 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::branch::{Next, Tree};
 use super::flip::Flip;
 use super::operation::{Frame, Operation};
 use super::*;
 use crate::kernel::{Planes, Size};
 use crate::random::Key;
 use crate::transform::draws::Draws;
-use crate::transform::{Kind, Step};
+use crate::transform::{PipelineOptions, Step};
 
 fn sides() -> impl Strategy<Value = (usize, usize)> {
     (1..50usize, 1..50usize)
@@ -92,24 +93,69 @@ proptest! {
 
     #[test]
     fn planned_equals_step_by_step(
-        steps in prop::collection::vec(any_step(), 0..6),
-        (width, height, seed) in (1..80usize, 1..80usize, any::<u64>()),
+        trunk in any_steps(5),
+        branches in prop::collection::vec(any_steps(3), 0..3),
+        mask in prop::option::weighted(0.1, any::<u8>()),
+        ((width, height), seed) in (any_size(), any::<u64>()),
         (planes, channels) in prop::sample::select(&[(3, 3), (1, 3), (1, 1)][..]),
     ) {
         let size = Size { width, height };
-        let mut plan = Plan::new(Frame { size, channels, mask: None });
-        let mut draws = Draws::new(Key::new(seed, ""), false);
-        for step in &steps {
-            let Kind::Image(step) = &step.0 else { unreachable!() };
-            // Stains cannot be told apart in one channel.
-            if plan.frame().channels == 1 && step.output(plan.frame()).is_err() {
-                continue;
-            }
-            step.plan(&mut draws, &mut plan)?;
+        let options = PipelineOptions { channels, mask, ..Default::default() };
+        let mut steps = trunk;
+        if !branches.is_empty() {
+            let branches = branches.into_iter().enumerate();
+            steps.push(branches.fold(Branch::new(), |all, (at, steps)| all.output(at.to_string(), steps)).into());
         }
+        let mut endings = Vec::new();
+        let tree = Tree::new(String::new(), &steps, options, &mut endings)?;
+        let input = Frame { size, channels, mask };
+        // A chain may rightly refuse an input, such as a blur that is wider than the image.
+        let is_taken = tree.outcomes(input, &mut |_, _| Ok(())).is_ok();
+        prop_assume!(is_taken);
+        let draws = Draws::new(Key::new(seed, ""), false);
+        let planned = tree.plan(input, draws, &mut |at, plan, mut draws| Ok(endings[at].plan(plan, &mut draws)))?;
+
         let image = || Planes::noise(seed, planes, size);
-        let (planned, mirror) = plan.run(|region| Ok(image().crop(region)))?;
-        let planned = Flip { size: plan.size(), mirror }.run(planned, plan.size().whole());
-        prop_assert!(planned == plan.run_step_by_step(image()));
+        let mut expected = Vec::new();
+        step_by_step(&planned, image(), &mut expected);
+        let mut delivered = 0;
+        planned.run(&mut |region| Ok(image().crop(region)), &mut |at, pixels, mirror, _| {
+            let size = pixels.size();
+            assert!(Flip { size, mirror }.run(pixels, size.whole()) == expected[at]);
+            delivered += 1;
+        })?;
+        prop_assert_eq!(delivered, expected.len());
     }
+}
+
+fn step_by_step(tree: &PlanTree, image: Planes, outputs: &mut Vec<Planes>) {
+    let image = tree.plan.run_step_by_step(image);
+    assert_eq!(image.size(), tree.plan.size());
+    match &tree.next {
+        Next::Output(..) => outputs.push(image),
+        Next::Forks(forks) => {
+            for fork in forks {
+                step_by_step(
+                    fork,
+                    image.copy(image.size().whole(), image.channels()),
+                    outputs,
+                );
+            }
+        }
+    }
+}
+
+fn any_steps(longest: usize) -> impl Strategy<Value = Vec<Step>> {
+    let few = || prop::collection::vec(any_step(), 0..3);
+    let step = prop_oneof![
+        8 => any_step(),
+        1 => few().prop_map(|steps| RandomApply::new(steps, 0.5).into()),
+        1 => prop::collection::vec(few(), 1..3).prop_map(|options| RandomChoice::new(options).into()),
+        1 => Just(RandomErasing::new(1.0).value(&[7.0]).into()),
+    ];
+    prop::collection::vec(step, 0..=longest)
+}
+
+fn any_size() -> impl Strategy<Value = (usize, usize)> {
+    prop_oneof![6 => (1..80usize, 1..80usize), 1 => Just((1, 1)), 1 => (1..3usize, 300..900usize), 1 => (300..900usize, 1..3usize)]
 }

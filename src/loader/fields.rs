@@ -1,0 +1,217 @@
+//! Which fields a loader reads and what becomes of each, from the options to checked outputs.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Collate;
+use super::output::Output;
+use crate::codec::image::Picture;
+use crate::dataset::Dataset;
+use crate::error::require;
+use crate::format::FieldKind;
+use crate::random::Key;
+use crate::transform::{Outlet, Pipeline, PipelineOptions, Step};
+use crate::{Error, Result};
+
+const MAX_STEPS: usize = 1024;
+
+#[derive(Clone, Default)]
+pub(super) struct FieldOptions {
+    pub read: Option<Vec<String>>,
+    /// No names stand for the one image field.
+    pub transforms: Vec<(Vec<String>, Vec<Step>)>,
+    pub collates: IndexMap<String, Collate>,
+    pub masks: IndexMap<String, u8>,
+    pub pipeline: PipelineOptions,
+}
+
+/// A field's steps, and the names of all the fields that share their draws, in order.
+type Shared<'a> = (Vec<String>, &'a [Step]);
+
+impl FieldOptions {
+    /// `key` gives the key of the draws that go by a field's name.
+    pub fn outputs(&self, dataset: &Dataset, key: impl Fn(&str) -> Key) -> Result<Vec<Output>> {
+        let schema = dataset.schema();
+        let all = || {
+            schema
+                .fields
+                .iter()
+                .map(|field| field.name.clone())
+                .collect()
+        };
+        let read = self.read.clone().unwrap_or_else(all).into_iter();
+        let read = read.map(|name| schema.field(&name).map(|field| (name, field)));
+        let read = read.collect::<Result<IndexMap<_, _>>>()?;
+        let steps = self.steps_by_field(dataset, &read)?;
+        if let Some(name) = steps
+            .keys()
+            .chain(self.masks.keys())
+            .find(|name| !read.contains_key(*name))
+        {
+            return Err(Error::unknown("field", name, read.keys()));
+        }
+
+        let output = |(name, &field): (&String, &usize)| {
+            let alone = (vec![name.clone()], &[][..]);
+            let shared = steps.get(name).unwrap_or(&alone);
+            self.output(dataset, field, shared, key(&shared.0[0]))
+        };
+        let outputs = read.iter().map(output).collect::<Result<Vec<_>>>()?;
+        self.check_names(dataset, &read, &outputs).map(|()| outputs)
+    }
+
+    fn output(
+        &self,
+        dataset: &Dataset,
+        field: usize,
+        (group, steps): &Shared<'_>,
+        key: Key,
+    ) -> Result<Output> {
+        let (name, kind) = (
+            &dataset.schema().fields[field].name,
+            dataset.schema().fields[field].kind,
+        );
+        let about = |error: Error| error.about(format_args!("field {name:?}"));
+        let options = self.pipeline_options(dataset, field).map_err(about)?;
+        let outlet_name = |outlet: &Outlet| match &outlet.branch[..] {
+            "" => name.clone(),
+            branch if group.len() == 1 => branch.into(),
+            branch => format!("{name}_{branch}"),
+        };
+        let collate = |outlet: &Outlet| match kind {
+            FieldKind::Text | FieldKind::Bytes => &Collate::List,
+            _ => self
+                .collates
+                .get(&outlet_name(outlet))
+                .or(self.collates.get(name))
+                .unwrap_or(&Collate::Stack),
+        };
+        let mut pipeline = Pipeline::new(kind, steps, options).map_err(about)?;
+        if pipeline
+            .outlets
+            .iter()
+            .any(|outlet| outlet.is_deferred && *collate(outlet) != Collate::Stack)
+        {
+            pipeline = Pipeline::new(
+                kind,
+                steps,
+                PipelineOptions {
+                    defer_normalize: false,
+                    ..options
+                },
+            )?;
+        }
+        let collates = IndexMap::from_iter(
+            pipeline
+                .outlets
+                .iter()
+                .map(|outlet| (outlet_name(outlet), collate(outlet))),
+        );
+        require!(
+            collates.len() == pipeline.outlets.len(),
+            "field {name:?}: two branches have one name; rename one"
+        );
+        Output::new(dataset, field, pipeline, collates, key)
+    }
+
+    fn pipeline_options(&self, dataset: &Dataset, field: usize) -> Result<PipelineOptions> {
+        let (name, kind) = (
+            &dataset.schema().fields[field].name,
+            dataset.schema().fields[field].kind,
+        );
+        let Some(&outside) = self.masks.get(name) else {
+            return Ok(PipelineOptions {
+                channels: 3,
+                ..self.pipeline
+            });
+        };
+        require!(
+            kind == FieldKind::Image,
+            "it holds {kind}, and a mask is an image; pack it from PNG files"
+        );
+        let forms = dataset.view.forms(field)?.forms;
+        let has_colour = forms
+            .iter()
+            .filter_map(Picture::from_form)
+            .any(|picture| picture.channels >= 3);
+        Ok(PipelineOptions {
+            channels: if has_colour { 3 } else { 1 },
+            mask: Some(outside),
+            ..self.pipeline
+        })
+    }
+
+    /// Refuses a name that two parts of a batch would have, and a collation for none of them.
+    fn check_names(
+        &self,
+        dataset: &Dataset,
+        read: &IndexMap<String, usize>,
+        outputs: &[Output],
+    ) -> Result<()> {
+        let mut names = IndexSet::new();
+        for (output, field) in outputs.iter().zip(read.keys()) {
+            for name in output.names() {
+                let about = |error: Error| error.about(format_args!("field {field:?}"));
+                if name != *field {
+                    dataset.schema().check_new_name(&name).map_err(about)?;
+                }
+                require!(
+                    !names.contains(&name),
+                    "a batch would hold {name:?} twice; rename a branch"
+                );
+                names.insert(name);
+            }
+        }
+        names.extend(read.keys().cloned());
+        match self.collates.keys().find(|name| !names.contains(*name)) {
+            Some(name) => Err(Error::unknown("field", name, names)),
+            None => Ok(()),
+        }
+    }
+
+    /// Each transformed field's steps.
+    fn steps_by_field(
+        &self,
+        dataset: &Dataset,
+        read: &IndexMap<String, usize>,
+    ) -> Result<IndexMap<String, Shared<'_>>> {
+        let mut by_field = IndexMap::new();
+        for (names, steps) in &self.transforms {
+            require!(
+                steps.iter().map(Step::count).sum::<usize>() <= MAX_STEPS,
+                "a field takes at most {MAX_STEPS} steps"
+            );
+            let names = match names.is_empty() {
+                true if steps.is_empty() => continue,
+                true => vec![self.default_field(dataset, read)?],
+                false => names.clone(),
+            };
+            let mut group = names.clone();
+            group.sort();
+            for name in names {
+                let repeated = by_field
+                    .insert(name.clone(), (group.clone(), &steps[..]))
+                    .is_some();
+                require!(
+                    !repeated,
+                    "field {name:?} has two lists of steps; join them into one"
+                );
+            }
+        }
+        Ok(by_field)
+    }
+
+    fn default_field(&self, dataset: &Dataset, read: &IndexMap<String, usize>) -> Result<String> {
+        let is_image = |field: usize| dataset.schema().fields[field].kind == FieldKind::Image;
+        let candidates: Vec<_> = read
+            .iter()
+            .filter(|(_, field)| read.len() == 1 || is_image(**field))
+            .collect();
+        require!(
+            candidates.len() == 1,
+            "a plain list of steps needs exactly one image field, and the fields are {:?}; \
+             name the field, as in transform={{\"field\": [steps]}}",
+            Vec::from_iter(read.keys())
+        );
+        Ok(candidates[0].0.clone())
+    }
+}

@@ -1,0 +1,148 @@
+//! The end of one output: the last write, and the steps that work on its floats.
+
+use super::erase::Erasure;
+use super::operation::Frame;
+use super::plan::Plan;
+use super::{Normalize, RandomErasing, coordinates};
+use crate::kernel::canvas::Canvas;
+use crate::kernel::write::{Layout, Levels, write};
+use crate::kernel::{Affine, DType, Isa, Mirror, Planes};
+use crate::transform::draws::Draws;
+use crate::transform::{Kind, Outlet, PipelineOptions, Step};
+use crate::{Error, Result};
+
+pub(super) struct Ending {
+    pub outlet: Outlet,
+    layout: Layout,
+    levels: Levels,
+    erasings: Vec<RandomErasing>,
+    has_coordinates: bool,
+}
+
+/// An [`Ending`] whose draws are made.
+pub(super) struct Finish {
+    channels: usize,
+    erasures: Vec<Erasure>,
+    coordinates: Option<Affine>,
+}
+
+impl Ending {
+    /// `steps` is empty, or starts with the one that gives floats.
+    pub fn new(name: String, steps: &[Step], options: PipelineOptions) -> Result<Self> {
+        let (mut normalize, rest) = match steps {
+            [Step(Kind::ToTensor), Step(Kind::Normalize(step)), rest @ ..]
+            | [Step(Kind::Normalize(step)), rest @ ..] => (Some(step.clone()), rest),
+            [Step(Kind::ToTensor), rest @ ..] => (Some(Normalize::new(&[0.0], &[1.0])), rest),
+            rest => (None, rest),
+        };
+        normalize.iter().try_for_each(Normalize::check)?;
+        let (mut rest, mut has_coordinates) = match rest {
+            [rest @ .., Step(Kind::Coordinates)] => (rest, true),
+            rest => (rest, false),
+        };
+        if options.mask.is_some() {
+            (normalize, rest, has_coordinates) = (None, &[], false);
+        }
+        let erasings: Vec<_> = rest.iter().map(erasing).collect::<Result<_>>()?;
+
+        let is_deferred = options.defer_normalize && erasings.is_empty() && !has_coordinates;
+        let here = normalize.as_ref().filter(|_| !is_deferred);
+        let channels_last = options.channels_last;
+        Ok(Self {
+            layout: if channels_last {
+                Layout::ChannelsLast
+            } else {
+                Layout::ChannelsFirst
+            },
+            levels: here.map_or(Levels::Unchanged, Normalize::levels),
+            outlet: Outlet {
+                channels_last,
+                spatial_axes: Some(if channels_last { [0, 1] } else { [1, 2] }),
+                is_deferred,
+                branch: name,
+                dtype: here.map_or(DType::U8, |step| step.parameters().2),
+                normalize,
+            },
+            erasings,
+            has_coordinates,
+        })
+    }
+
+    /// The shape of the output, in the order of its memory, or why the steps cannot take the frame.
+    pub fn shape(&self, Frame { size, channels, .. }: Frame) -> Result<Vec<usize>> {
+        self.outlet
+            .normalize
+            .iter()
+            .try_for_each(|step| step.check_channels(channels))?;
+        self.erasings
+            .iter()
+            .try_for_each(|step| step.check_channels(channels))?;
+        let channels = channels
+            + if self.has_coordinates {
+                coordinates::CHANNELS
+            } else {
+                0
+            };
+        Ok(match self.layout {
+            Layout::ChannelsFirst => vec![channels, size.height, size.width],
+            Layout::ChannelsLast => vec![size.height, size.width, channels],
+        })
+    }
+
+    pub fn plan(&self, plan: &Plan, draws: &mut Draws) -> Finish {
+        Finish {
+            channels: plan.frame().channels,
+            erasures: self
+                .erasings
+                .iter()
+                .filter_map(|step| step.draw(plan.size(), draws))
+                .collect(),
+            coordinates: self.has_coordinates.then(|| plan.to_unit_square()),
+        }
+    }
+
+    pub fn write(&self, pixels: Planes, mirror: Mirror, finish: &Finish, output: &mut [u8]) {
+        let Finish {
+            channels,
+            erasures,
+            coordinates,
+        } = finish;
+        let pixels = if pixels.channels() < *channels {
+            pixels.repeat(*channels)
+        } else {
+            pixels
+        };
+        let mut canvas = Canvas {
+            bytes: output,
+            dtype: self.outlet.dtype,
+            layout: self.layout,
+            channels: *channels,
+            size: pixels.size(),
+        };
+        write(
+            Isa::best(),
+            &pixels,
+            mirror,
+            self.layout,
+            &self.levels,
+            canvas.used(),
+        );
+        erasures
+            .iter()
+            .for_each(|erasure| erasure.paint(&mut canvas));
+        coordinates
+            .iter()
+            .for_each(|&map| coordinates::append(map, &mut canvas));
+    }
+}
+
+fn erasing(step: &Step) -> Result<RandomErasing> {
+    match &step.0 {
+        Kind::Erase(step) => step.check_on_floats().map(|()| step.clone()),
+        _ => Err(Error::Usage(
+            "ToTensor and Normalize must come last, but for RandomErasing, AppendCoordinates and \
+             then MixUp or CutMix; move them there"
+                .into(),
+        )),
+    }
+}

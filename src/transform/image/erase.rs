@@ -1,0 +1,203 @@
+//! Erasing a rectangle, of 8-bit pixels or of floats.
+
+use super::crop::place;
+use super::operation::{Frame, ImageStep, Operation, check_probability};
+use super::plan::Plan;
+use crate::Result;
+use crate::error::require;
+use crate::kernel::canvas::Canvas;
+use crate::kernel::{Planes, Region, Size};
+use crate::random::{Key, Stream};
+use crate::transform::draws::Draws;
+use crate::transform::{Drawn, Kind, Step};
+
+const ATTEMPTS: usize = 10;
+
+/// Fills a random rectangle. After `Normalize` its values are floats, and before it 8-bit levels.
+#[derive(Clone, Debug)]
+pub struct RandomErasing {
+    probability: f64,
+    scale: [f64; 2],
+    ratio: [f64; 2],
+    /// One for each channel, or one for all. None stands for noise.
+    values: Option<Vec<f32>>,
+}
+
+impl RandomErasing {
+    /// With the given probability, zeroes 2% to 33% of the area, at a ratio from 0.3 to 3.3.
+    pub fn new(probability: f64) -> Self {
+        Self {
+            probability,
+            scale: [0.02, 0.33],
+            ratio: [0.3, 3.3],
+            values: Some(vec![0.0]),
+        }
+    }
+
+    /// The range of the rectangle's share of the area.
+    pub fn scale(self, low: f64, high: f64) -> Self {
+        Self {
+            scale: [low, high],
+            ..self
+        }
+    }
+
+    /// The range of the rectangle's height divided by its width.
+    pub fn ratio(self, low: f64, high: f64) -> Self {
+        Self {
+            ratio: [low, high],
+            ..self
+        }
+    }
+
+    /// Fills with one value for each channel, or one for all.
+    pub fn value(self, values: &[f32]) -> Self {
+        Self {
+            values: Some(values.into()),
+            ..self
+        }
+    }
+
+    /// Fills with standard normal noise, which needs floats.
+    pub fn noise(self) -> Self {
+        Self {
+            values: None,
+            ..self
+        }
+    }
+
+    pub(super) fn check_on_floats(&self) -> Result<()> {
+        let Self {
+            scale: [least, most],
+            ratio: [low, high],
+            ..
+        } = *self;
+        require!(
+            0.0 <= least
+                && least <= most
+                && most <= 1.0
+                && 0.0 < low
+                && low <= high
+                && high.is_finite(),
+            "RandomErasing: scale {:?} must be a (low, high) within 0 and 1, and ratio {:?} a positive one",
+            self.scale,
+            self.ratio
+        );
+        check_probability("RandomErasing", self.probability)
+    }
+
+    pub(super) fn check_channels(&self, channels: usize) -> Result<()> {
+        let count = self.values.as_ref().map_or(1, Vec::len);
+        require!(
+            count == 1 || count == channels,
+            "RandomErasing: value must be one number, or one for each of {channels} channel(s), not {count}"
+        );
+        Ok(())
+    }
+
+    pub(super) fn draw(&self, image: Size, draws: &mut Draws) -> Option<Erasure> {
+        let key = draws.next_key();
+        let random = &mut key.stream();
+        let is_wanted = random.unit() < self.probability;
+        let attempts = 0..if is_wanted { ATTEMPTS } else { 0 };
+        let region = attempts.filter_map(|_| self.attempt(image, random)).next();
+        match region {
+            Some(region) => draws.record_region("RandomErasing", region),
+            None => draws.record("RandomErasing", || vec![("applied", Drawn::Flag(false))]),
+        }
+        region.map(|region| Erasure {
+            region,
+            values: self.values.clone(),
+            noise: key.at(0),
+        })
+    }
+
+    fn attempt(&self, image: Size, random: &mut Stream) -> Option<Region> {
+        let area = image.area() as f64 * random.between(self.scale[0], self.scale[1]);
+        let ratio = random.between(self.ratio[0].ln(), self.ratio[1].ln()).exp();
+        let [height, width] =
+            [area * ratio, area / ratio].map(|square| square.sqrt().round_ties_even() as usize);
+        (height < image.height && width < image.width)
+            .then(|| place(Size { width, height }, image, random))
+    }
+}
+
+impl From<RandomErasing> for Step {
+    fn from(step: RandomErasing) -> Self {
+        Self(Kind::Erase(step))
+    }
+}
+
+impl ImageStep for RandomErasing {
+    fn check(&self) -> Result<()> {
+        let are_levels =
+            |values: &Vec<f32>| values.iter().all(|&value| f32::from(value as u8) == value);
+        require!(
+            self.values.as_ref().is_some_and(are_levels),
+            "RandomErasing: on 8-bit pixels, value must be whole and between 0 and 255; \
+             for other values or noise, put the step after Normalize or ToTensor"
+        );
+        self.check_on_floats()
+    }
+
+    fn output(&self, input: Frame) -> Result<Frame> {
+        if input.mask.is_none() {
+            self.check_channels(input.channels)?;
+        }
+        Ok(input)
+    }
+
+    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
+        if let Some(erasure) = self.draw(plan.size(), draws) {
+            plan.paint(erasure);
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Erasure {
+    region: Region,
+    values: Option<Vec<f32>>,
+    noise: Key,
+}
+
+impl Erasure {
+    fn value(&self, channel: usize) -> Option<f32> {
+        self.values
+            .as_ref()
+            .map(|values| values[channel % values.len()])
+    }
+
+    pub fn paint(&self, canvas: &mut Canvas<'_>) {
+        let mut noise = self.noise.stream();
+        for channel in 0..canvas.channels {
+            let value = self.value(channel);
+            for y in self.region.rows() {
+                canvas.fill(channel, y, self.region.columns(), |_| {
+                    value.unwrap_or_else(|| noise.normal() as f32)
+                });
+            }
+        }
+    }
+}
+
+impl Operation for Erasure {
+    fn describe(&self) -> String {
+        "erase".into()
+    }
+
+    fn run(&self, mut image: Planes, window: Region) -> Planes {
+        let colours = self.values.as_ref().map_or(1, Vec::len);
+        if image.channels() < colours {
+            image = image.copy(window.size.whole(), colours);
+        }
+        let erased = self.region.intersection(window).within(window);
+        for channel in (0..image.channels()).filter(|_| erased.size.area() > 0) {
+            let level = self.value(channel).unwrap_or_default() as u8;
+            erased
+                .rows()
+                .for_each(|y| image.row_mut(channel, y)[erased.columns()].fill(level));
+        }
+        image
+    }
+}

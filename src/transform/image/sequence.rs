@@ -1,0 +1,68 @@
+//! A checked list of steps on 8-bit images.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::choice::Alternatives;
+use super::operation::{Frame, ImageStep};
+use super::plan::Plan;
+use crate::error::require;
+use crate::transform::draws::Draws;
+use crate::transform::{Kind, Step};
+use crate::{Error, Result};
+
+/// Choices multiply the sizes that an image can have, and each is checked when the loader is made.
+const MAX_OUTCOMES: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Sequence(Vec<Arc<dyn ImageStep>>);
+
+impl Sequence {
+    pub fn new(steps: &[Step]) -> Result<Self> {
+        let checked = |step| on_images(step).and_then(|step| step.check().map(|()| step));
+        steps.iter().map(checked).collect::<Result<_>>().map(Self)
+    }
+
+    /// What an input can become, or why some draw could not take it.
+    pub fn outcomes(&self, input: Frame) -> Result<Vec<Frame>> {
+        self.0.iter().try_fold(vec![input], |frames, step| {
+            if let [only] = frames[..] {
+                return step.outcomes(only);
+            }
+            let mut next = IndexSet::new();
+            for frame in frames {
+                next.extend(step.outcomes(frame)?);
+                require!(
+                    next.len() <= MAX_OUTCOMES,
+                    "the steps can give over {MAX_OUTCOMES} sizes; use fewer choices between sizes"
+                );
+            }
+            Ok(next.into_iter().collect())
+        })
+    }
+
+    pub fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
+        self.0.iter().try_for_each(|step| step.plan(draws, plan))
+    }
+}
+
+fn on_images(step: &Step) -> Result<Arc<dyn ImageStep>> {
+    let misplaced = match &step.0 {
+        Kind::Image(step) => return Ok(step.clone()),
+        Kind::Erase(step) => return Ok(Arc::new(step.clone())),
+        Kind::Choice(choice) => return Ok(Arc::new(Alternatives::new(choice)?)),
+        Kind::Array(_) | Kind::Rows(_) => {
+            "it holds images, and a step is for arrays; remove that step"
+        }
+        Kind::ToTensor | Kind::Normalize(_) | Kind::Branch(_) => {
+            "ToTensor, Normalize and Branch cannot be inside RandomApply or RandomChoice; move them out"
+        }
+        Kind::Coordinates => "AppendCoordinates gives floats; put it after Normalize or ToTensor",
+        Kind::Mix(_) => {
+            "MixUp and CutMix work on the finished batch; make one of them, or a choice among \
+             them alone, the last step"
+        }
+    };
+    Err(Error::Usage(misplaced.into()))
+}
