@@ -90,7 +90,7 @@ def test_mixed_batches_equal_torchvisions_given_the_draws(skewed, channels_last)
 
 
 @pytest.mark.parametrize(
-    ("name", "alpha"), [("MixUp", 0.2), ("MixUp", 4), ("CutMix", 1)]
+    ("name", "alpha"), [("MixUp", 0.2), ("MixUp", 4.0), ("CutMix", 1.0)]
 )
 def test_shares_follow_torchvisions_distribution(skewed, name, alpha):
     loader = batches(skewed, [NORMALIZE, getattr(T, name)(alpha=alpha)], 1)
