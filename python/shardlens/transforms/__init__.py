@@ -38,11 +38,11 @@ from ._geometry import RandomVerticalFlip as RandomVerticalFlip
 from ._geometry import Resize as Resize
 from ._jpeg import JPEG as JPEG
 from ._step import Step as Step
-from ._warp import RandomAffine as RandomAffine
-from ._warp import RandomQuarterTurn as RandomQuarterTurn
-from ._warp import RandomRotation as RandomRotation
 from ._structure import Branch as Branch
 from ._structure import CheckSize as CheckSize
 from ._structure import Compose as Compose
 from ._structure import RandomApply as RandomApply
 from ._structure import RandomChoice as RandomChoice
+from ._warp import RandomAffine as RandomAffine
+from ._warp import RandomQuarterTurn as RandomQuarterTurn
+from ._warp import RandomRotation as RandomRotation

@@ -7,8 +7,8 @@ mod colour;
 mod floats;
 mod geometry;
 mod jpeg;
-mod warp;
 mod structure;
+mod warp;
 
 use shardlens::Error;
 use shardlens::transform::Step;
