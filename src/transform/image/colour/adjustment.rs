@@ -2,8 +2,8 @@
 
 use crate::kernel::tone::{self, Table, blend_table, table};
 use crate::kernel::{Isa, Planes, Region, Size};
-use crate::transform::image::Plan;
 use crate::transform::image::operation::Operation;
+use crate::transform::image::plan::Plan;
 
 /// One change of colours. A factor of one changes nothing, and a factor may exceed one.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,8 +5,8 @@ use crate::Result;
 use crate::error::require;
 use crate::kernel::{Isa, Planes, Region, tone};
 use crate::transform::draws::Draws;
-use crate::transform::image::Plan;
 use crate::transform::image::operation::{Frame, ImageStep, Operation, check_probability};
+use crate::transform::image::plan::Plan;
 
 /// Turns an image grey.
 #[derive(Clone, Debug)]

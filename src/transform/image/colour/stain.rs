@@ -5,8 +5,8 @@ use crate::error::require;
 use crate::kernel::{Isa, Planes, Region, tone};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::Plan;
 use crate::transform::image::operation::{Frame, ImageStep, Operation};
+use crate::transform::image::plan::Plan;
 
 /// Scales and shifts the haematoxylin, eosin and DAB in an image (Tellez et al., 2018).
 #[derive(Clone, Debug)]

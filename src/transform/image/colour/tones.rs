@@ -4,8 +4,8 @@ use super::{Adjustment, applies};
 use crate::Result;
 use crate::error::require;
 use crate::transform::draws::Draws;
-use crate::transform::image::Plan;
 use crate::transform::image::operation::{ImageStep, check_probability};
+use crate::transform::image::plan::Plan;
 
 macro_rules! random_adjustment {
     ($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty)?), $adjustment:ident) => {
