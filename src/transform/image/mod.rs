@@ -6,7 +6,6 @@ mod colour;
 mod branch;
 mod check_size;
 mod choice;
-mod colour;
 mod coordinates;
 mod crop;
 mod ending;
