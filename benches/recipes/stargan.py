@@ -79,7 +79,7 @@ class Triples:
     def load(self, key: str) -> Any:
         import cv2
 
-        image = cv2.imread(str(self.root / key), cv2.IMREAD_COLOR_RGB)
+        image: Any = cv2.imread(str(self.root / key), cv2.IMREAD_COLOR_RGB)
         if random.random() < 0.9:
             image = random_crop(image)
         image = cv2.resize(image, (SIDE, SIDE))
