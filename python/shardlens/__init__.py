@@ -7,6 +7,7 @@ from .dataset import Dataset
 from .errors import DamagedError, DataError, DeviceError, Error, UsageError
 from .loader import Loader
 from .packing import pack, verify
+from .preview import Preview
 from .samplers import Balanced, Shuffle, Tuples, Weighted
 from .writer import Writer
 
@@ -19,6 +20,7 @@ __all__ = [
     "Error",
     "Loader",
     "Pad",
+    "Preview",
     "Shuffle",
     "Tuples",
     "UsageError",

@@ -15,6 +15,8 @@ from ._foreign import ForeignSampler
 from .collation import Pad
 from .dataset import Dataset
 from .errors import UsageError
+from .packing import Path
+from .preview import Preview
 from .samplers import Sampler, Shuffle, Tuples
 from .transforms._step import Steps, describe_steps
 
@@ -155,6 +157,20 @@ class Loader:
         text, shares = self._native.explain()
         print(text)
         return dict(shares)
+
+    def preview(self, path: Path | None = None, *, count: int = 24) -> Preview:
+        """A contact sheet of the current epoch's first samples, saved if `path` is given.
+
+        It shows every image output as it is before `Normalize`, and masks in colour.
+        The loader's epoch and state stay as they are.
+        """
+        order, indices = self._order, None
+        if isinstance(order, ForeignSampler):
+            indices = order.indices(self.epoch)
+        preview = Preview(self._native.preview(("preview", {"count": count}), indices))
+        if path is not None:
+            preview.save(path)
+        return preview
 
     def stats(self) -> dict[str, float]:
         """The batches and samples so far, and where the seconds went.

@@ -7,6 +7,7 @@ mod errors;
 mod jobs;
 mod loader;
 mod options;
+mod preview;
 mod samplers;
 mod steps;
 mod values;
@@ -29,6 +30,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<loader::Loader>()?;
     module.add_class::<loader::Pass>()?;
+    module.add_class::<preview::Preview>()?;
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;

@@ -11,6 +11,7 @@ use shardlens::{Collate, Error, LoaderBuilder, Ranks};
 use crate::dataset::Dataset;
 use crate::errors::Outcome;
 use crate::options::Options;
+use crate::preview::Preview;
 use crate::{batch, samplers, steps};
 
 /// How long a wait for a batch may delay Ctrl-C.
@@ -96,6 +97,21 @@ impl Loader {
             explanation.to_string(),
             explanation.decoded.into_iter().collect(),
         ))
+    }
+
+    /// A sheet of the sampler's order, or of `indices`.
+    fn preview(
+        &self,
+        py: Python<'_>,
+        options: Options<'_>,
+        indices: Option<PyReadonlyArray1<'_, u64>>,
+    ) -> Outcome<Preview> {
+        let count = options.get("count")?;
+        let indices = indices.map(|indices| indices.as_array().to_vec());
+        Ok(Preview(py.detach(|| match indices {
+            Some(indices) => self.0.preview_over(indices, count),
+            None => self.0.preview(count),
+        })?))
     }
 
     fn dtypes(&self) -> Vec<&'static str> {

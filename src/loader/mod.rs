@@ -28,6 +28,7 @@ pub use collate::Collate;
 pub use explain::Explanation;
 pub use handle::Loader;
 pub use pass::Pass;
+pub(crate) use peek::Peeked;
 pub use ranks::Ranks;
 pub use state::LoaderState;
 pub use stats::LoaderStats;

@@ -1,5 +1,7 @@
 //! The first samples of an epoch as pictures, without moving the loader.
 
+use std::sync::Arc;
+
 use bstr::BString;
 
 use super::assembly::Assembly;
@@ -11,6 +13,7 @@ use crate::dataset::Dataset;
 use crate::format::FieldKind;
 use crate::kernel::floats::cast;
 use crate::kernel::{DType, Isa, Planes, Size};
+use crate::sampler::Order;
 use crate::transform::Outlet;
 
 /// A sample's key, its index, and each of its images with its name and whether it is a mask.
@@ -23,7 +26,12 @@ impl Loader {
 
     /// The first `count` samples of the current epoch as one batch holds them, back in 8 bits.
     pub(crate) fn peek(&self, count: usize) -> Result<Vec<Peeked>> {
-        let (recipe, order, pool) = (&self.0.recipe, self.0.order.clone(), Pool::new(0));
+        self.peek_at(self.0.order.clone(), count)
+    }
+
+    /// Like [`Self::peek`], in another order than the sampler's.
+    pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
+        let (recipe, pool) = (&self.0.recipe, Pool::new(0));
         let schedule = Schedule {
             batch_size: count.div_ceil(order.tuple_size().unwrap_or(1)).max(1) as u64,
             order,

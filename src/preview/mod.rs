@@ -5,6 +5,7 @@ mod builder;
 mod canvas;
 mod caption;
 mod panel;
+mod pipeline;
 mod sheet;
 mod text;
 

@@ -1,10 +1,13 @@
 """Contact sheets, from the command and from a loader."""
 
+import io
+
 import numpy as np
 import pytest
 import shardlens as sl
 from pictures import open_rgb
 from PIL import Image
+from shardlens import transforms as T
 from test_command import shardlens
 
 
@@ -131,3 +134,47 @@ def test_nothing_but_a_png_is_replaced(squares, tmp_path):
 def test_wrong_options_are_refused(squares, tmp_path, options, message):
     run = shardlens("preview", squares, tmp_path / "sheet.png", *options, status=2)
     assert message in run.stderr
+
+
+def test_a_loader_shows_its_next_batch_before_normalize(squares, tmp_path):
+    steps = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
+    normalize = T.Normalize([0.5] * 3, [0.2] * 3)
+    plain, loader = (
+        sl.Loader(sl.Dataset(squares), 4, shuffle=True, transform=transform)
+        for transform in (steps, [*steps, normalize])
+    )
+    plain.set_epoch(3)
+    loader.set_epoch(3)
+    state = loader.state_dict()
+    preview = loader.preview(tmp_path / "sheet.png", count=4)
+    assert (loader.epoch, loader.state_dict()) == (3, state)
+    assert preview._repr_png_() == (tmp_path / "sheet.png").read_bytes()
+
+    batch, sheet = next(iter(plain)), Image.open(io.BytesIO(preview.png))
+    assert preview.indices == batch["index"].tolist()
+    assert preview.indices == next(iter(loader))["index"].tolist()
+    found = [places(sheet, image.transpose(1, 2, 0)) for image in batch["image"]]
+    assert all(found)
+    assert found == sorted(found)
+
+
+def test_a_loader_without_images_has_no_preview(tmp_path):
+    path = write(tmp_path / "out", {"a": {"features": np.zeros(3)}}, fields=[])
+    with pytest.raises(sl.UsageError, match="no images"):
+        sl.Loader(sl.Dataset(path)).preview()
+
+
+def test_a_loader_shows_the_current_epoch_of_a_foreign_sampler(squares):
+    class Rotating:
+        def set_epoch(self, epoch):
+            self.epoch = epoch
+
+        def __len__(self):
+            return 10
+
+        def __iter__(self):
+            return ((index + self.epoch) % 10 for index in range(10))
+
+    loader = sl.Loader(sl.Dataset(squares), sampler=Rotating())
+    loader.set_epoch(8)
+    assert loader.preview(count=3).indices == [8, 9, 0]

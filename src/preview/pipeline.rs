@@ -1,0 +1,38 @@
+//! A sheet of what a loader delivers.
+
+use super::Preview;
+use super::panel::Panel;
+use super::sheet::Card;
+use crate::loader::Peeked;
+use crate::sampler::{Indices, Strategy};
+use crate::{Loader, Result};
+
+impl Loader {
+    /// A contact sheet of the first `count` samples of the current epoch.
+    ///
+    /// It shows every image output as it is before `Normalize`, and masks in colour. The loader's
+    /// epoch and state stay as they are.
+    pub fn preview(&self, count: usize) -> Result<Preview> {
+        Preview::check_count(count, 1)?;
+        self.draw(self.peek(count)?)
+    }
+
+    /// Like [`Self::preview`], for the pass that [`Self::iter_over`] makes of `indices`.
+    pub fn preview_over(&self, indices: Vec<u64>, count: usize) -> Result<Preview> {
+        Preview::check_count(count, 1)?;
+        self.draw(self.peek_at(Indices::new(indices).bind(self.dataset())?, count)?)
+    }
+
+    fn draw(&self, samples: Vec<Peeked>) -> Result<Preview> {
+        let cards = samples.into_iter().map(|(_, index, outputs)| {
+            let panels = outputs
+                .into_iter()
+                .map(|(name, image, is_mask)| Panel::new(&name, image, is_mask));
+            Card {
+                index,
+                panels: panels.collect(),
+            }
+        });
+        Preview::draw(self.dataset(), &Vec::from_iter(cards))
+    }
+}
