@@ -10,6 +10,7 @@ from ._arrays import SampleRows as SampleRows
 from ._arrays import Standardize as Standardize
 from ._augment import RandAugment as RandAugment
 from ._augment import TrivialAugmentWide as TrivialAugmentWide
+from ._blur import GaussianBlur as GaussianBlur
 from ._colour import ColorJitter as ColorJitter
 from ._colour import Grayscale as Grayscale
 from ._colour import HEDJitter as HEDJitter
@@ -21,7 +22,6 @@ from ._colour import RandomInvert as RandomInvert
 from ._colour import RandomPosterize as RandomPosterize
 from ._colour import RandomSolarize as RandomSolarize
 from ._colour import Solarize as Solarize
-from ._blur import GaussianBlur as GaussianBlur
 from ._floats import AppendCoordinates as AppendCoordinates
 from ._floats import CutMix as CutMix
 from ._floats import MixUp as MixUp

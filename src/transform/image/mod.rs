@@ -2,10 +2,10 @@
 
 mod augment;
 mod blur;
-mod colour;
 mod branch;
 mod check_size;
 mod choice;
+mod colour;
 mod coordinates;
 mod crop;
 mod ending;
