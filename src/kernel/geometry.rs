@@ -74,6 +74,18 @@ impl Region {
         )
     }
 
+    /// The cells of a grid that the region touches.
+    pub fn cells(self, cell: Size) -> Self {
+        let touched = |range: Range<usize>, side: usize| range.start / side..range.end.div_ceil(side);
+        Self::new(touched(self.columns(), cell.width), touched(self.rows(), cell.height))
+    }
+
+    /// All that these cells of a grid cover.
+    pub fn scaled(self, cell: Size) -> Self {
+        let covered = |range: Range<usize>, side: usize| range.start * side..range.end * side;
+        Self::new(covered(self.columns(), cell.width), covered(self.rows(), cell.height))
+    }
+
     /// The same pixels, counted from the corner of `outer`, which holds them.
     pub fn within(self, outer: Self) -> Self {
         Self {

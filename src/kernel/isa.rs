@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Isa {
     Portable,
-    /// AVX2 with F16C. Only [`Isa::best`] makes this value.
+    /// AVX2 with F16C and the bit instructions of its time. Only [`Isa::best`] makes this value.
     #[cfg(target_arch = "x86_64")]
     Avx2(Detected),
 }
@@ -16,9 +16,26 @@ pub(crate) struct Detected(());
 impl Isa {
     pub fn best() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") {
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("movbe") {
             return Self::Avx2(Detected(()));
         }
         Self::Portable
+    }
+
+    /// Runs plain code with this instruction set at the compiler's disposal. That reaches only what
+    /// is inlined, so the closure and all that it calls in its loops are `#[inline(always)]`.
+    #[inline(always)]
+    pub fn compiled_for<T>(self, task: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,movbe")]
+        fn with_avx2<T>(task: impl FnOnce() -> T) -> T {
+            task()
+        }
+        match self {
+            Self::Portable => task(),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa::Avx2` exists only where these were detected.
+            Self::Avx2(_) => unsafe { with_avx2(task) },
+        }
     }
 }

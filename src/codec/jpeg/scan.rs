@@ -1,97 +1,90 @@
-//! Our own pass over a sequential Huffman scan (T.81, annex F.2). It only counts bits, which makes
-//! it several times faster than decoding. Whatever it doubts is left to libjpeg-turbo to judge.
+//! The one pass over a file's whole scan when it is packed. It proves that the data is all there
+//! and that every decoder gives the same pixels, and records the entry points. Whatever it doubts is
+//! left to libjpeg-turbo.
 
-use bstr::ByteSlice;
+use super::header::{Component, Header};
+use super::huffman::{Codes, TableId};
+use super::index::{Entry, MAX_STRETCH_BYTES, Preamble};
+use super::lanes::with_lanes;
+use super::stuffing::unstuff;
+use crate::kernel::Isa;
+use crate::kernel::jpeg::{Block, ZIGZAG, is_tame};
 
-/// Codes up to this length are found by one look-up.
-const FAST_BITS: usize = 11;
-const COEFFICIENTS: u32 = 64;
-
-/// A Huffman table as a file defines it.
-#[repr(C)]
-pub(super) struct Definition {
-    /// How many codes have each length. The first entry is unused.
-    counts: [u8; 17],
-    symbols: [u8; 256],
-}
-
-/// A scan's parameters, as libjpeg has parsed and checked them.
-#[repr(C)]
-pub(super) struct Scan {
-    mcus: u64,
-    restart_interval: u32,
-    components: u32,
-    /// For each component, its blocks in an MCU, and its DC and AC tables.
-    blocks: [u32; 4],
-    tables: [[Definition; 2]; 4],
-}
-
-/// What a symbol costs: its bits with those that follow it, and the coefficients that it covers.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(2))]
-struct Cost {
-    bits: u8,
-    coefficients: u8,
-}
-
-struct Table {
-    /// By the next bits. A cost of no bits stands for a longer code.
-    fast: Vec<Cost>,
-    /// The longer codes in order, each with the first 16-bit value past it.
-    slow: Vec<(u32, Cost)>,
-}
-
-impl Table {
-    fn new(definition: &Definition, is_dc: bool) -> Option<Self> {
-        let mut table = Self {
-            fast: vec![Cost::default(); 1 << FAST_BITS],
-            slow: Vec::new(),
-        };
-        let (mut symbols, mut end) = (definition.symbols.iter(), 0);
-        for (length, &count) in (1..).zip(&definition.counts[1..]) {
-            for &symbol in symbols.by_ref().take(count.into()) {
-                let coefficients = match (symbol >> 4, symbol & 15) {
-                    _ if is_dc => 1,
-                    (0..15, 0) => COEFFICIENTS as u8,
-                    (run, _) => run + 1,
-                };
-                let (cost, start) = (
-                    Cost {
-                        bits: length + (symbol & 15),
-                        coefficients,
-                    },
-                    end,
-                );
-                end += 1usize << (16 - length);
-                match usize::from(length) <= FAST_BITS {
-                    true => table
-                        .fast
-                        .get_mut(start >> (16 - FAST_BITS)..end >> (16 - FAST_BITS))?
-                        .fill(cost),
-                    false => table.slow.push((end as u32, cost)),
-                }
-            }
+/// The file with its index in front, if the scan is sound and an index is worth its bytes.
+pub(super) fn indexed(isa: Isa, header: &Header<'_>, file: &[u8]) -> Option<Vec<u8>> {
+    let preamble = Preamble::plan(file.len(), header.len, header.grid().area())?;
+    let mut stored = Vec::with_capacity(preamble.file + file.len());
+    stored.extend(preamble.to_bytes());
+    let data = &file[header.len..];
+    let entries = with_lanes(|lanes| walk(isa, header, &mut lanes.codes, data, preamble.interval))?;
+    for pair in entries.windows(2) {
+        stored.extend(pair[0].to_bytes()?);
+        if pair[1].position - pair[0].position > 8 * MAX_STRETCH_BYTES {
+            return None;
         }
-        Some(table)
     }
-
-    #[cold]
-    fn long_code(&self, next: u32) -> Option<Cost> {
-        self.slow
-            .get(self.slow.partition_point(|(end, _)| *end <= next))
-            .map(|(_, cost)| *cost)
-    }
+    stored.extend(file);
+    Some(stored)
 }
 
-struct Bits<'a> {
+/// An entry for every `interval` MCUs, and one for the end.
+fn walk(isa: Isa, header: &Header<'_>, codes: &mut Codes, data: &[u8], interval: usize) -> Option<Vec<Entry>> {
+    let walker = Walker { isa, tables: codes.load(header)?, codes, header };
+    let (mcus, mut rest) = (header.grid().area(), data);
+    let (mut entries, mut bytes, mut stuffed) = (Vec::new(), Vec::with_capacity(data.len() + PADDING), Vec::new());
+    for (number, first) in (0..mcus).step_by(header.restart_interval).enumerate() {
+        if number > 0 {
+            rest = rest.strip_prefix(&[0xff, 0xd0 + ((number - 1) % 8) as u8])?;
+        }
+        let start = 8 * (data.len() - rest.len());
+        bytes.clear();
+        stuffed.clear();
+        rest = unstuff(rest, |piece| {
+            bytes.extend_from_slice(piece);
+            stuffed.push(8 * bytes.len());
+        });
+        stuffed.pop();
+        let available = 8 * bytes.len();
+        bytes.extend([0; PADDING]);
+
+        let mut stream = Stream { bytes: &bytes, loaded: 0, window: 0, valid: 0, means: [0; 3] };
+        stream.refill()?;
+        let (mut mcu, end) = (first, mcus.min(first.saturating_add(header.restart_interval)));
+        while mcu < end {
+            if mcu.is_multiple_of(interval) {
+                let zeros = stuffed.partition_point(|&after| after <= stream.position());
+                entries.push(Entry { position: start + stream.position() + 8 * zeros, means: stream.means });
+            }
+            let next = end.min((mcu + 1).next_multiple_of(interval));
+            stream = walker.pass(stream, next - mcu)?;
+            mcu = next;
+        }
+        if stream.position() > available || rest.len() < 2 {
+            return None;
+        }
+    }
+    entries.push(Entry { position: 8 * (data.len() - rest.len()), means: [0; 3] });
+    Some(entries)
+}
+
+/// Zeros after the data, so that the last symbols are read like any other.
+const PADDING: usize = 24;
+
+#[derive(Clone, Copy)]
+struct Stream<'a> {
     bytes: &'a [u8],
     loaded: usize,
-    /// The next bits, from the top. Between symbols at least 16 are valid.
+    /// The next bits, from the top. Between symbols at least 25 are valid.
     window: u64,
     valid: u32,
+    means: [i16; 3],
 }
 
-impl Bits<'_> {
+impl Stream<'_> {
+    fn position(&self) -> usize {
+        8 * self.loaded - self.valid as usize
+    }
+
     #[inline(always)]
     fn refill(&mut self) -> Option<()> {
         let next = self.bytes.get(self.loaded..)?.first_chunk()?;
@@ -101,88 +94,57 @@ impl Bits<'_> {
         Some(())
     }
 
-    /// Passes one symbol, and returns the coefficients that it covers.
+    /// Reads the symbol at `place` of a block, and returns the place after it with its value.
     #[inline(always)]
-    fn skip(&mut self, table: &Table) -> Option<u32> {
+    fn read(&mut self, codes: &Codes, table: TableId, place: usize) -> Option<(usize, i16)> {
         // Looking up before refilling keeps the refill out of the chain from symbol to symbol.
-        let mut cost = table.fast[(self.window >> (64 - FAST_BITS)) as usize];
+        let (mut symbol, mut value) = codes.quick(table, self.window);
         self.refill()?;
-        if cost.bits == 0 {
-            cost = table.long_code((self.window >> 48) as u32)?;
+        if symbol.bits == 0 {
+            (symbol, value) = codes.slow(table, symbol, self.window)?;
         }
-        self.window <<= cost.bits;
-        self.valid -= u32::from(cost.bits);
-        Some(cost.coefficients.into())
+        self.window <<= symbol.bits;
+        self.valid -= u32::from(symbol.bits);
+        Some((symbol.pass(place), value))
     }
 }
 
-impl Scan {
-    /// Whether `data`, which starts with the scan's first byte, certainly holds every MCU.
-    pub fn is_whole(&self, data: &[u8]) -> bool {
-        self.walk(data).is_some()
-    }
-
-    fn walk(&self, mut data: &[u8]) -> Option<()> {
-        let tables = self.tables.iter().take(self.components as usize);
-        let tables = tables.map(|[dc, ac]| Some([Table::new(dc, true)?, Table::new(ac, false)?]));
-        let tables: Vec<_> = tables.collect::<Option<_>>()?;
-        let mcu = tables.iter().zip(self.blocks);
-        let mcu: Vec<_> = mcu
-            .flat_map(|(tables, blocks)| std::iter::repeat_n(tables, blocks as usize))
-            .collect();
-
-        let interval = if self.restart_interval == 0 {
-            self.mcus
-        } else {
-            self.restart_interval.into()
-        };
-        let mut segment = Vec::with_capacity(data.len() + 32);
-        for number in 0..self.mcus.div_ceil(interval.max(1)) {
-            if number > 0 {
-                data = data.strip_prefix(&[0xff, 0xd0 + ((number - 1) % 8) as u8])?;
-            }
-            data = unstuff(data, &mut segment)?;
-            skip_mcus(
-                &mut segment,
-                &mcu,
-                interval.min(self.mcus - number * interval),
-            )?;
-        }
-        Some(())
-    }
+struct Walker<'a> {
+    isa: Isa,
+    header: &'a Header<'a>,
+    codes: &'a Codes,
+    tables: [[TableId; 2]; 3],
 }
 
-/// Copies the bytes before the next marker without their stuffing, and returns the rest.
-fn unstuff<'a>(mut data: &'a [u8], segment: &mut Vec<u8>) -> Option<&'a [u8]> {
-    segment.clear();
-    loop {
-        let at = data.find_byte(0xff)?;
-        if *data.get(at + 1)? != 0 {
-            segment.extend_from_slice(&data[..at]);
-            return Some(&data[at..]);
-        }
-        segment.extend_from_slice(&data[..=at]);
-        data = &data[at + 2..];
+impl Walker<'_> {
+    fn pass<'a>(&self, stream: Stream<'a>, mcus: usize) -> Option<Stream<'a>> {
+        self.isa.compiled_for(
+            #[inline(always)]
+            || {
+                let mut stream = stream;
+                for _ in 0..mcus {
+                    for (at, component) in self.header.components.iter().enumerate().take(3) {
+                        for _ in 0..component.blocks.area() {
+                            self.pass_block(&mut stream, at, component)?;
+                        }
+                    }
+                }
+                Some(stream)
+            },
+        )
     }
-}
 
-fn skip_mcus(segment: &mut Vec<u8>, mcu: &[&[Table; 2]], count: u64) -> Option<()> {
-    let available = 8 * segment.len();
-    segment.extend([0; 24]);
-    let mut bits = Bits {
-        bytes: segment,
-        loaded: 0,
-        window: 0,
-        valid: 0,
-    };
-    bits.refill()?;
-    for _ in 0..count {
-        for [dc, ac] in mcu {
-            let mut covered = bits.skip(dc)?;
-            while covered < COEFFICIENTS {
-                covered += bits.skip(ac)?;
-            }
+    #[inline(always)]
+    fn pass_block(&self, stream: &mut Stream<'_>, at: usize, component: &Component<'_>) -> Option<()> {
+        let (mut block, [means, others]): (Block, _) = ([0; 64], self.tables[at]);
+        let (mut place, difference) = stream.read(self.codes, means, 0)?;
+        stream.means[at] = stream.means[at].checked_add(difference)?;
+        block[0] = stream.means[at];
+        while place < 64 {
+            let value;
+            (place, value) = stream.read(self.codes, others, place)?;
+            block[usize::from(ZIGZAG[(place - 1) % 64]) % 64] = value;
         }
+        (place == 64 && is_tame(self.isa, &block, &component.steps)).then_some(())
     }
-    (8 * bits.loaded - bits.valid as usize <= available).then_some(())
 }

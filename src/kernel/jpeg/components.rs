@@ -7,7 +7,6 @@ use crate::kernel::{Isa, Planes, Region, Size};
 
 /// The resolution of chroma, beside that of luma.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code, reason = "a round trip uses only 4:2:0")]
 pub(crate) enum Sampling {
     /// 4:4:4.
     Full,

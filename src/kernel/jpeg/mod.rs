@@ -8,6 +8,9 @@ mod round_trip;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use block::{Block, Table, ZIGZAG};
+pub(crate) use components::{Component, Sampling, to_rgb};
+pub(crate) use dct::{inverse, is_tame};
 pub(crate) use round_trip::RoundTrip;
 
 /// The longest side that libjpeg reads or writes.

@@ -1,0 +1,90 @@
+//! Decoding a region of a JPEG that is stored behind its entry points.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::header::Header;
+use super::index::{Entry, Preamble};
+use super::lanes::with_lanes;
+use super::stretch::{Run, Scan, bytes_before};
+use crate::kernel::jpeg::{Component, inverse, to_rgb};
+use crate::kernel::{Isa, Planes, Region, Size};
+
+/// Gives a range of a stored value, or `None` if it cannot.
+pub(in crate::codec) type Read<'a, 'b> = &'b mut dyn FnMut(Range<usize>) -> Option<Cow<'a, [u8]>>;
+
+/// Where the file starts in a stored value.
+pub(in crate::codec) fn file_start(read: Read<'_, '_>) -> Option<usize> {
+    Some(Preamble::parse(&read(0..Preamble::LEN)?)?.file)
+}
+
+/// A stored value, of which the index and the file's header have been read.
+pub(in crate::codec) struct Seekable<'a> {
+    preamble: Preamble,
+    head: Cow<'a, [u8]>,
+    len: usize,
+}
+
+/// The blocks of one component that are needed, and their samples.
+struct Samples {
+    blocks: Region,
+    plane: Planes,
+}
+
+impl<'a> Seekable<'a> {
+    pub fn open(read: Read<'a, '_>, len: usize) -> Option<Self> {
+        let preamble = Preamble::parse(&read(0..Preamble::LEN)?)?;
+        Some(Self { head: read(0..preamble.data)?, preamble, len })
+    }
+
+    /// The header, if it is that of an image of this size and these components.
+    pub(super) fn header(&self, size: Size, components: usize) -> Option<Header<'_>> {
+        let header = Header::parse(&self.head[self.preamble.file..])?;
+        (header.size == size && header.components.len() == components).then_some(header)
+    }
+
+    /// Hands `take` the blocks of some MCUs, having read only their rows of the scan.
+    pub(super) fn blocks(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, mcus: Region, take: impl FnMut(Run<'_>)) -> Option<()> {
+        let Preamble { interval, file, data } = self.preamble;
+        let (entries, _) = self.head[Preamble::LEN..file].as_chunks();
+        let entry = |at: usize| entries.get(at).map(|&bytes| Entry::from_bytes(bytes));
+        let across = header.grid().width;
+        let offset = entry((mcus.top * across + mcus.left) / interval)?.position / 8;
+        let after = entry(((mcus.rows().end - 1) * across + mcus.columns().end).div_ceil(interval));
+        let end = after.map_or(self.len, |entry| self.len.min(data + bytes_before(entry)));
+        let scan = Scan { header, interval, entries, data: &read(data + offset..end)?, offset };
+        with_lanes(|lanes| scan.decode(isa, lanes, mcus, take))
+    }
+
+    /// Decodes `region`, to one plane for a grey file and else to three.
+    pub fn decode(&self, isa: Isa, read: Read<'a, '_>, size: Size, components: usize, region: Region) -> Option<Planes> {
+        let header = self.header(size, components)?;
+        let chroma = header.sampling.map(|sampling| sampling.chroma_region(size, region));
+        let mut samples = Vec::from_iter([Some(region), chroma, chroma].into_iter().flatten().map(Samples::new));
+        let mcus = samples.iter().zip(&header.components).map(|(samples, component)| samples.blocks.cells(component.blocks));
+        self.blocks(isa, read, &header, mcus.reduce(Region::hull)?, |run| {
+            let steps = &header.components[run.component].steps;
+            let Samples { blocks, plane } = &mut samples[run.component];
+            let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1).intersection(*blocks);
+            if part.size.area() > 0 {
+                let (Region { left, top, size }, stride) = (part.within(*blocks), plane.stride());
+                let target = &mut plane.plane_mut(0)[8 * (top * stride + left)..];
+                inverse(isa, &run.blocks[part.left - run.x..][..size.width], steps, target, stride);
+            }
+        })?;
+        let Some(sampling) = header.sampling else {
+            return samples.pop().map(|grey| grey.plane.crop(region.within(grey.blocks.scaled(BLOCK))));
+        };
+        let component = |at: usize| Component::new(&samples[at].plane, 0, samples[at].blocks.scaled(BLOCK));
+        Some(to_rgb(isa, [0, 1, 2].map(component), sampling, size, region))
+    }
+}
+
+pub(super) const BLOCK: Size = Size { width: 8, height: 8 };
+
+impl Samples {
+    fn new(region: Region) -> Self {
+        let blocks = region.cells(BLOCK);
+        Self { plane: Planes::new(1, blocks.scaled(BLOCK).size), blocks }
+    }
+}
