@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 PHOTOS ?= $(if $(SHARDLENS_CORPUS),$(SHARDLENS_CORPUS)/photos)
+TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
+SECONDS ?= 600
 
 BIN := .venv/bin
 TOOLS := .venv/.installed
@@ -30,7 +32,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling fuzz gpu-check develop compilers photos
 .NOTPARALLEL:
 
 help:
@@ -43,6 +45,7 @@ help:
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
+	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
 
 demo: develop
@@ -52,6 +55,7 @@ test: lint test-rust test-python
 
 lint: compilers $(TOOLS)
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --release --workspace --all-targets --features tch -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -77,6 +81,15 @@ bench-scale: develop
 bench-sampling: photos develop
 	@command -v fio >/dev/null || $(call apt-install,fio)
 	$(BIN)/python -m benches.sampling --photos "$(PHOTOS)"
+
+# RUSTC_BOOTSTRAP lets a stable compiler use the sanitizer.
+fuzz: develop
+	@command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
+	$(BIN)/python fuzz/seeds.py
+	for target in $(TARGETS); do \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run --codegen-units 16 $$target -- \
+			-max_total_time=$(SECONDS) -timeout=10 || exit 1; \
+	done
 
 gpu-check: compilers $(TOOLS)
 	$(BIN)/python tools/gpu-check/bundle.py

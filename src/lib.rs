@@ -48,6 +48,12 @@ mod threads;
 pub mod torch;
 pub mod transform;
 
+/// The bodies of the targets in `fuzz/`.
+#[cfg(fuzzing)]
+pub mod fuzz {
+    pub use crate::codec::jpeg::fuzz::jpeg;
+}
+
 pub use bstr::BString;
 pub use codec::{Array, ImageCodec};
 pub use dataset::{

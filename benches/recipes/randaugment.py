@@ -6,7 +6,7 @@ from typing import Any
 
 from benches import photos
 from benches.recipe import THREADS, Contender, Contest, Pass, Recipe
-from benches.recipes.imagenet import BATCH_SIZE, FILES, SIDE, consume, torch_loader
+from benches.image_loaders import BATCH_SIZE, FILES, SIDE, consume, torch_loader
 
 IMAGES = 1024
 LONG_PASS = 3 * IMAGES

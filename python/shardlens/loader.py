@@ -44,6 +44,8 @@ class Loader:
         fields: Reads only these.
         collate: For each field whose shape varies, "list", "pad", "concat" or a `Pad`.
         channels_last: The memory format of images, whose shape stays N x C x H x W.
+        inexact_jpeg_scaling: Decodes a JPEG at 1/2, 1/4 or 1/8 of its size where the
+            first steps shrink it that much. The pixels are then not exactly Pillow's.
         record: Adds `draws`, which holds what each sample's steps drew.
         prefetch: How many batches are prepared ahead.
         rank, world_size: By default those of torch.distributed, or else torchrun's
@@ -69,6 +71,7 @@ class Loader:
         collate: Mapping[str, str | Pad] | None = None,
         drop_last: bool = False,
         channels_last: bool = False,
+        inexact_jpeg_scaling: bool = False,
         record: bool = False,
         prefetch: int | None = None,
         rank: int | None = None,
@@ -93,6 +96,7 @@ class Loader:
             "collate": _describe_collate(collate),
             "drop_last": drop_last,
             "channels_last": channels_last,
+            "inexact_jpeg_scaling": inexact_jpeg_scaling,
             "record": record,
             "prefetch": prefetch,
             "defer_normalize": self._deliver.defers_normalize,

@@ -29,6 +29,7 @@ impl Loader {
             .ranks(ranks(&options)?)
             .drop_last(options.get("drop_last")?)
             .channels_last(options.get("channels_last")?)
+            .inexact_jpeg_scaling(options.get("inexact_jpeg_scaling")?)
             .record(options.get("record")?)
             .defer_normalize(options.get("defer_normalize")?);
         builder = options.apply(builder, "num_threads", LoaderBuilder::threads)?;

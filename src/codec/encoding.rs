@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::image::{self, Picture, Pixels};
 use super::{Cause, jpeg};
 use crate::Error;
-use crate::format::{Codec, Encoded, Loss};
+use crate::format::{Encoded, Loss};
 use crate::kernel::resize::{Filter, Resampling};
 use crate::kernel::{Isa, Size};
 
@@ -52,18 +52,13 @@ impl Encoding {
         if !jpeg::is_jpeg(&bytes) {
             return self.pixels(image::read_file(&bytes)?, loss);
         }
-        let (size, channels) = jpeg::check(&bytes)?;
-        let picture = Picture {
-            size,
-            channels,
-            depth: 1,
-        };
-        let jpeg_quality = match (self.codec, self.shrunk_size(size), self.jpeg_quality) {
-            (ImageCodec::Auto, None, None) => return Ok(picture.stored(Codec::Jpeg, bytes)),
+        let checked = jpeg::Checked::new(bytes)?;
+        let jpeg_quality = match (self.codec, self.shrunk_size(checked.picture.size), self.jpeg_quality) {
+            (ImageCodec::Auto, None, None) => return Ok(checked.stored()),
             (ImageCodec::Auto, Some(_), None) => Some(SHRUNK_QUALITY),
             (.., stated) => stated,
         };
-        let planes = jpeg::decode(&bytes, size, channels, size.whole())?;
+        let planes = checked.pixels()?;
         Self {
             jpeg_quality,
             ..self
@@ -87,7 +82,7 @@ impl Encoding {
             Some(quality) if fits_jpeg => {
                 loss.encoded_as_jpeg += 1;
                 loss.jpeg_quality = Some(quality);
-                Ok(picture.stored(Codec::Jpeg, jpeg::encode(&pixels.planes, quality)?))
+                Ok(jpeg::Checked::new(jpeg::encode(&pixels.planes, quality)?)?.stored())
             }
             quality => {
                 loss.unfit_for_jpeg += u64::from(quality.is_some());

@@ -1,5 +1,6 @@
 //! Image files to stored images, and regions of those to pixels.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
@@ -171,10 +172,8 @@ fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
 /// Decodes `region` alone: to one plane if the image is grey, else to three.
 pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     let picture = Picture::of(value)?;
-    if value.form.codec == Codec::Jpeg {
-        let image = jpeg::decode(&value.read()?, picture.size, picture.channels, region);
-        return image.map_err(|cause| value.damaged(cause));
-    }
+    if value.form.codec.is_jpeg() {
+ return jpeg::decode(value, picture, region, 1); }
     let mut image = Planes::new(if picture.channels < 3 { 1 } else { 3 }, region.size);
     match value.form.codec {
         Codec::Tiles => tiles::decode(value, picture, region, &mut image)?,
@@ -211,13 +210,24 @@ fn copy_raw(value: &Value, size: Size, region: Region, output: &mut Planes) -> R
 /// How `region` is decoded, in words, and the pixels that are decoded for its sake.
 pub(crate) fn describe(value: &Value, region: Region) -> Result<(&'static str, Region)> {
     Ok(match value.form.codec {
-        Codec::Jpeg => ("decode JPEG", region),
+        Codec::Jpeg => ("decode JPEG from its start", jpeg::decoded_region(value, Picture::of(value)?, region)),
+Codec::SeekableJpeg => ("decode JPEG from entry points", jpeg::decoded_region(value, Picture::of(value)?, region)),
         Codec::Tiles => (
             "decode tiles",
             tiles::covering(Picture::of(value)?.size, region),
         ),
         _ => ("copy pixels", region),
     })
+}
+
+/// Decodes `region` of a seekable JPEG at `1 / reduction` of its size, which is not exact.
+pub(crate) fn decode_reduced(value: &Value, region: Region, reduction: usize) -> Result<Planes> {
+    jpeg::decode(value, Picture::of(value)?, region, reduction)
+}
+
+/// The file that an image was packed from, if its bytes were kept.
+pub(crate) fn original_file(value: &Value) -> Option<Result<Cow<'_, [u8]>>> {
+    value.form.codec.is_jpeg().then(|| jpeg::file(value))
 }
 
 /// Shows a grey image as RGB.

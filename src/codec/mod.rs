@@ -3,7 +3,7 @@
 pub(crate) mod array;
 mod encoding;
 pub(crate) mod image;
-mod jpeg;
+pub(crate) mod jpeg;
 mod tiles;
 mod zstandard;
 

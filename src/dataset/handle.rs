@@ -11,6 +11,7 @@ use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::error::require;
+use crate::codec::image;
 use crate::format::{Cell, Codec, FieldKind, Io, Magnification, Schema, Verify};
 use crate::{Error, Result};
 
@@ -99,16 +100,12 @@ impl Dataset {
         let Some(value) = self.view.value(self.in_range(index)?, position)? else {
             return Ok(None);
         };
-        let is_plain = match self.schema().fields[position].kind {
-            FieldKind::Image => value.form.codec == Codec::Jpeg,
-            _ => value.form.codec == Codec::Raw,
+        let stored = match self.schema().fields[position].kind {
+            FieldKind::Image => image::original_file(&value),
+            _ => (value.form.codec == Codec::Raw).then(|| value.read()),
         };
-        let bytes = match is_plain {
-            true => value.read().map(|bytes| Some(bytes.into_owned())),
-            false => Err(Error::Usage(
-                "it is not stored as a file's own bytes; read it decoded".into(),
-            )),
-        };
+        let decoded_only = || Err(Error::Usage("it is not stored as a file's own bytes; read it decoded".into()));
+        let bytes = stored.unwrap_or_else(decoded_only).map(|bytes| Some(bytes.into_owned()));
         bytes.map_err(|error| self.blame(error, index, position))
     }
 

@@ -21,6 +21,11 @@ impl Size {
         (1..=Self::MAX_AREA).contains(&self.area())
     }
 
+    /// Each side divided, and rounded up.
+    pub fn reduced(self, by: usize) -> Self {
+        Self { width: self.width.div_ceil(by), height: self.height.div_ceil(by) }
+    }
+
     pub fn whole(self) -> Region {
         Region {
             left: 0,

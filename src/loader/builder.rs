@@ -122,6 +122,13 @@ impl LoaderBuilder {
         self
     }
 
+    /// Decodes a seekable JPEG at a half, a quarter or an eighth of its size where the first steps
+    /// shrink it that much. The pixels are then no longer exactly Pillow's.
+    pub fn inexact_jpeg_scaling(mut self, is_allowed: bool) -> Self {
+        self.fields.pipeline.inexact_jpeg_scaling = is_allowed;
+        self
+    }
+
     /// Puts each sample's draws in the batch.
     pub fn record(mut self, record: bool) -> Self {
         self.fields.pipeline.record = record;

@@ -16,6 +16,7 @@ pub(crate) struct PipelineOptions {
     pub channels_last: bool,
     pub defer_normalize: bool,
     pub record: bool,
+    pub inexact_jpeg_scaling: bool,
     /// The channels that an image starts with.
     pub channels: usize,
     /// For a mask, the value of what lies outside it.

@@ -11,29 +11,17 @@
 #include <jerror.h>
 
 enum { STRIP_ROWS = 16, MAX_SCANS = 500 };
-enum { TASK_CHECK, TASK_REGION };
-
-typedef struct {
-  uint8_t counts[17], symbols[256];
-} definition;
-
-typedef struct {
-  uint64_t mcus;
-  uint32_t restart_interval, components, blocks[4];
-  definition tables[4][2];
-} scan;
+enum { TASK_HEADER, TASK_CHECK, TASK_REGION };
 
 typedef struct {
   uint32_t task;
   uint32_t left, top, width, height;
-  /* The size that the image must have (TASK_REGION), or that it was found to have (TASK_CHECK). */
+  /* The size that the image must have (TASK_REGION), or else that it was found to have. */
   uint32_t image_width, image_height, components;
   uint64_t max_pixels;
   /* Receives each row of the region: one byte a pixel for grey, else four. */
   void (*receive)(void *context, uint32_t y, const uint8_t *pixels);
   void *context;
-  /* May vouch for a scan, which libjpeg then need not parse. */
-  int (*is_whole)(const scan *scan, const uint8_t *data, size_t len);
   char message[JMSG_LENGTH_MAX];
 } request;
 
@@ -88,7 +76,7 @@ static void read_header(session *self) {
   if (info->jpeg_color_space == JCS_UNKNOWN) refuse(self, "it is not grey, colour or CMYK");
   if ((uint64_t)info->image_width * info->image_height > request->max_pixels)
     refuse(self, "it has more than 2^28 pixels");
-  if (request->task == TASK_CHECK) {
+  if (request->task != TASK_REGION) {
     request->image_width = info->image_width;
     request->image_height = info->image_height;
     request->components = info->num_components;
@@ -117,25 +105,6 @@ static JDIMENSION crop_columns(session *self) {
   JDIMENSION width = right - left;
   jpeg_crop_scanline(info, &left, &width);
   return left;
-}
-
-static void copy_table(definition *target, const JHUFF_TBL *table) {
-  memcpy(target->counts, table->bits, sizeof target->counts);
-  memcpy(target->symbols, table->huffval, sizeof target->symbols);
-}
-
-/* For a file of one sequential Huffman scan, just after decompression has started. */
-static int scan_is_whole(session *self) {
-  j_decompress_ptr info = &self->info;
-  scan scan = {(uint64_t)info->MCUs_per_row * info->MCU_rows_in_scan, info->restart_interval,
-               info->comps_in_scan, {0}, {{{{0}, {0}}}}};
-  for (int at = 0; at < info->comps_in_scan; at++) {
-    jpeg_component_info *component = info->cur_comp_info[at];
-    scan.blocks[at] = component->MCU_blocks;
-    copy_table(&scan.tables[at][0], info->dc_huff_tbl_ptrs[component->dc_tbl_no]);
-    copy_table(&scan.tables[at][1], info->ac_huff_tbl_ptrs[component->ac_tbl_no]);
-  }
-  return self->request->is_whole(&scan, info->src->next_input_byte, info->src->bytes_in_buffer);
 }
 
 static void read_rows(session *self, JDIMENSION first_column) {
@@ -170,8 +139,10 @@ static int run(session *self, const uint8_t *bytes, size_t len) {
   jpeg_start_decompress(&self->info);
   /* This also refuses lossless files, whose tables are of another kind. */
   JDIMENSION first_column = crop_columns(self);
-  int is_simple = !needs_end && !self->reached_end;
-  if (self->request->task == TASK_CHECK && is_simple && scan_is_whole(self)) return 0;
+  if (self->request->task == TASK_HEADER) {
+    J_COLOR_SPACE colours = self->info.jpeg_color_space;
+    return needs_end || (colours != JCS_GRAYSCALE && colours != JCS_YCbCr);
+  }
   read_rows(self, first_column);
   if (needs_end && self->reached_end) refuse_truncated(self);
   return 0;

@@ -5,7 +5,6 @@ use std::ffi::{CStr, c_int, c_void};
 // Links libjpeg-turbo, whose functions only the shim calls.
 use turbojpeg_sys as _;
 
-use super::scan::Scan;
 use crate::codec::Cause;
 use crate::kernel::{Isa, Planes, Region, Size, colour};
 
@@ -14,6 +13,7 @@ const MESSAGE_LEN: usize = 200;
 
 #[repr(u32)]
 enum Task {
+    Header,
     Check,
     Region,
 }
@@ -28,7 +28,6 @@ struct Request {
     max_pixels: u64,
     receive: unsafe extern "C" fn(*mut c_void, u32, *const u8),
     context: *mut c_void,
-    is_whole: unsafe extern "C" fn(&Scan, *const u8, usize) -> c_int,
     message: [u8; MESSAGE_LEN],
 }
 
@@ -64,14 +63,6 @@ unsafe extern "C" fn receive(context: *mut c_void, y: u32, pixels: *const u8) {
     }
 }
 
-/// # Safety
-/// `data` holds `len` bytes.
-unsafe extern "C" fn is_whole(scan: &Scan, data: *const u8, len: usize) -> c_int {
-    // SAFETY: by this function's contract.
-    scan.is_whole(unsafe { std::slice::from_raw_parts(data, len) })
-        .into()
-}
-
 impl Request {
     fn checking() -> Self {
         Self {
@@ -83,7 +74,6 @@ impl Request {
             max_pixels: Size::MAX_AREA as u64,
             receive,
             context: std::ptr::null_mut(),
-            is_whole,
             message: [0; MESSAGE_LEN],
         }
     }
@@ -102,8 +92,13 @@ impl Request {
     }
 }
 
+/// Whether libjpeg takes the header and its tables, as those of one scan of grey or YCbCr.
+pub(super) fn is_plain(bytes: &[u8]) -> bool {
+    Request { task: Task::Header, ..Request::checking() }.run(bytes).is_ok()
+}
+
 /// Parses all of a file's image data, and returns its size and its number of components.
-pub(in crate::codec) fn check(bytes: &[u8]) -> Result<(Size, usize), Cause> {
+pub(super) fn check(bytes: &[u8]) -> Result<(Size, usize), Cause> {
     let mut request = Request::checking();
     request.run(bytes)?;
     let size = Size {
@@ -114,7 +109,7 @@ pub(in crate::codec) fn check(bytes: &[u8]) -> Result<(Size, usize), Cause> {
 }
 
 /// Decodes one region, to one plane for a grey file and else to three.
-pub(in crate::codec) fn decode(
+pub(super) fn decode(
     bytes: &[u8],
     size: Size,
     components: usize,

@@ -11,15 +11,15 @@ use crate::kernel::jpeg::{Component, inverse, to_rgb};
 use crate::kernel::{Isa, Planes, Region, Size};
 
 /// Gives a range of a stored value, or `None` if it cannot.
-pub(in crate::codec) type Read<'a, 'b> = &'b mut dyn FnMut(Range<usize>) -> Option<Cow<'a, [u8]>>;
+pub(super) type Read<'a, 'b> = &'b mut dyn FnMut(Range<usize>) -> Option<Cow<'a, [u8]>>;
 
 /// Where the file starts in a stored value.
-pub(in crate::codec) fn file_start(read: Read<'_, '_>) -> Option<usize> {
+pub(super) fn file_start(read: Read<'_, '_>) -> Option<usize> {
     Some(Preamble::parse(&read(0..Preamble::LEN)?)?.file)
 }
 
 /// A stored value, of which the index and the file's header have been read.
-pub(in crate::codec) struct Seekable<'a> {
+pub(super) struct Seekable<'a> {
     preamble: Preamble,
     head: Cow<'a, [u8]>,
     len: usize,
@@ -38,13 +38,13 @@ impl<'a> Seekable<'a> {
     }
 
     /// The header, if it is that of an image of this size and these components.
-    pub(super) fn header(&self, size: Size, components: usize) -> Option<Header<'_>> {
+    pub fn header(&self, size: Size, components: usize) -> Option<Header<'_>> {
         let header = Header::parse(&self.head[self.preamble.file..])?;
         (header.size == size && header.components.len() == components).then_some(header)
     }
 
     /// Hands `take` the blocks of some MCUs, having read only their rows of the scan.
-    pub(super) fn blocks(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, mcus: Region, take: impl FnMut(Run<'_>)) -> Option<()> {
+    pub fn blocks(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, mcus: Region, take: impl FnMut(Run<'_>)) -> Option<()> {
         let Preamble { interval, file, data } = self.preamble;
         let (entries, _) = self.head[Preamble::LEN..file].as_chunks();
         let entry = |at: usize| entries.get(at).map(|&bytes| Entry::from_bytes(bytes));
@@ -57,12 +57,11 @@ impl<'a> Seekable<'a> {
     }
 
     /// Decodes `region`, to one plane for a grey file and else to three.
-    pub fn decode(&self, isa: Isa, read: Read<'a, '_>, size: Size, components: usize, region: Region) -> Option<Planes> {
-        let header = self.header(size, components)?;
+    pub fn decode(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, region: Region) -> Option<Planes> { let size = header.size;
         let chroma = header.sampling.map(|sampling| sampling.chroma_region(size, region));
         let mut samples = Vec::from_iter([Some(region), chroma, chroma].into_iter().flatten().map(Samples::new));
         let mcus = samples.iter().zip(&header.components).map(|(samples, component)| samples.blocks.cells(component.blocks));
-        self.blocks(isa, read, &header, mcus.reduce(Region::hull)?, |run| {
+        self.blocks(isa, read, header, mcus.reduce(Region::hull)?, |run| {
             let steps = &header.components[run.component].steps;
             let Samples { blocks, plane } = &mut samples[run.component];
             let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1).intersection(*blocks);

@@ -125,7 +125,7 @@ impl Tree {
         let mut plan = Plan::new(input);
         self.steps.plan(&mut draws, &mut plan)?;
         if self.forks.is_empty() {
-            return Ok(PlanTree {
+            return Ok(PlanTree { reduction: 1,
                 next: Next::Output(self.ending, end(self.ending, &plan, draws)?),
                 plan,
             });
@@ -134,7 +134,7 @@ impl Tree {
             .forks
             .iter()
             .map(|fork| fork.plan(plan.frame(), draws.fork(fork.salt), end));
-        Ok(PlanTree {
+        Ok(PlanTree { reduction: 1,
             next: Next::Forks(forks.collect::<Result<_>>()?),
             plan,
         })
@@ -164,6 +164,8 @@ impl Tree {
 pub(in crate::transform) struct PlanTree {
     pub(super) plan: Plan,
     pub(super) next: Next,
+    /// What the stored image's sides are divided by when it is decoded.
+    pub(super) reduction: usize,
 }
 
 pub(super) enum Next {

@@ -186,6 +186,8 @@ impl Operation for Crop {
         }
     }
 
+    fn crop(&self) -> Option<Region> { Some(self.0) }
+
     fn run(&self, input: Planes, _: Region) -> Planes {
         input
     }

@@ -66,6 +66,16 @@ pub(in crate::transform) trait Operation: Send + Sync {
         Affine::IDENTITY
     }
 
+    /// The region that this keeps, if it is nothing more than a crop.
+    fn crop(&self) -> Option<Region> {
+        None
+    }
+
+    /// This operation for an input of another size, if it is a resize that averages.
+    fn resized_from(&self, _input: Size) -> Option<Box<dyn Operation>> {
+        None
+    }
+
     /// The flip that this is, if it is nothing more.
     fn mirror(&self) -> Option<Mirror> {
         None

@@ -5,7 +5,7 @@ use super::ending::Ending;
 use super::operation::Frame;
 use crate::Result;
 use crate::codec::image::{self, Picture};
-use crate::format::Value;
+use crate::format::{Codec, Value};
 use crate::kernel::Size;
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
@@ -56,9 +56,7 @@ impl ImagePipeline {
     pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
         let mut outputs = Vec::with_capacity(self.endings.len());
         let input = self.frame(Picture::of(value)?.size);
-        let plan = self
-            .tree
-            .plan(input, draws, &mut |output, plan, mut draws| {
+        let mut plan = self.tree.plan(input, draws, &mut |output, plan, mut draws| {
                 let ending = &self.endings[output];
                 let finish = ending.plan(plan, &mut draws);
                 outputs.push(Planned {
@@ -67,23 +65,26 @@ impl ImagePipeline {
                 });
                 Ok(finish)
             })?;
+        if self.options.inexact_jpeg_scaling && value.form.codec == Codec::SeekableJpeg {
+            plan.reduction = plan.plan.reduce_input();
+        }
         Ok((plan, outputs))
     }
 
     /// The decoder's work, and then each operation's.
     pub fn describe(&self, value: &Value, plan: &PlanTree) -> Result<Vec<Line>> {
-        let (words, decoded) = image::describe(value, plan.input_region())?;
-        let mut lines = vec![Line {
-            words: words.into(),
-            extent: Some((Picture::of(value)?.size, decoded)),
-        }];
+        let (size, by) = (Picture::of(value)?.size, plan.reduction);
+        let region = plan.input_region().scaled(Size { width: by, height: by }).intersection(size.whole());
+        let (words, decoded) = image::describe(value, region)?;
+        let words = if by > 1 { format!("decode JPEG at 1/{by}, inexact") } else { words.into() };
+        let mut lines = vec![Line { words, extent: Some((size, decoded)) }];
         self.tree.describe(plan, 0, &mut lines);
         Ok(lines)
     }
 
     pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
         plan.run(
-            &mut |region| measure(Phase::Decoding, || image::decode(value, region)),
+            &mut |region| measure(Phase::Decoding, || match plan.reduction { 1 => image::decode(value, region), reduction => image::decode_reduced(value, region, reduction) }),
             &mut |output, pixels, mirror, finish| {
                 self.endings[output].write(pixels, mirror, finish, outputs[output])
             },

@@ -138,6 +138,10 @@ impl Operation for Resampling {
         Affine::stretch(self.to, self.from)
     }
 
+    fn resized_from(&self, from: Size) -> Option<Box<dyn Operation>> {
+        (self.filter != Filter::Nearest).then(|| Box::new(Self { from, ..*self }) as _)
+    }
+
     fn input_region(&self, window: Region) -> Region {
         Resampling::input_region(self, window)
     }

@@ -1,0 +1,45 @@
+"""Writes small sound inputs for each fuzz target into fuzz/corpus/<target>."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import shardlens as sl
+from PIL import Image
+
+
+def jpeg_files() -> Iterator[bytes]:
+    noise = np.random.default_rng(0).integers(0, 256, (26, 43, 3), np.uint8)
+    for kind, restart, quality in product(range(4), (0, 2), (30, 98)):
+        file, picture = io.BytesIO(), Image.fromarray(noise if kind < 3 else noise[..., 0])
+        picture.save(file, "JPEG", quality=quality, subsampling=kind % 3, optimize=quality > 50, restart_marker_blocks=restart)
+        # Bytes after the end pay for more entry points.
+        yield file.getvalue() + bytes(1500)
+
+
+def jpeg() -> Iterator[bytes]:
+    """Each file as it is, and behind the index that packing gives it."""
+    for number, file in enumerate(jpeg_files()):
+        with tempfile.TemporaryDirectory() as scratch:
+            (Path(scratch) / "seed.jpg").write_bytes(file)
+            sl.pack(scratch, Path(scratch) / "packed")
+            (shard,) = (path.read_bytes() for path in Path(scratch).glob("*/*.shard"))
+        # The only value follows the shard's header of 128 bytes.
+        stored = shard[128 : shard.index(file) + len(file)]
+        choices = bytes([number, 255, number, 255, number])
+        yield from (choices + file, choices + stored)
+
+
+def main() -> None:
+    for target in (jpeg,):
+        folder = Path(__file__).parent / "corpus" / target.__name__
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(target()):
+            (folder / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
