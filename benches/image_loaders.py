@@ -59,7 +59,9 @@ def shardlens_loader(folder: Path, validate: bool = False, **options: Any) -> Pa
     # Shards left by an earlier run may come from another build.
     shardlens_writer(folder)()
     options = {"batch_size": BATCH_SIZE, "num_threads": THREADS, **options}
-    loader = (validation_loader if validate else train_loader)(folder / SHARDS, **options)
+    loader = (validation_loader if validate else train_loader)(
+        folder / SHARDS, **options
+    )
     return lambda: consume(batch["image"] for batch in loader)
 
 
@@ -104,7 +106,9 @@ def dali_loader(folder: Path, validate: bool = False) -> Pass:
         )
         if validate:
             images = fn.decoders.image(files, device="cpu")
-            images = fn.resize_crop_mirror(images, resize_shorter=RESIZED, crop=(SIDE, SIDE))
+            images = fn.resize_crop_mirror(
+                images, resize_shorter=RESIZED, crop=(SIDE, SIDE)
+            )
         else:
             images = fn.decoders.image_random_crop(files, device="cpu")
             # A negative width mirrors within the resize, which is faster than `fn.flip`.
@@ -148,7 +152,10 @@ def ffcv_loader(mode: str, folder: Path, validate: bool = False) -> Pass:
     if validate:
         steps = [decoders.CenterCropRGBImageDecoder(size, SIDE / RESIZED)]
     else:
-        steps = [decoders.RandomResizedCropRGBImageDecoder(size), RandomHorizontalFlip()]
+        steps = [
+            decoders.RandomResizedCropRGBImageDecoder(size),
+            RandomHorizontalFlip(),
+        ]
     loader = Loader(
         str(folder / BETON[mode]),
         batch_size=BATCH_SIZE,
@@ -198,4 +205,3 @@ LOADERS = (
         ("ffcv", "numba"),
     ),
 )
-

@@ -14,8 +14,18 @@ from PIL import Image
 def jpeg_files() -> Iterator[bytes]:
     noise = np.random.default_rng(0).integers(0, 256, (26, 43, 3), np.uint8)
     for kind, restart, quality in product(range(4), (0, 2), (30, 98)):
-        file, picture = io.BytesIO(), Image.fromarray(noise if kind < 3 else noise[..., 0])
-        picture.save(file, "JPEG", quality=quality, subsampling=kind % 3, optimize=quality > 50, restart_marker_blocks=restart)
+        file, picture = (
+            io.BytesIO(),
+            Image.fromarray(noise if kind < 3 else noise[..., 0]),
+        )
+        picture.save(
+            file,
+            "JPEG",
+            quality=quality,
+            subsampling=kind % 3,
+            optimize=quality > 50,
+            restart_marker_blocks=restart,
+        )
         # Bytes after the end pay for more entry points.
         yield file.getvalue() + bytes(1500)
 

@@ -5,7 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from benches import photos
-from benches.image_loaders import BETON, FILES, LOADERS, SHARDS, ffcv_writer, shardlens_loader, shardlens_writer
+from benches.image_loaders import (
+    BETON,
+    FILES,
+    LOADERS,
+    SHARDS,
+    ffcv_writer,
+    shardlens_loader,
+    shardlens_writer,
+)
 from benches.recipe import Contender, Contest, Recipe
 
 IMAGES = 4096
@@ -17,7 +25,14 @@ def lay_out(pictures: list[Path], folder: Path) -> str:
 
 
 THREAD_COUNTS = tuple(
-    Contender(f"threads-{count}", f"shardlens, `num_threads={count}`", partial(shardlens_loader, num_threads=count), SHARDS, ("shardlens",), target)
+    Contender(
+        f"threads-{count}",
+        f"shardlens, `num_threads={count}`",
+        partial(shardlens_loader, num_threads=count),
+        SHARDS,
+        ("shardlens",),
+        target,
+    )
     for count, target in [(2, 1.85), (1, None)]
 )
 
@@ -44,7 +59,11 @@ RECIPE = Recipe(
     lay_out,
     (
         Contest("Packing", IMAGES, WRITERS, writes=True),
-        Contest("Loading", IMAGES, tuple(replace(each, target=TARGETS.get(each.name)) for each in LOADERS)),
- Contest("Threads", IMAGES, THREAD_COUNTS, reference="threads-1"),
+        Contest(
+            "Loading",
+            IMAGES,
+            tuple(replace(each, target=TARGETS.get(each.name)) for each in LOADERS),
+        ),
+        Contest("Threads", IMAGES, THREAD_COUNTS, reference="threads-1"),
     ),
 )

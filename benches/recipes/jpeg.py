@@ -39,15 +39,23 @@ def within(name: str, contender: Contender, **options: Any) -> Contender:
         return partial(contender.prepare, **options)(folder / name)
 
     stored = f"{name}/{contender.stored}"
-    return replace(contender, name=f"{contender.name}-{name}", prepare=prepare, stored=stored)
+    return replace(
+        contender, name=f"{contender.name}-{name}", prepare=prepare, stored=stored
+    )
 
 
-def contest(title: str, name: str, images: int, left_out: tuple[str, ...], **options: Any) -> Contest:
+def contest(
+    title: str, name: str, images: int, left_out: tuple[str, ...], **options: Any
+) -> Contest:
     chosen = (each for each in LOADERS if not each.name.startswith(left_out))
-    return Contest(title, images, tuple(within(name, each, **options) for each in chosen))
+    return Contest(
+        title, images, tuple(within(name, each, **options) for each in chosen)
+    )
 
 
-SCALED = replace(LOADERS[0], name="scaled", title="shardlens, `inexact_jpeg_scaling=True`")
+SCALED = replace(
+    LOADERS[0], name="scaled", title="shardlens, `inexact_jpeg_scaling=True`"
+)
 # FFCV keeps a whole decoded frame for every sample of every batch in flight.
 CAMERAS = contest("12 megapixels", "large", LARGE, ("ffcv", "torchvision"))
 
@@ -58,7 +66,10 @@ RECIPE = Recipe(
         contest("Validation", "validation", SMALL, ("torchvision-v2",), validate=True),
         replace(
             CAMERAS,
-            contenders=(*CAMERAS.contenders, within("large", SCALED, inexact_jpeg_scaling=True)),
+            contenders=(
+                *CAMERAS.contenders,
+                within("large", SCALED, inexact_jpeg_scaling=True),
+            ),
             reference="dali-large",
         ),
     ),

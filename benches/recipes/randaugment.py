@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from benches import photos
-from benches.recipe import THREADS, Contender, Contest, Pass, Recipe
 from benches.image_loaders import BATCH_SIZE, FILES, SIDE, consume, torch_loader
+from benches.recipe import THREADS, Contender, Contest, Pass, Recipe
 
 IMAGES = 1024
 LONG_PASS = 3 * IMAGES

@@ -53,7 +53,11 @@ impl Encoding {
             return self.pixels(image::read_file(&bytes)?, loss);
         }
         let checked = jpeg::Checked::new(bytes)?;
-        let jpeg_quality = match (self.codec, self.shrunk_size(checked.picture.size), self.jpeg_quality) {
+        let jpeg_quality = match (
+            self.codec,
+            self.shrunk_size(checked.picture.size),
+            self.jpeg_quality,
+        ) {
             (ImageCodec::Auto, None, None) => return Ok(checked.stored()),
             (ImageCodec::Auto, Some(_), None) => Some(SHRUNK_QUALITY),
             (.., stated) => stated,

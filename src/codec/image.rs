@@ -173,7 +173,8 @@ fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
 pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     let picture = Picture::of(value)?;
     if value.form.codec.is_jpeg() {
- return jpeg::decode(value, picture, region, 1); }
+        return jpeg::decode(value, picture, region, 1);
+    }
     let mut image = Planes::new(if picture.channels < 3 { 1 } else { 3 }, region.size);
     match value.form.codec {
         Codec::Tiles => tiles::decode(value, picture, region, &mut image)?,
@@ -210,8 +211,14 @@ fn copy_raw(value: &Value, size: Size, region: Region, output: &mut Planes) -> R
 /// How `region` is decoded, in words, and the pixels that are decoded for its sake.
 pub(crate) fn describe(value: &Value, region: Region) -> Result<(&'static str, Region)> {
     Ok(match value.form.codec {
-        Codec::Jpeg => ("decode JPEG from its start", jpeg::decoded_region(value, Picture::of(value)?, region)),
-Codec::SeekableJpeg => ("decode JPEG from entry points", jpeg::decoded_region(value, Picture::of(value)?, region)),
+        Codec::Jpeg => (
+            "decode JPEG from its start",
+            jpeg::decoded_region(value, Picture::of(value)?, region),
+        ),
+        Codec::SeekableJpeg => (
+            "decode JPEG from entry points",
+            jpeg::decoded_region(value, Picture::of(value)?, region),
+        ),
         Codec::Tiles => (
             "decode tiles",
             tiles::covering(Picture::of(value)?.size, region),

@@ -10,8 +10,8 @@ use super::members::Scanned;
 use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
-use crate::error::require;
 use crate::codec::image;
+use crate::error::require;
 use crate::format::{Cell, Codec, FieldKind, Io, Magnification, Schema, Verify};
 use crate::{Error, Result};
 
@@ -104,8 +104,14 @@ impl Dataset {
             FieldKind::Image => image::original_file(&value),
             _ => (value.form.codec == Codec::Raw).then(|| value.read()),
         };
-        let decoded_only = || Err(Error::Usage("it is not stored as a file's own bytes; read it decoded".into()));
-        let bytes = stored.unwrap_or_else(decoded_only).map(|bytes| Some(bytes.into_owned()));
+        let decoded_only = || {
+            Err(Error::Usage(
+                "it is not stored as a file's own bytes; read it decoded".into(),
+            ))
+        };
+        let bytes = stored
+            .unwrap_or_else(decoded_only)
+            .map(|bytes| Some(bytes.into_owned()));
         bytes.map_err(|error| self.blame(error, index, position))
     }
 

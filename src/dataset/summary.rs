@@ -67,7 +67,7 @@ impl FieldSummary {
             let codec = match form.codec {
                 Codec::Raw => "raw",
                 Codec::Jpeg => "jpeg",
-Codec::SeekableJpeg => "seekable jpeg",
+                Codec::SeekableJpeg => "seekable jpeg",
                 Codec::Tiles => "tiles",
                 Codec::ShuffledZstd => "zstd",
             };
@@ -86,7 +86,8 @@ Codec::SeekableJpeg => "seekable jpeg",
 
     /// The share of the field's JPEG files that have entry points, if it has any JPEG.
     pub fn seekable_share(&self) -> Option<f64> {
-        let [plain, seekable] = ["jpeg", "seekable jpeg"].map(|codec| self.codecs.get(codec).map_or(0.0, |&count| count as f64));
+        let [plain, seekable] = ["jpeg", "seekable jpeg"]
+            .map(|codec| self.codecs.get(codec).map_or(0.0, |&count| count as f64));
         (plain + seekable > 0.0).then(|| seekable / (plain + seekable))
     }
 

@@ -23,7 +23,10 @@ pub(crate) enum Codec {
 }
 
 impl Codec {
- pub fn is_jpeg(self) -> bool { matches!(self, Self::Jpeg | Self::SeekableJpeg) } }
+    pub fn is_jpeg(self) -> bool {
+        matches!(self, Self::Jpeg | Self::SeekableJpeg)
+    }
+}
 
 /// All that is known of a value without reading it. A shard stores each distinct form once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -52,7 +55,13 @@ impl Form {
     }
 
     pub(super) fn from_list(list: &[u64], path: &std::path::Path) -> Result<Self> {
-        let known = [Codec::Raw, Codec::Jpeg, Codec::Tiles, Codec::ShuffledZstd, Codec::SeekableJpeg];
+        let known = [
+            Codec::Raw,
+            Codec::Jpeg,
+            Codec::Tiles,
+            Codec::ShuffledZstd,
+            Codec::SeekableJpeg,
+        ];
         let (&id, shape) = list
             .split_first()
             .ok_or_else(|| Error::damaged(path, "a form is empty"))?;

@@ -23,7 +23,10 @@ impl Size {
 
     /// Each side divided, and rounded up.
     pub fn reduced(self, by: usize) -> Self {
-        Self { width: self.width.div_ceil(by), height: self.height.div_ceil(by) }
+        Self {
+            width: self.width.div_ceil(by),
+            height: self.height.div_ceil(by),
+        }
     }
 
     pub fn whole(self) -> Region {
@@ -81,14 +84,21 @@ impl Region {
 
     /// The cells of a grid that the region touches.
     pub fn cells(self, cell: Size) -> Self {
-        let touched = |range: Range<usize>, side: usize| range.start / side..range.end.div_ceil(side);
-        Self::new(touched(self.columns(), cell.width), touched(self.rows(), cell.height))
+        let touched =
+            |range: Range<usize>, side: usize| range.start / side..range.end.div_ceil(side);
+        Self::new(
+            touched(self.columns(), cell.width),
+            touched(self.rows(), cell.height),
+        )
     }
 
     /// All that these cells of a grid cover.
     pub fn scaled(self, cell: Size) -> Self {
         let covered = |range: Range<usize>, side: usize| range.start * side..range.end * side;
-        Self::new(covered(self.columns(), cell.width), covered(self.rows(), cell.height))
+        Self::new(
+            covered(self.columns(), cell.width),
+            covered(self.rows(), cell.height),
+        )
     }
 
     /// The same pixels, counted from the corner of `outer`, which holds them.

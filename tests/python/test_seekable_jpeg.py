@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import shardlens as sl
 from conftest import packed
-from PIL import Image
 from pictures import channels_first, open_rgb, write_picture
+from PIL import Image
 from replay import assert_steps_equal_torchvision, step
 from shardlens import _native
 from shardlens import transforms as T
@@ -87,7 +87,9 @@ def test_the_index_is_under_the_checksum(tmp_path):
 
 
 @pytest.mark.parametrize(("side", "divisor"), [(200, 1), (150, 2), (70, 4), (30, 8)])
-def test_scaled_decoding_is_opt_in_and_near_the_exact_pixels(tmp_path, capsys, side, divisor):
+def test_scaled_decoding_is_opt_in_and_near_the_exact_pixels(
+    tmp_path, capsys, side, divisor
+):
     rows, columns = np.mgrid[:320, :480]
     waves = [np.sin(rows / 31), np.cos(columns / 43), np.sin((rows + columns) / 57)]
     picture = Image.fromarray((128 + 100 * np.stack(waves, -1)).astype(np.uint8))
@@ -97,7 +99,9 @@ def test_scaled_decoding_is_opt_in_and_near_the_exact_pixels(tmp_path, capsys, s
         saved.save(tmp_path / f"source/{kind}.jpg", quality=95, subsampling=kind % 3)
     shards = packed(tmp_path / "source")
     transform = [T.CenterCrop([304, 400]), T.Resize([side, side])]
-    loader = sl.Loader(shards.dataset, 4, transform=transform, inexact_jpeg_scaling=True)
+    loader = sl.Loader(
+        shards.dataset, 4, transform=transform, inexact_jpeg_scaling=True
+    )
     loader.explain()
     assert (f"1/{divisor}, inexact" in capsys.readouterr().out) == (divisor > 1)
     (batch,) = loader

@@ -11,9 +11,15 @@ use crate::kernel::{Isa, Planes, Region, Size};
 const MAX_AREA: usize = 1 << 16;
 
 /// `None` if the bytes are not taken.
-pub(super) fn decode(isa: Isa, stored: &[u8], region: impl FnOnce(Size) -> Region, reduction: usize) -> Option<Planes> {
+pub(super) fn decode(
+    isa: Isa,
+    stored: &[u8],
+    region: impl FnOnce(Size) -> Region,
+    reduction: usize,
+) -> Option<Planes> {
     let read = &mut |range| stored.get(range).map(Cow::Borrowed);
-    let header = Header::parse(stored.get(file_start(read)?..)?).filter(|header| header.size.area() <= MAX_AREA)?;
+    let header = Header::parse(stored.get(file_start(read)?..)?)
+        .filter(|header| header.size.area() <= MAX_AREA)?;
     let opened = Seekable::open(read, stored.len())?;
     let header = opened.header(header.size, header.components.len())?;
     let region = region(header.size.reduced(reduction));
@@ -40,7 +46,12 @@ pub fn jpeg(input: &[u8]) {
         && let Ok(checked) = Checked::new(bytes.into())
         && let Some(stored) = &checked.indexed
     {
-        let expected = checked.pixels().expect("libjpeg-turbo decodes what was indexed");
-        assert!(decode(Isa::best(), stored, region, 1) == Some(expected.crop(region(checked.picture.size))));
+        let expected = checked
+            .pixels()
+            .expect("libjpeg-turbo decodes what was indexed");
+        assert!(
+            decode(Isa::best(), stored, region, 1)
+                == Some(expected.crop(region(checked.picture.size)))
+        );
     }
 }

@@ -59,7 +59,10 @@ impl<'a> Header<'a> {
     /// The pixels in an MCU.
     pub fn mcu(&self) -> Size {
         let Size { width, height } = self.components[0].blocks;
-        Size { width: 8 * width, height: 8 * height }
+        Size {
+            width: 8 * width,
+            height: 8 * height,
+        }
     }
 
     /// The MCUs in the image.
@@ -74,7 +77,11 @@ impl<'a> Header<'a> {
 impl<'a> Segments<'a> {
     fn define_codes(&mut self, mut body: &'a [u8]) -> Option<()> {
         while let Some(&slot) = body.split_off_first() {
-            let symbols: usize = body.get(..16)?.iter().map(|&count| usize::from(count)).sum();
+            let symbols: usize = body
+                .get(..16)?
+                .iter()
+                .map(|&count| usize::from(count))
+                .sum();
             let class = self.codes.get_mut(usize::from(slot >> 4))?;
             *class.get_mut(usize::from(slot & 15))? = Some(body.split_off(..16 + symbols)?);
         }
@@ -85,7 +92,9 @@ impl<'a> Segments<'a> {
         while let Some(&slot) = body.split_off_first() {
             let (width, mut table) = (if slot < 16 { 1 } else { 2 }, [0; 64]);
             for (bytes, position) in body.split_off(..64 * width)?.chunks(width).zip(ZIGZAG) {
-                table[usize::from(position)] = bytes.iter().fold(0, |step, &byte| step << 8 | u16::from(byte));
+                table[usize::from(position)] = bytes
+                    .iter()
+                    .fold(0, |step, &byte| step << 8 | u16::from(byte));
             }
             *self.steps.get_mut(usize::from(slot & 15))? = Some(table);
         }
@@ -100,7 +109,11 @@ impl<'a> Segments<'a> {
             return None;
         };
         // One scan holds every component and every coefficient.
-        let (selected, []) = scan.strip_prefix(&[count])?.strip_suffix(&[0, 63, 0])?.as_chunks::<2>() else {
+        let (selected, []) = scan
+            .strip_prefix(&[count])?
+            .strip_suffix(&[0, 63, 0])?
+            .as_chunks::<2>()
+        else {
             return None;
         };
         let (sampling, width, height) = match declared {
@@ -115,15 +128,35 @@ impl<'a> Segments<'a> {
         for (&[id, _, steps], &[selected_id, codes]) in declared.iter().zip(selected) {
             let code = |class: usize, slot: u8| *self.codes[class].get(usize::from(slot))?;
             components.push(Component {
-                steps: (*self.steps.get(usize::from(steps)).filter(|_| id == selected_id)?)?,
+                steps: (*self
+                    .steps
+                    .get(usize::from(steps))
+                    .filter(|_| id == selected_id)?)?,
                 codes: [code(0, codes >> 4)?, code(1, codes & 15)?],
-                blocks: std::mem::replace(&mut blocks, Size { width: 1, height: 1 }),
+                blocks: std::mem::replace(
+                    &mut blocks,
+                    Size {
+                        width: 1,
+                        height: 1,
+                    },
+                ),
             });
         }
         let [height, width] = [[a, b], [c, d]].map(|side| u16::from_be_bytes(side).into());
         let size = Size { width, height };
-        let restart_interval = if self.restart_interval == 0 { usize::MAX } else { self.restart_interval.into() };
-        (size.is_allowed() && [declared.len(), selected.len()] == [count.into(); 2])
-            .then_some(Header { size, sampling, components, restart_interval, len })
+        let restart_interval = if self.restart_interval == 0 {
+            usize::MAX
+        } else {
+            self.restart_interval.into()
+        };
+        (size.is_allowed() && [declared.len(), selected.len()] == [count.into(); 2]).then_some(
+            Header {
+                size,
+                sampling,
+                components,
+                restart_interval,
+                len,
+            },
+        )
     }
 }

@@ -9,8 +9,10 @@ use super::header::{Definition, Header};
 
 const INDEX_BITS: u32 = 11;
 const TABLE_LEN: usize = 1 << INDEX_BITS;
-/// Two for each component, rounded up so that a mask keeps an index in range.
+/// Two for each component, rounded up to a power of two.
 const TABLES: usize = 8;
+/// All that a [`TableId`] and an index can add up to, so that no look-up needs a check.
+const REACH: usize = (1 << 16) + TABLE_LEN;
 
 /// The most bits that a symbol from [`Codes::quick`] takes.
 pub(super) const QUICK_BITS: u32 = 18;
@@ -32,7 +34,12 @@ impl Symbol {
     fn new(code_len: u32, symbol: u8, is_mean: bool) -> Self {
         let (run, size) = (if is_mean { 0 } else { symbol >> 4 }, symbol & 15);
         let (bits, is_end) = (code_len as u8 + size, !is_mean && size == 0 && run != 15);
-        Self { bits, rest: 64 - bits, end: if is_end { 63 } else { 0 }, advance: if is_end { 1 } else { run + 1 } }
+        Self {
+            bits,
+            rest: 64 - bits,
+            end: if is_end { 63 } else { 0 },
+            advance: if is_end { 1 } else { run + 1 },
+        }
     }
 
     /// The place after the symbol's coefficient. Places count 64 for each block.
@@ -56,8 +63,8 @@ struct Canonical {
 #[derive(Zeroable)]
 #[repr(C)]
 pub(super) struct Codes {
-    symbols: [Symbol; TABLES * TABLE_LEN],
-    constants: [i16; TABLES * TABLE_LEN],
+    symbols: [Symbol; REACH],
+    constants: [i16; REACH],
     canonical: [Canonical; TABLES],
 }
 
@@ -71,7 +78,10 @@ impl Codes {
         let (mut ids, mut built) = ([[TableId::default(); 2]; 3], Vec::with_capacity(TABLES));
         for (ids, component) in ids.iter_mut().zip(&header.components) {
             for (class, definition) in component.codes.into_iter().enumerate() {
-                let table = built.iter().position(|&other| other == (class, definition)).unwrap_or(built.len());
+                let table = built
+                    .iter()
+                    .position(|&other| other == (class, definition))
+                    .unwrap_or(built.len());
                 if table == built.len() {
                     self.build(table, definition, class == 0)?;
                     built.push((class, definition));
@@ -85,11 +95,17 @@ impl Codes {
     fn build(&mut self, table: usize, definition: Definition<'_>, is_mean: bool) -> Option<()> {
         let (counts, values) = definition.split_at_checked(16)?;
         let canonical = &mut self.canonical[table];
-        canonical.symbols.get_mut(..values.len())?.copy_from_slice(values);
+        canonical
+            .symbols
+            .get_mut(..values.len())?
+            .copy_from_slice(values);
         canonical.is_mean = is_mean;
         let symbols = &mut self.symbols[table * TABLE_LEN..][..TABLE_LEN];
         let constants = &mut self.constants[table * TABLE_LEN..][..TABLE_LEN];
-        let slow = |len: u32| Symbol { rest: len as u8, ..Symbol::zeroed() };
+        let slow = |len: u32| Symbol {
+            rest: len as u8,
+            ..Symbol::zeroed()
+        };
 
         let (mut code, mut number, mut filled) = (0u32, 0u32, 0);
         for (len, &count) in (1..).zip(counts) {
@@ -98,13 +114,21 @@ impl Codes {
                 return None;
             }
             canonical.lengths[len as usize] = (end << (16 - len), number.wrapping_sub(code));
-            for (code, &value) in (code..end).zip(&values[number as usize..]).filter(|_| len < INDEX_BITS) {
+            for (code, &value) in (code..end)
+                .zip(&values[number as usize..])
+                .filter(|_| len < INDEX_BITS)
+            {
                 let (symbol, size) = (Symbol::new(len, value, is_mean), value & 15);
                 let (start, half) = (filled, TABLE_LEN >> (len + 1));
                 filled += 2 * half;
-                symbols[start..filled].fill(if u32::from(symbol.bits) > QUICK_BITS { slow(len) } else { symbol });
+                symbols[start..filled].fill(if u32::from(symbol.bits) > QUICK_BITS {
+                    slow(len)
+                } else {
+                    symbol
+                });
                 let positive = (code << size).wrapping_neg() as i16;
-                constants[start..start + half].fill(positive.wrapping_sub(((1 << size) - 1) as i16));
+                constants[start..start + half]
+                    .fill(positive.wrapping_sub(((1 << size) - 1) as i16));
                 constants[start + half..filled].fill(positive);
             }
             (code, number) = (end << 1, number + u32::from(count));
@@ -116,9 +140,12 @@ impl Codes {
     /// The symbol at the top of `window` and its value, unless its `bits` are 0.
     #[inline(always)]
     pub fn quick(&self, table: TableId, window: u64) -> (Symbol, i16) {
-        let at = (usize::from(table.0) + (window >> (64 - INDEX_BITS)) as usize) % (TABLES * TABLE_LEN);
+        let at = usize::from(table.0) + (window >> (64 - INDEX_BITS)) as usize;
         let symbol = self.symbols[at];
-        (symbol, (window.wrapping_shr(symbol.rest.into()) as i16).wrapping_add(self.constants[at]))
+        (
+            symbol,
+            (window.wrapping_shr(symbol.rest.into()) as i16).wrapping_add(self.constants[at]),
+        )
     }
 
     /// What [`Self::quick`] left open by giving `hint`, or `None` if the bits are no code. The
@@ -127,11 +154,18 @@ impl Codes {
     pub fn slow(&self, table: TableId, hint: Symbol, window: u64) -> Option<(Symbol, i16)> {
         let canonical = &self.canonical[usize::from(table.0) / TABLE_LEN % TABLES];
         let (next, least) = ((window >> 48) as u32, u32::from(hint.rest));
-        let (len, (_, offset)) = (least..).zip(canonical.lengths.get(least as usize..)?).find(|(_, (end, _))| next < *end)?;
-        let value = canonical.symbols[usize::from((next >> (16 - len)).wrapping_add(*offset) as u8)];
+        let (len, (_, offset)) = (least..)
+            .zip(canonical.lengths.get(least as usize..)?)
+            .find(|(_, (end, _))| next < *end)?;
+        let value =
+            canonical.symbols[usize::from((next >> (16 - len)).wrapping_add(*offset) as u8)];
         let (bits, size) = (window << len, value & 15);
         let negative = if bits >> 63 == 0 { (1 << size) - 1 } else { 0 };
         let number = (bits >> 1 >> (63 - size)) as i32 - negative;
         Some((Symbol::new(len, value, canonical.is_mean), number as i16))
     }
 }
+
+/// Marks the path of a symbol that is not quick, so that the compiler moves it out of the loop.
+#[cold]
+pub(super) fn rare() {}

@@ -26,7 +26,8 @@ impl Entry {
 
     /// `None` if it does not fit.
     pub fn to_bytes(self) -> Option<[u8; Self::LEN]> {
-        let mean = |word: u64, &mean: &i16| word << MEAN_BITS | (mean as u64 & ((1 << MEAN_BITS) - 1));
+        let mean =
+            |word: u64, &mean: &i16| word << MEAN_BITS | (mean as u64 & ((1 << MEAN_BITS) - 1));
         let word = self.means.iter().rev().fold(0, mean) << POSITION_BITS | self.position as u64;
         Some(word.to_le_bytes()).filter(|&bytes| Self::from_bytes(bytes) == self)
     }
@@ -34,7 +35,10 @@ impl Entry {
     pub fn from_bytes(bytes: [u8; Self::LEN]) -> Self {
         let word = u64::from_le_bytes(bytes);
         let mean = |above: u32| ((word << (above * MEAN_BITS)) as i64 >> (64 - MEAN_BITS)) as i16;
-        Self { position: (word & ((1 << POSITION_BITS) - 1)) as usize, means: [mean(2), mean(1), mean(0)] }
+        Self {
+            position: (word & ((1 << POSITION_BITS) - 1)) as usize,
+            means: [mean(2), mean(1), mean(0)],
+        }
     }
 }
 
@@ -57,18 +61,28 @@ impl Preamble {
         let affordable = (len / 100 * MAX_PERCENT).checked_sub(Self::LEN)? / Entry::LEN;
         let interval = (affordable > 0).then(|| mcus.div_ceil(affordable).max(MIN_INTERVAL))?;
         let file = Self::LEN + Entry::LEN * mcus.div_ceil(interval);
-        (interval <= MAX_INTERVAL && u32::try_from(file + len).is_ok())
-            .then_some(Self { interval, file, data: file + header_len })
+        (interval <= MAX_INTERVAL && u32::try_from(file + len).is_ok()).then_some(Self {
+            interval,
+            file,
+            data: file + header_len,
+        })
     }
 
     pub fn to_bytes(self) -> [u8; Self::LEN] {
-        bytemuck::cast([self.interval, self.file, self.data].map(|number| (number as u32).to_le_bytes()))
+        bytemuck::cast(
+            [self.interval, self.file, self.data].map(|number| (number as u32).to_le_bytes()),
+        )
     }
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let numbers: [[u8; 4]; 3] = bytemuck::cast(*bytes.first_chunk::<{ Self::LEN }>()?);
         let [interval, file, data] = numbers.map(|bytes| u32::from_le_bytes(bytes) as usize);
-        ((1..=MAX_INTERVAL).contains(&interval) && (Self::LEN..=data).contains(&file))
-            .then_some(Self { interval, file, data })
+        ((1..=MAX_INTERVAL).contains(&interval) && (Self::LEN..=data).contains(&file)).then_some(
+            Self {
+                interval,
+                file,
+                data,
+            },
+        )
     }
 }

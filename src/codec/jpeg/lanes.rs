@@ -10,17 +10,19 @@ use std::cell::RefCell;
 use bytemuck::Zeroable;
 
 use super::header::Header;
-use super::huffman::{Codes, QUICK_BITS, TableId};
+use super::huffman::{Codes, QUICK_BITS, TableId, rare};
 use super::index::MAX_INTERVAL;
 use super::stuffing::unstuff;
 use crate::kernel::Isa;
 use crate::kernel::jpeg::{Block, ZIGZAG};
 
-pub(super) const LANES: usize = 4;
+/// Four and five were no faster: their state no longer fits the registers of x86-64.
+pub(super) const LANES: usize = 3;
 /// The symbols of each stream between two refills, which give 56 bits.
 const ROUND: usize = 56 / QUICK_BITS as usize;
 /// The MCUs that a lane has room for. A stream may run up to a round past its end.
 const ROOM: usize = 170;
+const _: () = assert!(LANES == 3 && ROUND == 3, "`run` spells out both loops");
 const _: () = assert!(MAX_INTERVAL + ROUND <= ROOM && 6 * 64 * ROOM <= SPAN);
 const SPAN: usize = 1 << 16;
 
@@ -90,11 +92,19 @@ impl Lanes {
                 start += row.1 * ROOM;
             }
         }
-        let blocks = (0..=mcus + ROUND).flat_map(|at| mcu.iter().map(move |&(tables, first, step)| (tables, first + at * step)));
+        let blocks = (0..=mcus + ROUND).flat_map(|at| {
+            mcu.iter()
+                .map(move |&(tables, first, step)| (tables, first + at * step))
+        });
         let mut target = 0;
-        for (places, ([mean, others], block)) in self.places.as_chunks_mut::<64>().0.iter_mut().zip(blocks) {
+        for (places, ([mean, others], block)) in
+            self.places.as_chunks_mut::<64>().0.iter_mut().zip(blocks)
+        {
             for (place, position) in places.iter_mut().zip(ZIGZAG) {
-                *place = Place { table: others, target };
+                *place = Place {
+                    table: others,
+                    target,
+                };
                 target = (64 * block) as u16 + u16::from(position);
             }
             places[0].table = mean;
@@ -134,13 +144,19 @@ impl Lanes {
     /// Decodes until a lane is finished. All must have been started, and none be finished.
     #[inline(never)]
     pub fn run_all(&mut self, isa: Isa) {
-        isa.compiled_for(#[inline(always)] || self.run::<LANES>(0));
+        isa.compiled_for(
+            #[inline(always)]
+            || self.run::<LANES>(0),
+        );
     }
 
     /// Finishes one lane on its own.
     #[inline(never)]
     pub fn run_one(&mut self, isa: Isa, at: usize) {
-        isa.compiled_for(#[inline(always)] || self.run::<1>(at));
+        isa.compiled_for(
+            #[inline(always)]
+            || self.run::<1>(at),
+        );
     }
 
     #[inline(always)]
@@ -151,7 +167,7 @@ impl Lanes {
         });
         // Loops would do, if the compiler unrolled them: only then do the streams stay in registers.
         macro_rules! each {
-            (|$at:ident, $stream:ident| $body:expr) => { each!($at, $stream, $body, 0 1 2 3 4) };
+            (|$at:ident, $stream:ident| $body:expr) => { each!($at, $stream, $body, 0 1 2) };
             ($at:ident, $stream:ident, $body:expr, $($lane:literal)*) => {$(
                 if let Some($stream) = streams.get_mut($lane) {
                     let $at = first + $lane;
@@ -189,7 +205,8 @@ impl Lanes {
             stream.window <<= symbol.bits;
         }
         stream.place = symbol.pass(stream.place);
-        lane.blocks.as_flattened_mut()[usize::from(self.places[stream.place % SPAN].target)] = value;
+        lane.blocks.as_flattened_mut()[usize::from(self.places[stream.place % SPAN].target)] =
+            value;
     }
 }
 
@@ -202,6 +219,3 @@ impl Lane {
         stream.window = (u64::from_be_bytes(bytes) | 1) << (used % 8);
     }
 }
-
-#[cold]
-fn rare() {}

@@ -94,7 +94,12 @@ impl Request {
 
 /// Whether libjpeg takes the header and its tables, as those of one scan of grey or YCbCr.
 pub(super) fn is_plain(bytes: &[u8]) -> bool {
-    Request { task: Task::Header, ..Request::checking() }.run(bytes).is_ok()
+    Request {
+        task: Task::Header,
+        ..Request::checking()
+    }
+    .run(bytes)
+    .is_ok()
 }
 
 /// Parses all of a file's image data, and returns its size and its number of components.

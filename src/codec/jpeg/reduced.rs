@@ -9,16 +9,31 @@ use crate::kernel::{Isa, Planes, Region, Size};
 
 impl<'a> Seekable<'a> {
     /// `region` counts in the reduced image, whose sides are rounded up.
-    pub fn decode_reduced(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, region: Region, reduction: usize) -> Option<Planes> {
-        let mcu = Size { width: header.mcu().width / reduction, height: header.mcu().height / reduction };
+    pub fn decode_reduced(
+        &self,
+        isa: Isa,
+        read: Read<'a, '_>,
+        header: &Header<'_>,
+        region: Region,
+        reduction: usize,
+    ) -> Option<Planes> {
+        let mcu = Size {
+            width: header.mcu().width / reduction,
+            height: header.mcu().height / reduction,
+        };
         let (mcus, covered) = (region.cells(mcu), region.cells(mcu).scaled(mcu));
         let mut planes = Planes::new(header.components.len(), covered.size);
         let (mut strip, mut sums) = (Vec::new(), Vec::new());
         self.blocks(isa, read, header, mcus, |run| {
             let component = &header.components[run.component];
             // What one block becomes: chroma that is subsampled shrinks less.
-            let block = Size { width: mcu.width / component.blocks.width, height: mcu.height / component.blocks.height };
-            let target = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1).scaled(block).within(covered);
+            let block = Size {
+                width: mcu.width / component.blocks.width,
+                height: mcu.height / component.blocks.height,
+            };
+            let target = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1)
+                .scaled(block)
+                .within(covered);
             if block.area() == 1 {
                 let row = &mut planes.row_mut(run.component, target.top)[target.columns()];
                 return means(&run, &component.steps, row);
@@ -28,7 +43,10 @@ impl<'a> Seekable<'a> {
             inverse(isa, run.blocks, &component.steps, &mut strip, width);
             for (y, rows) in target.rows().zip(strip.chunks(8 / block.height * width)) {
                 let row = &mut planes.row_mut(run.component, y)[target.columns()];
-                isa.compiled_for(#[inline(always)] || average(rows, width, &mut sums, row));
+                isa.compiled_for(
+                    #[inline(always)]
+                    || average(rows, width, &mut sums, row),
+                );
             }
         })?;
         if header.sampling.is_none() {
@@ -41,7 +59,8 @@ impl<'a> Seekable<'a> {
 
 fn means(run: &Run<'_>, steps: &Table, row: &mut [u8]) {
     for (sample, block) in row.iter_mut().zip(run.blocks) {
-        *sample = (128 + ((i64::from(block[0]) * i64::from(steps[0]) + 4) >> 3)).clamp(0, 255) as u8;
+        *sample =
+            (128 + ((i64::from(block[0]) * i64::from(steps[0]) + 4) >> 3)).clamp(0, 255) as u8;
     }
 }
 
@@ -51,7 +70,9 @@ fn average(rows: &[u8], width: usize, sums: &mut Vec<u16>, output: &mut [u8]) {
     sums.clear();
     sums.resize(width, 0);
     for row in rows.chunks_exact(width) {
-        sums.iter_mut().zip(row).for_each(|(sum, &sample)| *sum += u16::from(sample));
+        sums.iter_mut()
+            .zip(row)
+            .for_each(|(sum, &sample)| *sum += u16::from(sample));
     }
     let shift = (rows.len() / output.len()).ilog2();
     match width / output.len() {

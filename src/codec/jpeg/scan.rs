@@ -3,7 +3,7 @@
 //! left to libjpeg-turbo.
 
 use super::header::{Component, Header};
-use super::huffman::{Codes, TableId};
+use super::huffman::{Codes, TableId, rare};
 use super::index::{Entry, MAX_STRETCH_BYTES, Preamble};
 use super::lanes::with_lanes;
 use super::stuffing::unstuff;
@@ -28,10 +28,25 @@ pub(super) fn indexed(isa: Isa, header: &Header<'_>, file: &[u8]) -> Option<Vec<
 }
 
 /// An entry for every `interval` MCUs, and one for the end.
-fn walk(isa: Isa, header: &Header<'_>, codes: &mut Codes, data: &[u8], interval: usize) -> Option<Vec<Entry>> {
-    let walker = Walker { isa, tables: codes.load(header)?, codes, header };
+fn walk(
+    isa: Isa,
+    header: &Header<'_>,
+    codes: &mut Codes,
+    data: &[u8],
+    interval: usize,
+) -> Option<Vec<Entry>> {
+    let walker = Walker {
+        isa,
+        tables: codes.load(header)?,
+        codes,
+        header,
+    };
     let (mcus, mut rest) = (header.grid().area(), data);
-    let (mut entries, mut bytes, mut stuffed) = (Vec::new(), Vec::with_capacity(data.len() + PADDING), Vec::new());
+    let (mut entries, mut bytes, mut stuffed) = (
+        Vec::new(),
+        Vec::with_capacity(data.len() + PADDING),
+        Vec::new(),
+    );
     for (number, first) in (0..mcus).step_by(header.restart_interval).enumerate() {
         if number > 0 {
             rest = rest.strip_prefix(&[0xff, 0xd0 + ((number - 1) % 8) as u8])?;
@@ -47,23 +62,38 @@ fn walk(isa: Isa, header: &Header<'_>, codes: &mut Codes, data: &[u8], interval:
         let available = 8 * bytes.len();
         bytes.extend([0; PADDING]);
 
-        let mut stream = Stream { bytes: &bytes, loaded: 0, window: 0, valid: 0, means: [0; 3] };
+        let mut stream = Stream {
+            bytes: &bytes,
+            loaded: 0,
+            window: 0,
+            valid: 0,
+        };
+        let mut means = [0; 3];
         stream.refill()?;
-        let (mut mcu, end) = (first, mcus.min(first.saturating_add(header.restart_interval)));
+        let (mut mcu, end) = (
+            first,
+            mcus.min(first.saturating_add(header.restart_interval)),
+        );
         while mcu < end {
             if mcu.is_multiple_of(interval) {
                 let zeros = stuffed.partition_point(|&after| after <= stream.position());
-                entries.push(Entry { position: start + stream.position() + 8 * zeros, means: stream.means });
+                entries.push(Entry {
+                    position: start + stream.position() + 8 * zeros,
+                    means,
+                });
             }
             let next = end.min((mcu + 1).next_multiple_of(interval));
-            stream = walker.pass(stream, next - mcu)?;
+            stream = walker.pass(stream, &mut means, next - mcu)?;
             mcu = next;
         }
         if stream.position() > available || rest.len() < 2 {
             return None;
         }
     }
-    entries.push(Entry { position: 8 * (data.len() - rest.len()), means: [0; 3] });
+    entries.push(Entry {
+        position: 8 * (data.len() - rest.len()),
+        means: [0; 3],
+    });
     Some(entries)
 }
 
@@ -77,7 +107,6 @@ struct Stream<'a> {
     /// The next bits, from the top. Between symbols at least 25 are valid.
     window: u64,
     valid: u32,
-    means: [i16; 3],
 }
 
 impl Stream<'_> {
@@ -101,6 +130,7 @@ impl Stream<'_> {
         let (mut symbol, mut value) = codes.quick(table, self.window);
         self.refill()?;
         if symbol.bits == 0 {
+            rare();
             (symbol, value) = codes.slow(table, symbol, self.window)?;
         }
         self.window <<= symbol.bits;
@@ -117,15 +147,26 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn pass<'a>(&self, stream: Stream<'a>, mcus: usize) -> Option<Stream<'a>> {
+    fn pass<'a>(
+        &self,
+        stream: Stream<'a>,
+        means: &mut [i16; 3],
+        mcus: usize,
+    ) -> Option<Stream<'a>> {
         self.isa.compiled_for(
             #[inline(always)]
             || {
                 let mut stream = stream;
                 for _ in 0..mcus {
-                    for (at, component) in self.header.components.iter().enumerate().take(3) {
+                    for ((component, tables), mean) in self
+                        .header
+                        .components
+                        .iter()
+                        .zip(self.tables)
+                        .zip(&mut *means)
+                    {
                         for _ in 0..component.blocks.area() {
-                            self.pass_block(&mut stream, at, component)?;
+                            self.pass_block(&mut stream, component, tables, mean)?;
                         }
                     }
                 }
@@ -135,11 +176,17 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
-    fn pass_block(&self, stream: &mut Stream<'_>, at: usize, component: &Component<'_>) -> Option<()> {
-        let (mut block, [means, others]): (Block, _) = ([0; 64], self.tables[at]);
+    fn pass_block(
+        &self,
+        stream: &mut Stream<'_>,
+        component: &Component<'_>,
+        [means, others]: [TableId; 2],
+        mean: &mut i16,
+    ) -> Option<()> {
+        let mut block: Block = [0; 64];
         let (mut place, difference) = stream.read(self.codes, means, 0)?;
-        stream.means[at] = stream.means[at].checked_add(difference)?;
-        block[0] = stream.means[at];
+        *mean = mean.checked_add(difference)?;
+        block[0] = *mean;
         while place < 64 {
             let value;
             (place, value) = stream.read(self.codes, others, place)?;

@@ -34,7 +34,11 @@ struct Samples {
 impl<'a> Seekable<'a> {
     pub fn open(read: Read<'a, '_>, len: usize) -> Option<Self> {
         let preamble = Preamble::parse(&read(0..Preamble::LEN)?)?;
-        Some(Self { head: read(0..preamble.data)?, preamble, len })
+        Some(Self {
+            head: read(0..preamble.data)?,
+            preamble,
+            len,
+        })
     }
 
     /// The header, if it is that of an image of this size and these components.
@@ -44,46 +48,102 @@ impl<'a> Seekable<'a> {
     }
 
     /// Hands `take` the blocks of some MCUs, having read only their rows of the scan.
-    pub fn blocks(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, mcus: Region, take: impl FnMut(Run<'_>)) -> Option<()> {
-        let Preamble { interval, file, data } = self.preamble;
+    pub fn blocks(
+        &self,
+        isa: Isa,
+        read: Read<'a, '_>,
+        header: &Header<'_>,
+        mcus: Region,
+        take: impl FnMut(Run<'_>),
+    ) -> Option<()> {
+        let Preamble {
+            interval,
+            file,
+            data,
+        } = self.preamble;
         let (entries, _) = self.head[Preamble::LEN..file].as_chunks();
         let entry = |at: usize| entries.get(at).map(|&bytes| Entry::from_bytes(bytes));
         let across = header.grid().width;
         let offset = entry((mcus.top * across + mcus.left) / interval)?.position / 8;
         let after = entry(((mcus.rows().end - 1) * across + mcus.columns().end).div_ceil(interval));
         let end = after.map_or(self.len, |entry| self.len.min(data + bytes_before(entry)));
-        let scan = Scan { header, interval, entries, data: &read(data + offset..end)?, offset };
+        let scan = Scan {
+            header,
+            interval,
+            entries,
+            data: &read(data + offset..end)?,
+            offset,
+        };
         with_lanes(|lanes| scan.decode(isa, lanes, mcus, take))
     }
 
     /// Decodes `region`, to one plane for a grey file and else to three.
-    pub fn decode(&self, isa: Isa, read: Read<'a, '_>, header: &Header<'_>, region: Region) -> Option<Planes> { let size = header.size;
-        let chroma = header.sampling.map(|sampling| sampling.chroma_region(size, region));
-        let mut samples = Vec::from_iter([Some(region), chroma, chroma].into_iter().flatten().map(Samples::new));
-        let mcus = samples.iter().zip(&header.components).map(|(samples, component)| samples.blocks.cells(component.blocks));
+    pub fn decode(
+        &self,
+        isa: Isa,
+        read: Read<'a, '_>,
+        header: &Header<'_>,
+        region: Region,
+    ) -> Option<Planes> {
+        let size = header.size;
+        let chroma = header
+            .sampling
+            .map(|sampling| sampling.chroma_region(size, region));
+        let mut samples = Vec::from_iter(
+            [Some(region), chroma, chroma]
+                .into_iter()
+                .flatten()
+                .map(Samples::new),
+        );
+        let mcus = samples
+            .iter()
+            .zip(&header.components)
+            .map(|(samples, component)| samples.blocks.cells(component.blocks));
         self.blocks(isa, read, header, mcus.reduce(Region::hull)?, |run| {
             let steps = &header.components[run.component].steps;
             let Samples { blocks, plane } = &mut samples[run.component];
-            let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1).intersection(*blocks);
+            let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1)
+                .intersection(*blocks);
             if part.size.area() > 0 {
                 let (Region { left, top, size }, stride) = (part.within(*blocks), plane.stride());
                 let target = &mut plane.plane_mut(0)[8 * (top * stride + left)..];
-                inverse(isa, &run.blocks[part.left - run.x..][..size.width], steps, target, stride);
+                inverse(
+                    isa,
+                    &run.blocks[part.left - run.x..][..size.width],
+                    steps,
+                    target,
+                    stride,
+                );
             }
         })?;
         let Some(sampling) = header.sampling else {
-            return samples.pop().map(|grey| grey.plane.crop(region.within(grey.blocks.scaled(BLOCK))));
+            return samples
+                .pop()
+                .map(|grey| grey.plane.crop(region.within(grey.blocks.scaled(BLOCK))));
         };
-        let component = |at: usize| Component::new(&samples[at].plane, 0, samples[at].blocks.scaled(BLOCK));
-        Some(to_rgb(isa, [0, 1, 2].map(component), sampling, size, region))
+        let component =
+            |at: usize| Component::new(&samples[at].plane, 0, samples[at].blocks.scaled(BLOCK));
+        Some(to_rgb(
+            isa,
+            [0, 1, 2].map(component),
+            sampling,
+            size,
+            region,
+        ))
     }
 }
 
-pub(super) const BLOCK: Size = Size { width: 8, height: 8 };
+pub(super) const BLOCK: Size = Size {
+    width: 8,
+    height: 8,
+};
 
 impl Samples {
     fn new(region: Region) -> Self {
         let blocks = region.cells(BLOCK);
-        Self { plane: Planes::new(1, blocks.scaled(BLOCK).size), blocks }
+        Self {
+            plane: Planes::new(1, blocks.scaled(BLOCK).size),
+            blocks,
+        }
     }
 }

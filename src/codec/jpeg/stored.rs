@@ -25,14 +25,28 @@ pub(in crate::codec) struct Checked {
 impl Checked {
     /// Parses all of a file's image data.
     pub fn new(file: Vec<u8>) -> Result<Self, Cause> {
-        let ours = Header::parse(&file).filter(|_| library::is_plain(&file)).and_then(|header| {
-            Some((header.size, header.components.len(), Some(scan::indexed(Isa::best(), &header, &file)?)))
-        });
+        let ours = Header::parse(&file)
+            .filter(|_| library::is_plain(&file))
+            .and_then(|header| {
+                Some((
+                    header.size,
+                    header.components.len(),
+                    Some(scan::indexed(Isa::best(), &header, &file)?),
+                ))
+            });
         let (size, channels, indexed) = match ours {
             Some(found) => found,
             None => library::check(&file).map(|(size, channels)| (size, channels, None))?,
         };
-        Ok(Self { picture: Picture { size, channels, depth: 1 }, file, indexed })
+        Ok(Self {
+            picture: Picture {
+                size,
+                channels,
+                depth: 1,
+            },
+            file,
+            indexed,
+        })
     }
 
     pub fn stored(self) -> Encoded {
@@ -58,11 +72,17 @@ pub(in crate::codec) fn file(value: &Value) -> Result<Cow<'_, [u8]>> {
 }
 
 /// Decodes `region` of the image at `1 / reduction` of its size. Only a seekable file is reduced.
-pub(in crate::codec) fn decode(value: &Value, picture: Picture, region: Region, reduction: usize) -> Result<Planes> {
+pub(in crate::codec) fn decode(
+    value: &Value,
+    picture: Picture,
+    region: Region,
+    reduction: usize,
+) -> Result<Planes> {
     let (Picture { size, channels, .. }, isa) = (picture, Isa::best());
     // Without vector kernels of our own, libjpeg-turbo's are the faster way to the same pixels.
     if value.form.codec == Codec::Jpeg || (isa == Isa::Portable && reduction == 1) {
-        return library::decode(&file(value)?, size, channels, region).map_err(|cause| value.damaged(cause));
+        return library::decode(&file(value)?, size, channels, region)
+            .map_err(|cause| value.damaged(cause));
     }
     reading(value, |read| {
         let stored = Seekable::open(read, value.len())?;
@@ -77,7 +97,10 @@ pub(in crate::codec) fn decode(value: &Value, picture: Picture, region: Region, 
 /// The pixels whose coefficients are parsed for `region`, without the way from an entry point.
 pub(in crate::codec) fn decoded_region(value: &Value, picture: Picture, region: Region) -> Region {
     match value.form.codec {
-        Codec::SeekableJpeg => region.cells(seekable::BLOCK).scaled(seekable::BLOCK).intersection(picture.size.whole()),
+        Codec::SeekableJpeg => region
+            .cells(seekable::BLOCK)
+            .scaled(seekable::BLOCK)
+            .intersection(picture.size.whole()),
         _ => Region::new(0..picture.size.width, 0..region.rows().end),
     }
 }
@@ -85,6 +108,13 @@ pub(in crate::codec) fn decoded_region(value: &Value, picture: Picture, region: 
 /// Runs a parser that gives `None` for a failed read and for bytes that it cannot take alike.
 fn reading<'a, T>(value: &'a Value, parse: impl FnOnce(Read<'a, '_>) -> Option<T>) -> Result<T> {
     let mut failure = None;
-    let parsed = parse(&mut |range| value.read_range(range).map_err(|error| failure = Some(error)).ok());
-    parsed.ok_or_else(|| failure.unwrap_or_else(|| value.damaged("its entry points do not fit its JPEG")))
+    let parsed = parse(&mut |range| {
+        value
+            .read_range(range)
+            .map_err(|error| failure = Some(error))
+            .ok()
+    });
+    parsed.ok_or_else(|| {
+        failure.unwrap_or_else(|| value.damaged("its entry points do not fit its JPEG"))
+    })
 }

@@ -49,12 +49,30 @@ struct Queue<'a> {
 
 impl Scan<'_> {
     /// Hands `take` the blocks of the `wanted` MCUs. `None` means that the index is not the file's.
-    pub fn decode(&self, isa: Isa, lanes: &mut Lanes, wanted: Region, mut take: impl FnMut(Run<'_>)) -> Option<()> {
-        let blocks: usize = self.header.components.iter().map(|component| component.blocks.area()).sum();
+    pub fn decode(
+        &self,
+        isa: Isa,
+        lanes: &mut Lanes,
+        wanted: Region,
+        mut take: impl FnMut(Run<'_>),
+    ) -> Option<()> {
+        let blocks: usize = self
+            .header
+            .components
+            .iter()
+            .map(|component| component.blocks.area())
+            .sum();
         let longest = self.interval * (STRETCH_BLOCKS / blocks / self.interval).max(1);
         lanes.prepare(self.header, longest)?;
         let across = self.header.grid().width;
-        let mut queue = Queue { scan: self, wanted, across, longest, pending: 0..0, rest: &[] };
+        let mut queue = Queue {
+            scan: self,
+            wanted,
+            across,
+            longest,
+            pending: 0..0,
+            rest: &[],
+        };
         let mut running = [const { None }; LANES];
         loop {
             for (at, slot) in running.iter_mut().enumerate() {
@@ -75,9 +93,16 @@ impl Scan<'_> {
 
     /// The bytes that hold some MCUs, the first of which is at an entry point.
     fn bytes(&self, entry: Entry, end: usize) -> Option<&[u8]> {
-        let data = self.data.get((entry.position / 8).checked_sub(self.offset)?..)?;
-        let next = self.entries.get(end.div_ceil(self.interval)).map(|&bytes| Entry::from_bytes(bytes));
-        let len = next.map_or(Some(data.len()), |next| bytes_before(next).checked_sub(entry.position / 8))?;
+        let data = self
+            .data
+            .get((entry.position / 8).checked_sub(self.offset)?..)?;
+        let next = self
+            .entries
+            .get(end.div_ceil(self.interval))
+            .map(|&bytes| Entry::from_bytes(bytes));
+        let len = next.map_or(Some(data.len()), |next| {
+            bytes_before(next).checked_sub(entry.position / 8)
+        })?;
         Some(&data[..len.min(data.len())])
     }
 }
@@ -91,7 +116,8 @@ impl Queue<'_> {
     /// The first wanted MCUs from `mcu` on, as far as they lie side by side.
     fn wanted_from(&self, mcu: usize) -> Option<Range<usize>> {
         let columns = self.wanted.columns();
-        let row = (mcu / self.across + usize::from(mcu % self.across >= columns.end)).max(self.wanted.top);
+        let row = (mcu / self.across + usize::from(mcu % self.across >= columns.end))
+            .max(self.wanted.top);
         let start = row * self.across;
         (row < self.wanted.rows().end).then(|| mcu.max(start + columns.start)..start + columns.end)
     }
@@ -119,17 +145,30 @@ impl Queue<'_> {
                 let Some(mcus) = self.next_mcus() else {
                     return Some(None);
                 };
-                let entry = Entry::from_bytes(*self.scan.entries.get(mcus.start / self.scan.interval)?);
-                (self.rest, skip, means) = (self.scan.bytes(entry, mcus.end)?, entry.position % 8, entry.means);
+                let entry =
+                    Entry::from_bytes(*self.scan.entries.get(mcus.start / self.scan.interval)?);
+                (self.rest, skip, means) = (
+                    self.scan.bytes(entry, mcus.end)?,
+                    entry.position % 8,
+                    entry.means,
+                );
                 self.pending = mcus;
             } else {
                 self.rest = self.rest.get(2..)?;
             }
             let (first, restart) = (self.pending.start, self.scan.header.restart_interval);
-            let end = if restart == usize::MAX { restart } else { (first + 1).next_multiple_of(restart) };
+            let end = if restart == usize::MAX {
+                restart
+            } else {
+                (first + 1).next_multiple_of(restart)
+            };
             let mcus = first..end.min(self.pending.end);
             self.pending.start = mcus.end;
-            if self.pending.is_empty() || self.wanted_from(first).is_some_and(|wanted| wanted.start < mcus.end) {
+            if self.pending.is_empty()
+                || self
+                    .wanted_from(first)
+                    .is_some_and(|wanted| wanted.start < mcus.end)
+            {
                 self.rest = lanes.start(at, self.rest, skip, mcus.len());
                 return Some(Some(Stretch { mcus, means }));
             }
@@ -137,31 +176,58 @@ impl Queue<'_> {
         }
     }
 
-    fn deliver(&self, lanes: &mut Lanes, at: usize, Stretch { mcus, means }: Stretch, take: &mut impl FnMut(Run<'_>)) {
+    fn deliver(
+        &self,
+        lanes: &mut Lanes,
+        at: usize,
+        Stretch { mcus, means }: Stretch,
+        take: &mut impl FnMut(Run<'_>),
+    ) {
         let (components, mut first_row) = (&self.scan.header.components, 0);
-        for (component, (size, mut mean)) in components.iter().map(|component| component.blocks).zip(means).enumerate() {
+        for (component, (size, mut mean)) in components
+            .iter()
+            .map(|component| component.blocks)
+            .zip(means)
+            .enumerate()
+        {
             let mut add = |block: &mut Block| {
                 mean = mean.wrapping_add(block[0]);
                 block[0] = mean;
             };
             if size.height == 1 {
-                lanes.row(at, first_row, mcus.len()).iter_mut().for_each(add);
+                lanes
+                    .row(at, first_row, mcus.len())
+                    .iter_mut()
+                    .for_each(add);
             } else {
                 for mcu in 0..mcus.len() {
                     for row in first_row..first_row + size.height {
-                        lanes.row(at, row, mcu + 1)[mcu * size.width..].iter_mut().for_each(&mut add);
+                        lanes.row(at, row, mcu + 1)[mcu * size.width..]
+                            .iter_mut()
+                            .for_each(&mut add);
                     }
                 }
             }
             let mut next = mcus.start;
             while next < mcus.end
-                && let Some(wanted) = self.wanted_from(next).filter(|wanted| wanted.start < mcus.end)
+                && let Some(wanted) = self
+                    .wanted_from(next)
+                    .filter(|wanted| wanted.start < mcus.end)
             {
                 next = wanted.end.min(mcus.end);
-                let (x, y) = (wanted.start % self.across * size.width, wanted.start / self.across * size.height);
+                let (x, y) = (
+                    wanted.start % self.across * size.width,
+                    wanted.start / self.across * size.height,
+                );
                 for row in 0..size.height {
-                    let blocks = &lanes.row(at, first_row + row, next - mcus.start)[(wanted.start - mcus.start) * size.width..];
-                    take(Run { component, x, y: y + row, blocks });
+                    let blocks = &lanes.row(at, first_row + row, next - mcus.start)
+                        [(wanted.start - mcus.start) * size.width..];
+                    take(Run {
+                        component,
+                        x,
+                        y: y + row,
+                        blocks,
+                    });
                 }
             }
             first_row += size.height;

@@ -125,7 +125,8 @@ impl Tree {
         let mut plan = Plan::new(input);
         self.steps.plan(&mut draws, &mut plan)?;
         if self.forks.is_empty() {
-            return Ok(PlanTree { reduction: 1,
+            return Ok(PlanTree {
+                reduction: 1,
                 next: Next::Output(self.ending, end(self.ending, &plan, draws)?),
                 plan,
             });
@@ -134,7 +135,8 @@ impl Tree {
             .forks
             .iter()
             .map(|fork| fork.plan(plan.frame(), draws.fork(fork.salt), end));
-        Ok(PlanTree { reduction: 1,
+        Ok(PlanTree {
+            reduction: 1,
             next: Next::Forks(forks.collect::<Result<_>>()?),
             plan,
         })

@@ -186,7 +186,9 @@ impl Operation for Crop {
         }
     }
 
-    fn crop(&self) -> Option<Region> { Some(self.0) }
+    fn crop(&self) -> Option<Region> {
+        Some(self.0)
+    }
 
     fn run(&self, input: Planes, _: Region) -> Planes {
         input

@@ -56,7 +56,9 @@ impl ImagePipeline {
     pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
         let mut outputs = Vec::with_capacity(self.endings.len());
         let input = self.frame(Picture::of(value)?.size);
-        let mut plan = self.tree.plan(input, draws, &mut |output, plan, mut draws| {
+        let mut plan = self
+            .tree
+            .plan(input, draws, &mut |output, plan, mut draws| {
                 let ending = &self.endings[output];
                 let finish = ending.plan(plan, &mut draws);
                 outputs.push(Planned {
@@ -74,17 +76,35 @@ impl ImagePipeline {
     /// The decoder's work, and then each operation's.
     pub fn describe(&self, value: &Value, plan: &PlanTree) -> Result<Vec<Line>> {
         let (size, by) = (Picture::of(value)?.size, plan.reduction);
-        let region = plan.input_region().scaled(Size { width: by, height: by }).intersection(size.whole());
+        let region = plan
+            .input_region()
+            .scaled(Size {
+                width: by,
+                height: by,
+            })
+            .intersection(size.whole());
         let (words, decoded) = image::describe(value, region)?;
-        let words = if by > 1 { format!("decode JPEG at 1/{by}, inexact") } else { words.into() };
-        let mut lines = vec![Line { words, extent: Some((size, decoded)) }];
+        let words = if by > 1 {
+            format!("decode JPEG at 1/{by}, inexact")
+        } else {
+            words.into()
+        };
+        let mut lines = vec![Line {
+            words,
+            extent: Some((size, decoded)),
+        }];
         self.tree.describe(plan, 0, &mut lines);
         Ok(lines)
     }
 
     pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
         plan.run(
-            &mut |region| measure(Phase::Decoding, || match plan.reduction { 1 => image::decode(value, region), reduction => image::decode_reduced(value, region, reduction) }),
+            &mut |region| {
+                measure(Phase::Decoding, || match plan.reduction {
+                    1 => image::decode(value, region),
+                    reduction => image::decode_reduced(value, region, reduction),
+                })
+            },
             &mut |output, pixels, mirror, finish| {
                 self.endings[output].write(pixels, mirror, finish, outputs[output])
             },

@@ -65,22 +65,38 @@ impl Plan {
     /// If the plan starts by cropping and shrinking, makes it start from the input at a half, a
     /// quarter or an eighth of its size, still no smaller than what it shrinks to. Returns the divisor.
     pub fn reduce_input(&mut self) -> usize {
-        let crops = self.operations.iter().map_while(|(operation, _)| operation.crop());
+        let crops = self
+            .operations
+            .iter()
+            .map_while(|(operation, _)| operation.crop());
         let (count, kept) = crops.fold((0, self.input.size.whole()), |(count, outer), crop| {
-            (count + 1, Region { left: outer.left + crop.left, top: outer.top + crop.top, ..crop })
+            (
+                count + 1,
+                Region {
+                    left: outer.left + crop.left,
+                    top: outer.top + crop.top,
+                    ..crop
+                },
+            )
         });
         let Some((resize, output)) = self.operations.get(count) else {
             return 1;
         };
-        let spare = (kept.size.width / output.size.width).min(kept.size.height / output.size.height);
+        let spare =
+            (kept.size.width / output.size.width).min(kept.size.height / output.size.height);
         let divisor = 1 << spare.clamp(1, 8).ilog2();
-        let nearest = |range: Range<usize>| (range.start + divisor / 2) / divisor..(range.end + divisor / 2) / divisor;
+        let nearest = |range: Range<usize>| {
+            (range.start + divisor / 2) / divisor..(range.end + divisor / 2) / divisor
+        };
         let kept = Region::new(nearest(kept.columns()), nearest(kept.rows()));
         let Some(resize) = resize.resized_from(kept.size).filter(|_| divisor > 1) else {
             return 1;
         };
         self.input.size = self.input.size.reduced(divisor);
-        let start = [(Box::new(Crop(kept)) as _, self.input.sized(kept.size)), (resize, *output)];
+        let start = [
+            (Box::new(Crop(kept)) as _, self.input.sized(kept.size)),
+            (resize, *output),
+        ];
         self.operations.splice(..=count, start);
         divisor
     }

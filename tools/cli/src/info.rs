@@ -43,16 +43,23 @@ impl Arguments {
 }
 
 fn to_json(dataset: &Dataset, summary: &Summary, columns: &[(&Column, Counts)]) -> Value {
-    let fields = summary.fields.iter().map(|summary @ FieldSummary { field, codecs, shapes, .. }| {
-        let (kind, commonest) = (field.kind.to_string(), &shapes[..shapes.len().min(SHOWN)]);
-        json!({
-            "name": field.name,
-            "kind": kind,
-            "codecs": codecs,
-            "seekable_share": summary.seekable_share(),
-            "commonest_shapes": commonest,
-        })
-    });
+    let fields = summary.fields.iter().map(
+        |summary @ FieldSummary {
+             field,
+             codecs,
+             shapes,
+             ..
+         }| {
+            let (kind, commonest) = (field.kind.to_string(), &shapes[..shapes.len().min(SHOWN)]);
+            json!({
+                "name": field.name,
+                "kind": kind,
+                "codecs": codecs,
+                "seekable_share": summary.seekable_share(),
+                "commonest_shapes": commonest,
+            })
+        },
+    );
     let columns = columns.iter().map(|(column, counts)| {
         let category =
             |(name, count): &(BString, u64)| json!({ "name": name.to_string(), "count": count });
@@ -108,7 +115,10 @@ fn print(
             counted(codecs.iter().map(|(name, count)| (name, *count)))
         ));
         if let Some(share) = summary.seekable_share() {
-            terminal.line(format_args!("               {:.1}% of the JPEG files are on the fast path", 100.0 * share));
+            terminal.line(format_args!(
+                "               {:.1}% of the JPEG files are on the fast path",
+                100.0 * share
+            ));
         }
         let shapes = shapes
             .iter()

@@ -55,7 +55,10 @@ pub(crate) fn inverse(isa: Isa, blocks: &[Block], table: &Table, plane: &mut [u8
 #[inline(always)]
 pub(crate) fn is_tame(isa: Isa, block: &Block, table: &Table) -> bool {
     // No coefficient adds more than a quarter of itself to a sample, and the mean an eighth.
-    let sizes = block.iter().zip(table).map(|(&value, &step)| u32::from(value.unsigned_abs()) * u32::from(step));
+    let sizes = block
+        .iter()
+        .zip(table)
+        .map(|(&value, &step)| u32::from(value.unsigned_abs()) * u32::from(step));
     let total: u32 = sizes.map(|size| size.min(1 << 20)).sum();
     let mean = u32::from(block[0].unsigned_abs()) * u32::from(table[0]);
     total < (1 << 15) && (total - mean / 2 < 2000 || has_tame_quarter(isa, block, table))
@@ -67,5 +70,8 @@ fn has_tame_quarter(isa: Isa, block: &Block, table: &Table) -> bool {
     let quarter = std::array::from_fn(|at| block[at].wrapping_mul(table[at] as i16) / 4);
     let mut samples = [0; 64];
     inverse(isa, &[quarter], &[1; 64], &mut samples, 8);
-    samples.iter().fold(0, |farthest, sample| sample.abs_diff(128).max(farthest)) < 110
+    samples
+        .iter()
+        .fold(0, |farthest, sample| sample.abs_diff(128).max(farthest))
+        < 110
 }
