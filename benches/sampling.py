@@ -18,7 +18,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from benches import PAGE, ROOT, photos, report, rounds, scale
+from benches import PAGE, ROOT, image_loaders, photos, report, rounds, scale
 from benches.recipe import THREADS, BenchmarkError
 from benches.recipes import imagenet
 
@@ -63,10 +63,10 @@ class Workload:
         import shardlens as sl
         from shardlens import transforms as T
 
-        steps = [T.RandomResizedCrop(imagenet.SIDE), T.RandomHorizontalFlip()]
+        steps = [T.RandomResizedCrop(image_loaders.SIDE), T.RandomHorizontalFlip()]
         return sl.Loader(
             sl.Dataset(self.path, io=io),
-            imagenet.BATCH_SIZE,
+            image_loaders.BATCH_SIZE,
             sampler=sl.Shuffle(num_samples=num_samples),
             transform=steps if self.augmented else None,
             num_threads=THREADS,
@@ -267,7 +267,7 @@ def conditions() -> str:
         f"of: {report.processor_name()}. Rates are medians of {ROUNDS}. Draws are on "
         f"one thread, over {scale.SAMPLES:,} samples; a pair counts as two. Reading is "
         f"on {THREADS} threads, over {imagenet.IMAGES:,} photographs with "
-        f"RandomResizedCrop({imagenet.SIDE}) and a flip, or {ARRAYS:,} arrays. A cold "
+        f"RandomResizedCrop({image_loaders.SIDE}) and a flip, or {ARRAYS:,} arrays. A cold "
         "epoch is a fresh process's first, with its checksums, after the shards were "
         "dropped from the page cache; `/proc/self/io` confirms that. The warm epoch is "
         "its second. fio makes direct random reads of a sample's size in the largest "

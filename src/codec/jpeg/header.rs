@@ -149,14 +149,13 @@ impl<'a> Segments<'a> {
         } else {
             self.restart_interval.into()
         };
-        (size.is_allowed() && [declared.len(), selected.len()] == [count.into(); 2]).then_some(
-            Header {
+        (size.is_allowed() && [declared.len(), selected.len()] == [usize::from(count); 2])
+            .then_some(Header {
                 size,
                 sampling,
                 components,
                 restart_interval,
                 len,
-            },
-        )
+            })
     }
 }
