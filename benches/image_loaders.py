@@ -38,29 +38,31 @@ def consume(batches: Iterable[Any]) -> int:
     return count
 
 
-def shardlens_writer(folder: Path) -> Pass:
+def shardlens_writer(folder: Path, shards: str = SHARDS) -> Pass:
     """The whole command is timed, with its start-up and its syncs."""
     import shardlens
 
     command = [sys.executable, "-m", "shardlens", "pack"]
-    command += [str(folder / FILES), str(folder / SHARDS)]
+    command += [str(folder / FILES), str(folder / shards)]
     command += ["--threads", str(THREADS), "--overwrite"]
 
     def run() -> int:
         subprocess.run(command, check=True)
-        return len(shardlens.Dataset(folder / SHARDS))
+        return len(shardlens.Dataset(folder / shards))
 
     return run
 
 
-def shardlens_loader(folder: Path, validate: bool = False, **options: Any) -> Pass:
+def shardlens_loader(
+    folder: Path, validate: bool = False, shards: str = SHARDS, **options: Any
+) -> Pass:
     from imagenet import train_loader, validation_loader
 
     # Shards left by an earlier run may come from another build.
-    shardlens_writer(folder)()
+    shardlens_writer(folder, shards)()
     options = {"batch_size": BATCH_SIZE, "num_threads": THREADS, **options}
     loader = (validation_loader if validate else train_loader)(
-        folder / SHARDS, **options
+        folder / shards, **options
     )
     return lambda: consume(batch["image"] for batch in loader)
 

@@ -28,8 +28,8 @@ THREAD_COUNTS = tuple(
     Contender(
         f"threads-{count}",
         f"shardlens, `num_threads={count}`",
-        partial(shardlens_loader, num_threads=count),
-        SHARDS,
+        partial(shardlens_loader, shards=f"{count}.shards", num_threads=count),
+        f"{count}.shards",
         ("shardlens",),
         target,
     )

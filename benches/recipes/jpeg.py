@@ -54,7 +54,10 @@ def contest(
 
 
 SCALED = replace(
-    LOADERS[0], name="scaled", title="shardlens, `inexact_jpeg_scaling=True`"
+    LOADERS[0],
+    name="scaled",
+    stored="scaled.shards",
+    title="shardlens, `inexact_jpeg_scaling=True`",
 )
 # FFCV keeps a whole decoded frame for every sample of every batch in flight.
 CAMERAS = contest("12 megapixels", "large", LARGE, ("ffcv", "torchvision"))
@@ -68,7 +71,9 @@ RECIPE = Recipe(
             CAMERAS,
             contenders=(
                 *CAMERAS.contenders,
-                within("large", SCALED, inexact_jpeg_scaling=True),
+                within(
+                    "large", SCALED, shards=SCALED.stored, inexact_jpeg_scaling=True
+                ),
             ),
             reference="dali-large",
         ),

@@ -16,6 +16,7 @@ mod scan;
 mod seekable;
 mod stored;
 mod stretch;
+mod strides;
 mod stuffing;
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use super::header::{Component, Header};
 use super::huffman::{Codes, TableId, rare};
 use super::index::{Entry, MAX_STRETCH_BYTES, Preamble};
 use super::lanes::with_lanes;
+use super::strides::Strides;
 use super::stuffing::unstuff;
 use crate::kernel::Isa;
 use crate::kernel::jpeg::{Block, ZIGZAG, is_tame};
@@ -35,12 +36,9 @@ fn walk(
     data: &[u8],
     interval: usize,
 ) -> Option<Vec<Entry>> {
-    let walker = Walker {
-        isa,
-        tables: codes.load(header)?,
-        codes,
-        header,
-    };
+    let components = codes.load(header)?.into_iter().zip(&header.components);
+    let readers =
+        Vec::from_iter(components.map(|(tables, component)| Reader::new(codes, tables, component)));
     let (mcus, mut rest) = (header.grid().area(), data);
     let (mut entries, mut bytes, mut stuffed) = (
         Vec::new(),
@@ -83,7 +81,7 @@ fn walk(
                 });
             }
             let next = end.min((mcu + 1).next_multiple_of(interval));
-            stream = walker.pass(stream, &mut means, next - mcu)?;
+            stream = pass_mcus(isa, &readers, stream, &mut means, next - mcu)?;
             mcu = next;
         }
         if stream.position() > available || rest.len() < 2 {
@@ -133,65 +131,106 @@ impl Stream<'_> {
             rare();
             (symbol, value) = codes.slow(table, symbol, self.window)?;
         }
-        self.window <<= symbol.bits;
-        self.valid -= u32::from(symbol.bits);
+        self.skip(symbol.bits);
         Some((symbol.pass(place), value))
-    }
-}
-
-struct Walker<'a> {
-    isa: Isa,
-    header: &'a Header<'a>,
-    codes: &'a Codes,
-    tables: [[TableId; 2]; 3],
-}
-
-impl Walker<'_> {
-    fn pass<'a>(
-        &self,
-        stream: Stream<'a>,
-        means: &mut [i16; 3],
-        mcus: usize,
-    ) -> Option<Stream<'a>> {
-        self.isa.compiled_for(
-            #[inline(always)]
-            || {
-                let mut stream = stream;
-                for _ in 0..mcus {
-                    for ((component, tables), mean) in self
-                        .header
-                        .components
-                        .iter()
-                        .zip(self.tables)
-                        .zip(&mut *means)
-                    {
-                        for _ in 0..component.blocks.area() {
-                            self.pass_block(&mut stream, component, tables, mean)?;
-                        }
-                    }
-                }
-                Some(stream)
-            },
-        )
     }
 
     #[inline(always)]
-    fn pass_block(
-        &self,
-        stream: &mut Stream<'_>,
-        component: &Component<'_>,
-        [means, others]: [TableId; 2],
-        mean: &mut i16,
-    ) -> Option<()> {
-        let mut block: Block = [0; 64];
-        let (mut place, difference) = stream.read(self.codes, means, 0)?;
+    fn skip(&mut self, bits: u8) {
+        self.window <<= bits;
+        self.valid -= u32::from(bits);
+    }
+}
+
+/// What a component's blocks are read with.
+struct Reader<'a> {
+    codes: &'a Codes,
+    tables: [TableId; 2],
+    component: &'a Component<'a>,
+    strides: Strides,
+    /// For each place, the most that one step of a coefficient before it moves a sample, in eighths.
+    weights: [u32; 128],
+}
+
+impl<'a> Reader<'a> {
+    fn new(codes: &'a Codes, tables: [TableId; 2], component: &'a Component<'a>) -> Self {
+        let mut weights = [0; 128];
+        for (place, position) in ZIGZAG.into_iter().enumerate() {
+            let weight = u32::from(component.steps[usize::from(position)]) << u8::from(place > 0);
+            weights[place + 1] = weight.max(weights[place]);
+        }
+        Self {
+            codes,
+            tables,
+            component,
+            strides: Strides::new(component.codes[1]),
+            weights,
+        }
+    }
+
+    /// Passes a block if it is tame, which the sum of its coefficients mostly shows.
+    #[inline(always)]
+    fn pass(&self, isa: Isa, stream: &mut Stream<'_>, mean: &mut i16) -> Option<()> {
+        let weigh = |magnitude: u32, place: usize| {
+            u64::from(magnitude) * u64::from(self.weights[place % 128])
+        };
+        let (mut place, difference) = stream.read(self.codes, self.tables[0], 0)?;
         *mean = mean.checked_add(difference)?;
-        block[0] = *mean;
+        let (start, mut eighths) = (*stream, weigh(mean.unsigned_abs().into(), place));
+        while place < 64 {
+            let stride = self.strides.get(stream.window);
+            // After a block's last coefficient comes another table.
+            if stride.bits() == 0 || place + stride.advance() >= 64 {
+                let value;
+                (place, value) = stream.read(self.codes, self.tables[1], place)?;
+                eighths += weigh(value.unsigned_abs().into(), place);
+                continue;
+            }
+            stream.refill()?;
+            stream.skip(stride.bits());
+            place += stride.advance();
+            eighths += weigh(stride.magnitude(), place);
+            if stride.ends_block() {
+                break;
+            }
+        }
+        (place <= 64 && (eighths < 8 * 500 || self.is_tame(isa, start, *mean) == Some(true)))
+            .then_some(())
+    }
+
+    /// Decodes a block from after its mean, to be sure.
+    #[cold]
+    fn is_tame(&self, isa: Isa, mut stream: Stream<'_>, mean: i16) -> Option<bool> {
+        let (mut block, mut place): (Block, _) = ([0; 64], 1);
+        block[0] = mean;
         while place < 64 {
             let value;
-            (place, value) = stream.read(self.codes, others, place)?;
-            block[usize::from(ZIGZAG[(place - 1) % 64]) % 64] = value;
+            (place, value) = stream.read(self.codes, self.tables[1], place)?;
+            block[usize::from(*ZIGZAG.get(place - 1)?)] = value;
         }
-        (place == 64 && is_tame(self.isa, &block, &component.steps)).then_some(())
+        Some(is_tame(isa, &block, &self.component.steps))
     }
+}
+
+fn pass_mcus<'a>(
+    isa: Isa,
+    readers: &[Reader<'_>],
+    stream: Stream<'a>,
+    means: &mut [i16; 3],
+    count: usize,
+) -> Option<Stream<'a>> {
+    isa.compiled_for(
+        #[inline(always)]
+        || {
+            let mut stream = stream;
+            for _ in 0..count {
+                for (reader, mean) in readers.iter().zip(&mut *means) {
+                    for _ in 0..reader.component.blocks.area() {
+                        reader.pass(isa, &mut stream, mean)?;
+                    }
+                }
+            }
+            Some(stream)
+        },
+    )
 }

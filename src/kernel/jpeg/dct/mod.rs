@@ -52,24 +52,25 @@ pub(crate) fn inverse(isa: Isa, blocks: &[Block], table: &Table, plane: &mut [u8
 
 /// Whether a block certainly lies within the range where all forms of [`inverse`] agree. Blocks
 /// that were made from 8-bit samples lie far within it.
-#[inline(always)]
 pub(crate) fn is_tame(isa: Isa, block: &Block, table: &Table) -> bool {
-    // No coefficient adds more than a quarter of itself to a sample, and the mean an eighth.
-    let sizes = block
+    // A quarter of the block is not clamped. Dividing moves no sample of it by more than 16.
+    let quarter: [i32; 64] =
+        std::array::from_fn(|at| i32::from(block[at]) * i32::from(table[at]) / 4);
+    if quarter
         .iter()
-        .zip(table)
-        .map(|(&value, &step)| u32::from(value.unsigned_abs()) * u32::from(step));
-    let total: u32 = sizes.map(|size| size.min(1 << 20)).sum();
-    let mean = u32::from(block[0].unsigned_abs()) * u32::from(table[0]);
-    total < (1 << 15) && (total - mean / 2 < 2000 || has_tame_quarter(isa, block, table))
-}
-
-/// A quarter of the block is not clamped. Dividing moves no sample of it by more than 16.
-#[inline(never)]
-fn has_tame_quarter(isa: Isa, block: &Block, table: &Table) -> bool {
-    let quarter = std::array::from_fn(|at| block[at].wrapping_mul(table[at] as i16) / 4);
+        .fold(0, |largest, value| value.abs().max(largest))
+        > 1024
+    {
+        return false;
+    }
     let mut samples = [0; 64];
-    inverse(isa, &[quarter], &[1; 64], &mut samples, 8);
+    inverse(
+        isa,
+        &[quarter.map(|value| value as i16)],
+        &[1; 64],
+        &mut samples,
+        8,
+    );
     samples
         .iter()
         .fold(0, |farthest, sample| sample.abs_diff(128).max(farthest))
