@@ -26,6 +26,9 @@ pub struct Field {
     pub kind: FieldKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) pooled: Option<Pooled>,
+    /// Whether its images are grey by definition, and so have one channel unless asked otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub grey: bool,
 }
 
 /// Marks a field as a pooled copy of another, which only the planner reads.

@@ -77,6 +77,7 @@ impl Draft {
                 name,
                 kind: value.kind,
                 pooled,
+                grey: false,
             },
             value,
         ));

@@ -41,7 +41,7 @@ impl DryRun {
         mut notes: Notes,
         optional: &[String],
     ) -> Result<Self> {
-        let (len, counts) = (survey.folders.sample_count(), count(survey, &registry)?);
+        let (len, counts) = (survey.sources.sample_count(), count(survey, &registry)?);
         let (shown, mut examples) = (EXAMPLES.min(len), Vec::new());
         for sample in (0..shown).map(|number| number * (len - 1) / (shown - 1).max(1)) {
             match super::packer::admit(&mut registry, survey.prepare(sample))? {
@@ -65,7 +65,7 @@ impl DryRun {
             ignored, warnings, ..
         } = notes;
         Ok(Self {
-            layout: survey.folders.describe(),
+            layout: survey.sources.describe(),
             samples: len as u64,
             schema: registry.schema,
             counts,
@@ -113,7 +113,7 @@ impl DryRun {
 fn count(survey: &Survey, registry: &Registry) -> Result<IndexMap<String, Vec<(BString, u64)>>> {
     let columns = &registry.schema.columns;
     let mut counts = vec![IndexMap::<BString, u64>::new(); columns.len()];
-    for sample in 0..survey.folders.sample_count() {
+    for sample in 0..survey.sources.sample_count() {
         for ((entry, column), counts) in survey
             .entries(sample)
             .into_iter()

@@ -10,7 +10,7 @@ use super::survey::{Prepared, Survey};
 use super::{DryRun, PackReport, Storage};
 use crate::format::Record;
 use crate::progress::{Observer, report};
-use crate::source::{Folders, Labels, Notes, Reading};
+use crate::source::{Labels, Notes, Reading, Sources};
 use crate::{BadFile, Error, Result, threads};
 
 /// Packs folders into a dataset. The same files and options always give the same bytes.
@@ -106,7 +106,7 @@ impl Pack {
                 .map_or(0, |(draft, _)| draft.record.stored_bytes());
             (prepared, size)
         };
-        let (total, mut done, mut sound) = (survey.folders.sample_count(), 0, 0);
+        let (total, mut done, mut sound) = (survey.sources.sample_count(), 0, 0);
         map_in_order(&pool, total, produce, |prepared| {
             match admit(&mut registry, prepared)? {
                 Ok(record) => {
@@ -143,7 +143,7 @@ impl Pack {
                 .map(|file| self.without_root(file))
                 .collect(),
         )?;
-        Ok(PackReport::new(survey.folders.describe(), manifest, notes))
+        Ok(PackReport::new(survey.sources.describe(), manifest, notes))
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.
@@ -160,8 +160,8 @@ impl Pack {
         notes: &mut Notes,
         observer: Observer<'_>,
     ) -> Result<Survey> {
-        let folders = Folders::read(&self.reading, output, notes, observer)?;
-        Survey::new(folders, self.labels.as_ref(), registry, notes)
+        let sources = Sources::read(&self.reading, output, notes, observer)?;
+        Survey::new(sources, self.labels.as_ref(), registry, notes)
     }
 
     /// Where the source lies must not change the dataset's bytes.

@@ -15,6 +15,8 @@ pub(super) struct Registry {
     pub schema: Schema,
     /// For each column, the names that have an id whether or not a sample has them.
     known_names: Vec<IndexSet<BString>>,
+    /// The columns whose ids follow the order of their known names.
+    ordered: Vec<String>,
     pub tally: Tally,
 }
 
@@ -25,6 +27,7 @@ impl Registry {
             storage: storage.clone(),
             schema: Schema::default(),
             known_names: Vec::new(),
+            ordered: Vec::new(),
             tally: Tally::default(),
         })
     }
@@ -47,6 +50,11 @@ impl Registry {
         });
         self.known_names.push(fixed.unwrap_or(names));
         Ok(())
+    }
+
+    /// Gives a column's names their ids in the order in which they were given, and not sorted.
+    pub fn keep_order(&mut self, column: &str) {
+        self.ordered.push(column.into());
     }
 
     /// Magnifications, and columns whose ids are fixed, are categories even if given as numbers.
@@ -183,7 +191,9 @@ impl Registry {
         );
         if !self.storage.ids.contains_key(name) {
             names.extend(used.into_iter().cloned());
-            names.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+            if !self.ordered.contains(name) {
+                names.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+            }
         }
         names
     }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::Storage;
 use super::draft::Draft;
 use super::registry::Registry;
-use crate::format::{Entry, Schema};
-use crate::source::{Folders, Joined, Labels, Notes, SourceSample};
+use crate::format::{Entry, FieldKind, Schema};
+use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
 use crate::{BadFile, Result};
 
 pub(super) struct Survey {
-    pub folders: Folders,
+    pub sources: Sources,
     labels: Option<Joined>,
     /// The folders' columns that the table does not replace.
     kept: Vec<usize>,
@@ -25,21 +25,24 @@ pub(super) type Prepared = Result<(Draft, PathBuf), Vec<BadFile>>;
 impl Survey {
     /// Joins the table, and gives `registry` its first columns.
     pub fn new(
-        folders: Folders,
+        sources: Sources,
         labels: Option<&Labels>,
         registry: &mut Registry,
         notes: &mut Notes,
     ) -> Result<Self> {
-        let labels = labels.map(|labels| labels.join(&folders)).transpose()?;
+        let labels = labels.map(|labels| labels.join(&sources)).transpose()?;
         let joined = labels.as_ref().map_or(&[][..], |labels| &labels.columns);
         let mut kept = Vec::new();
-        for (position, (name, (kind, names))) in folders.columns.iter().enumerate() {
+        for (position, (name, (kind, names))) in sources.columns.iter().enumerate() {
             if joined.iter().any(|(other, ..)| other == name) {
                 notes.warnings.push(format!(
                     "the table's column {name:?} replaces the one that the paths give"
                 ));
             } else {
                 registry.add_column(name, *kind, names.clone())?;
+                if sources.published_ids.contains(name) {
+                    registry.keep_order(name);
+                }
                 kept.push(position);
             }
         }
@@ -53,7 +56,7 @@ impl Survey {
             .warnings
             .extend(labels.iter().flat_map(|labels| labels.warnings.clone()));
         Ok(Self {
-            folders,
+            sources,
             labels,
             kept,
             schema: registry.schema.clone(),
@@ -66,7 +69,7 @@ impl Survey {
         let own = self
             .kept
             .iter()
-            .map(|&column| self.folders.path_entry(sample, column));
+            .map(|&column| self.sources.sample_entry(sample, column));
         own.chain(
             self.labels
                 .iter()
@@ -81,8 +84,8 @@ impl Survey {
             contents,
             mut attributes,
             mut bad_files,
-        } = self.folders.read_sample(sample);
-        let mut draft = Draft::new(self.folders.sample_key(sample), self.entries(sample));
+        } = self.sources.read_sample(sample);
+        let mut draft = Draft::new(self.sources.sample_key(sample), self.entries(sample));
         // An attribute never takes the place of a field or of another column.
         attributes.retain(|(name, _)| {
             self.schema.check_new_name(name).is_ok()
@@ -96,6 +99,9 @@ impl Survey {
                 Ok(()) => drop(first.get_or_insert(path)),
                 Err(cause) => bad_files.push(BadFile { path, cause }),
             }
+        }
+        for (field, _) in &mut draft.record.values {
+            field.grey = self.sources.is_grey && field.kind == FieldKind::Image;
         }
         if bad_files.is_empty() {
             Ok((draft, first.unwrap_or_default()))

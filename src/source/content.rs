@@ -1,16 +1,12 @@
 //! What a source file holds.
 
-use std::path::Path;
-
 use bstr::ByteSlice;
 
 use super::arrays::{ArrayFormat, Member};
+use super::listing::Listing;
 use crate::codec::{Array, Cause, image};
 use crate::format::Entry;
 use crate::kernel::DType;
-
-/// The largest image, text or other file that is read whole.
-const MAX_FILE_BYTES: u64 = 1 << 31;
 
 /// A field's content, before it is stored.
 #[derive(Clone, Debug)]
@@ -86,20 +82,20 @@ impl FileKind {
         }
     }
 
-    pub fn read(self, path: &Path) -> Result<FileContents, Cause> {
+    pub fn read(self, listing: &Listing, file: usize) -> Result<FileContents, Cause> {
         let content = match self {
             Self::Arrays(format) => {
-                let file = format.read(path)?;
+                let file = format.read(listing.open(file)?)?;
                 let members = file
                     .members
                     .into_iter()
                     .map(|(name, member)| (name, member.into()));
                 return Ok((members.collect(), file.attributes));
             }
-            Self::Image => Content::ImageFile(read_whole(path)?),
-            Self::Other => Content::Bytes(read_whole(path)?),
+            Self::Image => Content::ImageFile(listing.read(file)?),
+            Self::Other => Content::Bytes(listing.read(file)?),
             Self::Text => {
-                let bytes = read_whole(path)?;
+                let bytes = listing.read(file)?;
                 let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
                 (!is_malformed)
                     .then(|| Content::Text(text.into()))
@@ -108,12 +104,4 @@ impl FileKind {
         };
         Ok((vec![(None, content)], Vec::new()))
     }
-}
-
-fn read_whole(path: &Path) -> Result<Vec<u8>, Cause> {
-    let unreadable = |cause| format!("it cannot be read: {cause}");
-    if path.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
-        return Err("it exceeds the limit of 2 GiB for one file".into());
-    }
-    std::fs::read(path).map_err(unreadable)
 }

@@ -9,6 +9,7 @@ use super::listing::Listing;
 use super::pattern::Pattern;
 use crate::Result;
 use crate::error::require;
+use crate::format::Magnification;
 
 const SPLITS: [&str; 10] = [
     "train",
@@ -152,9 +153,7 @@ impl Layout {
             listing.write_path(file, &mut path);
             if let Some((top, _)) = path.split_once_str("/") {
                 deepest = deepest.max(path.iter().filter(|&&byte| byte == b'/').count());
-                only_splits &= SPLITS
-                    .iter()
-                    .any(|split| top.eq_ignore_ascii_case(split.as_bytes()));
+                only_splits &= is_split(top);
             }
         }
         match (deepest, only_splits) {
@@ -184,4 +183,17 @@ impl Layout {
             .collect();
         format!("{} ({})", self.name, patterns.join(" and "))
     }
+}
+
+fn is_split(folder: &[u8]) -> bool {
+    SPLITS
+        .iter()
+        .any(|split| folder.eq_ignore_ascii_case(split.as_bytes()))
+}
+
+/// Whether a folder's name says something of the samples in it, as a split or a magnification does.
+pub(super) fn is_telling(folder: &[u8]) -> bool {
+    is_split(folder)
+        || (folder.find_byteset("xX").is_some()
+            && Magnification::spell(Magnification::COLUMN, folder.into()).is_ok())
 }

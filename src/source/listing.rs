@@ -1,45 +1,104 @@
-//! The names in a folder tree, held compactly enough for tens of millions of files.
+//! The names in a folder tree and its archives, held compactly enough for tens of millions of files.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::BString;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Notes;
+use super::archive::{self, Container, Member, Spool};
 use super::content::FileKind;
+use crate::error::require;
 use crate::progress::{Observer, report};
 use crate::{Error, Result};
 
 pub(super) struct Listing {
-    root: PathBuf,
+    /// What the paths are relative to. For an archive that is no real folder.
+    pub root: PathBuf,
     /// Relative paths, each with a final slash. The first is the root's, which is empty.
     pub folders: Vec<BString>,
     folder_of: Vec<u32>,
     names: Vec<u8>,
     name_ends: Vec<usize>,
+    /// For the files up to the last that lies in an archive.
+    places: Vec<Option<Place>>,
+    /// Where each archive's members lie, and how many archives it takes to reach them.
+    pub archives: Vec<(Container, u8)>,
+    pub spool: Arc<Spool>,
+    /// Whether the user named a single file, which is then the only one listed.
+    pub is_single_file: bool,
+}
+
+/// Where a file lies in an archive. An archive's members are listed together and in its order.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub archive: u32,
+    pub member: Member,
 }
 
 impl Listing {
-    /// Lists `root`, following links and leaving out the folder `output`.
-    pub fn read(
+    /// Lists a folder, an archive or a single file. The folder `output` is left out.
+    pub fn new(
         root: &Path,
         output: &Path,
+        spool: Arc<Spool>,
         notes: &mut Notes,
         observer: Observer<'_>,
     ) -> Result<Self> {
-        std::fs::read_dir(root).map_err(Error::io("list the folder", root))?;
-        let output = identity(output);
-        let (folder_of, names, name_ends) = Default::default();
-        let mut listing = Self {
-            root: root.into(),
+        let mut listing = Self::empty(root.into(), spool);
+        let is_folder = root.metadata().map_err(Error::io("list", root))?.is_dir();
+        match root.file_name().filter(|_| !is_folder) {
+            None => listing.walk(output, notes, observer)?,
+            Some(name) => {
+                require!(
+                    root.is_file(),
+                    "{} is a pipe or a device; save it as a file",
+                    root.display()
+                );
+                listing.root.pop();
+                listing.push(0, name.as_bytes(), None)?;
+                listing.is_single_file = archive::stem(name.as_bytes()).is_none();
+                if !listing.is_single_file {
+                    listing.open_root(notes, observer)?;
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    fn empty(root: PathBuf, spool: Arc<Spool>) -> Self {
+        let (folder_of, names, name_ends, places, archives) = Default::default();
+        Self {
+            root,
             folders: vec![BString::default()],
             folder_of,
             names,
             name_ends,
+            places,
+            archives,
+            spool,
+            is_single_file: false,
+        }
+    }
+
+    /// Moves the files into a listing of their own. The folders and the archives stay here too.
+    pub fn take_files(&mut self) -> Self {
+        let emptied = Self {
+            folders: self.folders.clone(),
+            archives: self.archives.clone(),
+            ..Self::empty(self.root.clone(), self.spool.clone())
         };
+        std::mem::replace(self, emptied)
+    }
+
+    /// Follows links.
+    fn walk(&mut self, output: &Path, notes: &mut Notes, observer: Observer<'_>) -> Result<()> {
+        let (root, output) = (self.root.clone(), identity(output));
+        std::fs::read_dir(&root).map_err(Error::io("list the folder", &root))?;
         let mut ancestors = vec![0];
         let mut walk = WalkDir::new(root)
             .follow_links(true)
@@ -47,8 +106,8 @@ impl Listing {
             .into_iter();
 
         while let Some(entry) = walk.next() {
-            if listing.len().is_multiple_of(1024) {
-                report(observer, listing.len() as u64, None)?;
+            if self.len().is_multiple_of(1024) {
+                report(observer, self.len() as u64, None)?;
             }
             let Ok(entry) = entry.map_err(|error| note_failure(error, notes)) else {
                 continue;
@@ -59,11 +118,11 @@ impl Listing {
             if let Some(reason) = reason_to_ignore(&entry) {
                 notes.ignore(reason);
             } else if !is_folder {
-                listing.push(parent, name)?;
+                self.push(parent, name, None)?;
             } else if output.is_none() || identity(entry.path()) != output {
-                ancestors.push(listing.folders.len() as u32);
-                listing.folders.push(
-                    [&listing.folders[parent as usize][..], name, b"/"]
+                ancestors.push(self.folders.len() as u32);
+                self.folders.push(
+                    [&self.folders[parent as usize][..], name, b"/"]
                         .concat()
                         .into(),
                 );
@@ -73,14 +132,18 @@ impl Listing {
                 walk.skip_current_dir();
             }
         }
-        Ok(listing)
+        Ok(())
     }
 
-    fn push(&mut self, folder: u32, name: &[u8]) -> Result<()> {
-        crate::error::require!(
+    pub fn push(&mut self, folder: u32, name: &[u8], place: Option<Place>) -> Result<()> {
+        require!(
             self.len() < u32::MAX as usize,
             "a source holds at most 2^32 files; split it"
         );
+        if place.is_some() {
+            self.places.resize(self.len(), None);
+            self.places.push(place);
+        }
         self.folder_of.push(folder);
         self.names.extend(name);
         self.name_ends.push(self.names.len());
@@ -100,8 +163,32 @@ impl Listing {
     /// Replaces `path` with a file's relative path.
     pub fn write_path(&self, file: usize, path: &mut Vec<u8>) {
         path.clear();
-        path.extend_from_slice(&self.folders[self.folder_of[file] as usize]);
+        path.extend_from_slice(self.folder(file));
         path.extend_from_slice(self.name(file));
+    }
+
+    /// A file's folder, with its final slash.
+    pub fn folder(&self, file: usize) -> &[u8] {
+        &self.folders[self.folder_of[file] as usize]
+    }
+
+    pub fn path(&self, file: usize) -> Vec<u8> {
+        [self.folder(file), self.name(file)].concat()
+    }
+
+    pub fn place(&self, file: usize) -> Option<Place> {
+        *self.places.get(file)?
+    }
+
+    /// How many archives a file lies within.
+    pub fn depth(&self, file: usize) -> u8 {
+        self.place(file)
+            .map_or(0, |place| self.archives[place.archive as usize].1)
+    }
+
+    /// A file's path in messages, which outside an archive is its real one.
+    pub fn shown(&self, file: usize) -> PathBuf {
+        self.full_path(&self.path(file))
     }
 
     pub fn full_path(&self, relative: &[u8]) -> PathBuf {
@@ -115,7 +202,7 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
         .map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
-fn is_junk(name: &[u8]) -> bool {
+pub(super) fn is_junk(name: &[u8]) -> bool {
     let known = [
         "__MACOSX",
         "__pycache__",

@@ -1,21 +1,37 @@
-//! Where samples come from: folders, the path patterns that read them, their files, label tables.
+//! Where samples come from: folders and archives, the path patterns that read them, the layouts that
+//! publishers use, and label tables.
 
+mod archive;
 mod arrays;
 mod content;
-mod folders;
+mod expansion;
+mod interface;
 mod labelled;
 mod labels;
 mod layout;
 mod listing;
 mod notes;
+mod opening;
 mod path_column;
 mod pattern;
 mod sample;
+mod sources;
+mod span;
 mod tree;
 
 pub use content::Content;
-pub(crate) use folders::{Folders, Reading};
+pub(crate) use interface::Reading;
 pub(crate) use labels::Joined;
 pub use labels::Labels;
 pub(crate) use notes::{Examples, Notes};
 pub(crate) use sample::SourceSample;
+pub(crate) use sources::Sources;
+
+/// Asked in this order. What none of them takes is read by its paths.
+const RECOGNISERS: &[interface::Recogniser] = &[
+    // Published sets, by their file names.
+
+    // Containers of samples.
+
+    // Lists of paths.
+];

@@ -21,7 +21,21 @@ pub(crate) struct SourceSample {
 }
 
 impl SourceSample {
-    pub(super) fn read(tree: &Tree, files: &[u32], optional: &[String]) -> Self {
+    /// Adds a field that was read from `path`, or that file as a bad one.
+    pub(super) fn with(
+        mut self,
+        field: &str,
+        path: PathBuf,
+        content: Result<Content, Cause>,
+    ) -> Self {
+        match content {
+            Ok(content) => self.contents.push((field.into(), content, path)),
+            Err(cause) => self.bad_files.push(BadFile { path, cause }),
+        }
+        self
+    }
+
+    pub(super) fn read(tree: &Tree, files: &[u32]) -> Self {
         let mut sample = Self::default();
         for &file in files {
             let path = tree.listing.full_path(&tree.path(file));
@@ -40,7 +54,7 @@ impl SourceSample {
             } else {
                 field.clone()
             };
-            if !optional.contains(&name) {
+            if !tree.optional.contains(&name) {
                 let path = tree
                     .listing
                     .full_path(&expected_path(tree, files[0], example));
@@ -55,7 +69,8 @@ impl SourceSample {
     }
 
     fn add_file(&mut self, tree: &Tree, file: u32, path: &Path) -> Result<(), Cause> {
-        let (members, attributes) = FileKind::of(tree.listing.name(file as usize)).read(path)?;
+        let (members, attributes) =
+            FileKind::of(tree.listing.name(file as usize)).read(&tree.listing, file as usize)?;
         let count = members.len();
         if count == 0 {
             return Err("it holds no arrays".into());

@@ -4,15 +4,16 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 
 use super::content::FileKind;
+use super::interface::{Columns, Source};
 use super::layout::Layout;
 use super::listing::Listing;
 use super::path_column::{MISSING, PathColumn};
 use super::pattern::{Capture, Matcher, Pattern};
-use super::{Examples, Notes};
+use super::{Examples, Notes, SourceSample};
 use crate::Result;
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
@@ -21,6 +22,8 @@ pub(super) struct Tree {
     pub listing: Listing,
     pub layout: Layout,
     pub gathers: bool,
+    /// The fields whose files a sample may lack.
+    pub optional: Vec<String>,
     /// Whether bags are named after their encoders, because the sources have several.
     pub names_encoders: bool,
     pub columns: IndexMap<String, PathColumn>,
@@ -35,7 +38,12 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn new(listing: Listing, layout: Layout, notes: &mut Notes) -> Result<Self> {
+    pub fn new(
+        listing: Listing,
+        layout: Layout,
+        optional: &[String],
+        notes: &mut Notes,
+    ) -> Result<Self> {
         let mut columns = IndexMap::new();
         let captures = layout.patterns.iter().flat_map(|pattern| &pattern.captures);
         for (name, capture) in captures.filter(|(name, _)| name != Pattern::FIELD) {
@@ -57,6 +65,7 @@ impl Tree {
             field_places: vec![[0; 2]; listing.len()],
             gathers: layout.gathers(),
             names_encoders: false,
+            optional: optional.into(),
             fields: IndexMap::new(),
             order: Vec::new(),
             starts: Vec::new(),
@@ -90,6 +99,8 @@ impl Tree {
                 self.order.push(file as u32);
             } else if self.layout.is_by_product(&path) {
                 notes.ignore("masks, patches and other by-products");
+            } else if super::archive::stem(&path).is_some() {
+                notes.ignore("archives beside the samples, which were not opened");
             } else if kind.is_sample() {
                 notes.ignore("files outside the layout");
                 unmatched.add(self.listing.full_path(&path));
@@ -161,20 +172,13 @@ impl Tree {
         self.starts.push(self.order.len() as u32);
     }
 
-    /// The number of samples.
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
-    }
-
     /// The files of a sample, of which there is at least one.
     pub fn files(&self, sample: usize) -> &[u32] {
         &self.order[self.starts[sample] as usize..self.starts[sample + 1] as usize]
     }
 
     pub fn path(&self, file: u32) -> Vec<u8> {
-        let mut path = Vec::new();
-        self.listing.write_path(file as usize, &mut path);
-        path
+        self.listing.path(file as usize)
     }
 
     /// Where `{field}` is in a file's path, if its pattern has one.
@@ -215,10 +219,36 @@ impl Tree {
     fn codes(&self, file: u32) -> &[u64] {
         &self.codes[file as usize * self.columns.len()..][..self.columns.len()]
     }
+}
 
-    /// A file's value in the column at `position`.
-    pub fn entry(&self, file: u32, position: usize) -> Entry {
-        self.columns[position].decode(self.codes(file)[position])
+impl Source for Tree {
+    fn describe(&self) -> String {
+        self.layout.describe()
+    }
+
+    fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn columns(&self) -> Columns {
+        let columns = self.columns.iter();
+        columns
+            .map(|(name, column)| (name.clone(), (column.kind, column.names.clone())))
+            .collect()
+    }
+
+    fn key(&self, sample: usize) -> BString {
+        let mut key = Vec::new();
+        self.write_key(self.files(sample)[0], &mut key);
+        key.into()
+    }
+
+    fn entry(&self, sample: usize, position: usize) -> Entry {
+        self.columns[position].decode(self.codes(self.files(sample)[0])[position])
+    }
+
+    fn read(&self, sample: usize) -> SourceSample {
+        SourceSample::read(self, self.files(sample))
     }
 }
 

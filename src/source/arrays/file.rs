@@ -1,23 +1,16 @@
-//! Opening an array file, and the causes that every format shares.
+//! The causes that every array format shares.
 
 use std::fs::File;
-use std::io;
-use std::path::Path;
 
 use crate::codec::Cause;
 use crate::codec::array::MAX_BYTES;
+pub(super) use crate::source::span::unreadable;
 
-/// The file and its length.
-pub(super) fn open(path: &Path) -> Result<(File, u64), Cause> {
-    let file = File::open(path).map_err(unreadable)?;
+pub(super) fn len(file: &File) -> Result<u64, Cause> {
     match file.metadata().map_err(unreadable)?.len() {
         0 => Err("it is empty".into()),
-        len => Ok((file, len)),
+        len => Ok(len),
     }
-}
-
-pub(super) fn unreadable(cause: io::Error) -> Cause {
-    format!("it cannot be read: {cause}")
 }
 
 pub(super) fn in_member(name: &str, cause: Cause) -> Cause {

@@ -13,7 +13,7 @@ mod pickle;
 mod safetensors;
 mod torch;
 
-use std::path::Path;
+use std::fs::File;
 
 use crate::codec::{Array, Cause};
 use crate::format::Entry;
@@ -40,8 +40,8 @@ impl ArrayFormat {
         }
     }
 
-    pub fn read(self, path: &Path) -> Result<ArrayFile, Cause> {
-        let (file, len) = file::open(path)?;
+    pub fn read(self, file: File) -> Result<ArrayFile, Cause> {
+        let len = file::len(&file)?;
         match self {
             Self::Npy => npy::read(file, len),
             Self::Npz => npz::read(file, len),
