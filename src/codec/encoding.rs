@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use super::image::{self, Picture, Pixels};
+use super::file::{self, Pixels};
+use super::image::Picture;
 use super::{Cause, jpeg};
 use crate::Error;
 use crate::format::{Encoded, Loss};
@@ -50,7 +51,7 @@ impl Encoding {
     /// Encodes an image file, whose format is judged by its content, and counts it in `loss`.
     pub fn file(self, bytes: Vec<u8>, loss: &mut Loss) -> Result<Encoded, Cause> {
         if !jpeg::is_jpeg(&bytes) {
-            return self.pixels(image::read_file(&bytes)?, loss);
+            return self.pixels(file::read_file(&bytes)?, loss);
         }
         let checked = jpeg::Checked::new(bytes)?;
         let jpeg_quality = match (

@@ -1,18 +1,17 @@
-//! Image files to stored images, and regions of those to pixels.
+//! Stored images, and regions of them to pixels.
 
 use std::borrow::Cow;
-use std::io::Cursor;
 
-use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
-
-use super::{Array, Cause, ImageCodec, jpeg, tiles};
+use super::{Array, jpeg, tiles};
 use crate::Result;
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{DType, Isa, Mirror, Planes, Region, Size};
 
+pub(crate) use super::file::has_signature;
+
 /// Up to this many pixels, decompression would cost more than the bytes that it saves.
-const RAW_AREA: usize = 64 * 64;
+pub(super) const RAW_AREA: usize = 64 * 64;
 
 /// Images are delivered as RGB.
 pub(crate) const CHANNELS: usize = 3;
@@ -48,125 +47,6 @@ impl Picture {
         let shape = vec![self.size.height, self.size.width, self.channels, self.depth];
         Encoded::new(FieldKind::Image, Form { codec, shape }, bytes)
     }
-}
-
-/// A whole image with all its channels and bits.
-pub(crate) struct Pixels {
-    /// High bytes come first, so that the 8-bit image is the first planes at either depth.
-    pub(super) planes: Planes,
-    pub(super) depth: usize,
-}
-
-impl Pixels {
-    /// Takes interleaved, little-endian samples.
-    pub fn new(picture: Picture, samples: &[u8]) -> Self {
-        let Picture {
-            size,
-            channels,
-            depth,
-        } = picture;
-        let mut planes = Planes::new(channels * depth, size);
-        for (number, plane) in planes
-            .pixels_mut()
-            .chunks_exact_mut(size.area())
-            .enumerate()
-        {
-            let offset = number % channels * depth + (depth - 1 - number / channels);
-            for (byte, pixel) in plane.iter_mut().zip(samples.chunks_exact(channels * depth)) {
-                *byte = pixel[offset];
-            }
-        }
-        Self { planes, depth }
-    }
-
-    pub(super) fn picture(&self) -> Picture {
-        Picture {
-            size: self.planes.size(),
-            channels: self.planes.channels() / self.depth,
-            depth: self.depth,
-        }
-    }
-
-    /// Stores the pixels without loss.
-    pub(super) fn encode(mut self, codec: ImageCodec) -> Result<Encoded, Cause> {
-        let (picture, planes) = (self.picture(), self.planes.pixels_mut());
-        Ok(
-            match codec == ImageCodec::Raw || picture.size.area() <= RAW_AREA {
-                true => picture.stored(Codec::Raw, planes.to_vec()),
-                false => picture.stored(Codec::Tiles, tiles::encode(picture, planes)?),
-            },
-        )
-    }
-}
-
-/// Decodes an image file of any format but JPEG.
-pub(super) fn read_file(bytes: &[u8]) -> Result<Pixels, Cause> {
-    let image = decode_file(bytes)?;
-    let size = Size {
-        width: image.width() as usize,
-        height: image.height() as usize,
-    };
-    let channels = usize::from(image.color().channel_count());
-    match usize::from(image.color().bytes_per_pixel()) / channels {
-        depth @ 1..=2 => Ok(Pixels::new(
-            Picture {
-                size,
-                channels,
-                depth,
-            },
-            image.as_bytes(),
-        )),
-        _ => Err("its samples are floating-point numbers; save it as an array instead".into()),
-    }
-}
-
-/// Whether bytes that may be anything start as a JPEG, PNG, GIF, TIFF or WebP file does.
-pub(crate) fn has_signature(bytes: &[u8]) -> bool {
-    use ImageFormat::{Gif, Jpeg, Png, Tiff, WebP};
-    matches!(
-        ::image::guess_format(bytes),
-        Ok(Jpeg | Png | Gif | Tiff | WebP)
-    )
-}
-
-fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
-    let is_big_tiff = bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+");
-    let format = if is_big_tiff {
-        Ok(ImageFormat::Tiff)
-    } else {
-        ::image::guess_format(bytes)
-    };
-    let format = format.map_err(|_| match bytes.trim_ascii_start() {
-        [] => "it is empty",
-        [b'<', ..] => "it is an HTML or XML page, not an image",
-        _ => "it is not a JPEG, PNG, BMP, GIF, TIFF, WebP or PNM image",
-    })?;
-    let unreadable = |cause| format!("the {format:?} image does not decode: {cause}");
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    let mut limits = ::image::Limits::default();
-    limits.max_alloc = Some(8 * Size::MAX_AREA as u64);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(unreadable)?;
-    let (width, height) = decoder.dimensions();
-    let size = Size {
-        width: width as usize,
-        height: height as usize,
-    };
-    if !size.is_allowed() {
-        return Err(format!(
-            "it is {size}, and an image must have between 1 and 2^28 pixels"
-        ));
-    }
-    // Pillow turns a TIFF by its orientation tag on loading, and no other format.
-    let orientation = (format == ImageFormat::Tiff)
-        .then(|| decoder.orientation())
-        .transpose()
-        .map_err(unreadable)?;
-    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    orientation
-        .into_iter()
-        .for_each(|orientation| image.apply_orientation(orientation));
-    Ok(image)
 }
 
 /// Decodes `region` alone: to one plane if the image is grey, else to three.

@@ -2,6 +2,7 @@
 
 pub(crate) mod array;
 mod encoding;
+pub(crate) mod file;
 pub(crate) mod image;
 pub(crate) mod jpeg;
 mod tiles;

@@ -3,7 +3,8 @@
 use bstr::BString;
 
 use super::Storage;
-use crate::codec::image::{Picture, Pixels};
+use crate::codec::file::Pixels;
+use crate::codec::image::Picture;
 use crate::codec::{Array, Cause, array};
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
 use crate::kernel::floats::{self, Pooling};
