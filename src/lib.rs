@@ -61,7 +61,9 @@ pub use dataset::{
     verify,
 };
 pub use error::{BadFile, Error, Result};
-pub use format::{Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Schema, Verify};
+pub use format::{
+    Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Mode, Schema, Verify,
+};
 pub use kernel::{DType, Element};
 pub use loader::{
     Batch, BatchArray, Collate, Explanation, HostMemory, Loader, LoaderBuilder, LoaderState,

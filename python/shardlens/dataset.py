@@ -16,6 +16,8 @@ from ._arguments import as_indices, as_list, pairs
 from .errors import DataError, UsageError
 from .packing import Path
 
+Modes = str | Mapping[str, str]
+
 
 class Dataset:
     """A packed dataset, or a view. It is also a picklable, fork-safe dataset for torch.
@@ -26,6 +28,7 @@ class Dataset:
             read in this process, on every read, or never.
         io: "mmap", or "pread" where a map is unsafe. "auto" takes "pread" on network
             file systems.
+        mode: See `with_mode`.
     """
 
     def __init__(
@@ -33,6 +36,8 @@ class Dataset:
         path: "Path | Sequence[Path | Dataset]",
         verify: Literal["once", "always", "never"] = "once",
         io: Literal["auto", "mmap", "pread"] = "auto",
+        *,
+        mode: Modes | None = None,
     ) -> None:
         # How to make the native dataset again, which is what a pickle holds.
         self._recipe: tuple[Any, ...]
@@ -45,6 +50,8 @@ class Dataset:
             ]
             self._recipe = (_concat, *parts)
         self._native = self._make()
+        if mode is not None:
+            vars(self).update(vars(copy.copy(self).with_mode(mode)))
 
     def _make(self) -> _native.Dataset:
         make, *arguments = self._recipe
@@ -98,6 +105,17 @@ class Dataset:
     def keys(self) -> list[str]:
         """Every sample's key. No payload is read."""
         return self._native.keys()
+
+    def with_mode(self, mode: Modes) -> "Dataset":
+        """The view that delivers its images, or the fields of a dict, in another mode.
+
+        The modes are "RGB", "L", "RGBA", "LA", "P" for palette indices, and "I;16" and
+        "RGB;16" for uint16.
+        """
+        view = self
+        for field, name in pairs(mode) if isinstance(mode, Mapping) else [(None, mode)]:
+            view = view._derive("with_mode", field, name)
+        return view
 
     def where(self, **conditions: Any) -> "Dataset":
         """The view of the samples that meet every condition on their columns.

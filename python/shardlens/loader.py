@@ -13,7 +13,7 @@ from . import _delivery, _native
 from ._arguments import as_list, pairs
 from ._foreign import ForeignSampler
 from .collation import Pad
-from .dataset import Dataset
+from .dataset import Dataset, Modes
 from .errors import UsageError
 from .packing import Path
 from .preview import Preview
@@ -39,6 +39,7 @@ class Loader:
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
         transform: Steps for the one image field, or a dict from a field to its steps.
             A tuple of fields shares its draws.
+        mode: Short for `dataset.with_mode(mode)`.
         masks: The image fields that are masks, or a dict from each to the value of what
             lies outside it (0). They move by nearest neighbour and keep their values.
         fields: Reads only these.
@@ -66,6 +67,7 @@ class Loader:
         num_threads: int | None = None,
         device: Any = None,
         transform: Transform | None = None,
+        mode: Modes | None = None,
         masks: Masks | None = None,
         fields: Sequence[str] | None = None,
         collate: Mapping[str, str | Pad] | None = None,
@@ -79,7 +81,7 @@ class Loader:
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise UsageError(f"Loader needs a shardlens.Dataset, not {dataset!r}")
-        self.dataset = dataset
+        self.dataset = dataset = dataset if mode is None else dataset.with_mode(mode)
         self.batch_size = batch_size
         self._deliver = _delivery.for_device(device)
         self._order = _choose_order(sampler, shuffle, seed)

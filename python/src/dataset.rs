@@ -48,6 +48,10 @@ impl Dataset {
         ))?))
     }
 
+    fn with_mode(&self, field: Option<&str>, mode: &str) -> Outcome<Self> {
+        Ok(Self(self.0.with_mode(field, mode.parse()?)?))
+    }
+
     fn subset(&self, indices: PyReadonlyArray1<'_, u64>) -> Outcome<Self> {
         Ok(Self(self.0.subset(indices.as_array().to_vec())?))
     }

@@ -114,6 +114,7 @@ fn shrink(pixels: Pixels, to: Size) -> Pixels {
         size: from,
         channels,
         depth,
+        ..
     } = pixels.picture();
     let high_bytes = match depth {
         1 => pixels.planes,

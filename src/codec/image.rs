@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Array, jpeg, tiles};
+use super::{jpeg, tiles};
 use crate::Result;
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
-use crate::kernel::write::{Layout, Levels, write};
-use crate::kernel::{DType, Isa, Mirror, Planes, Region, Size};
+use crate::kernel::{Planes, Region, Size};
 
 pub(crate) use super::file::has_signature;
 
@@ -24,19 +23,29 @@ pub(crate) struct Picture {
     pub channels: usize,
     /// The bytes in a sample.
     pub depth: usize,
+    /// Whether a last plane holds palette indices.
+    pub indexed: bool,
 }
 
 impl Picture {
     pub fn from_form(form: &Form) -> Option<Self> {
-        let [height, width, channels @ 1..=4, depth @ 1..=2] = form.shape[..] else {
+        let (&[height, width, channels @ 1..=4, depth @ 1..=2], extra @ ([] | [1])) =
+            form.shape.split_first_chunk()?
+        else {
             return None;
         };
-        let size = Size { width, height };
+        let (size, indexed) = (Size { width, height }, !extra.is_empty());
         size.is_allowed().then_some(Self {
             size,
             channels,
             depth,
+            indexed,
         })
+    }
+
+    /// How many planes are stored.
+    pub fn planes(self) -> usize {
+        self.channels * self.depth + usize::from(self.indexed)
     }
 
     pub fn of(value: &Value) -> Result<Self> {
@@ -44,7 +53,8 @@ impl Picture {
     }
 
     pub(super) fn stored(self, codec: Codec, bytes: Vec<u8>) -> Encoded {
-        let shape = vec![self.size.height, self.size.width, self.channels, self.depth];
+        let mut shape = vec![self.size.height, self.size.width, self.channels, self.depth];
+        shape.extend(self.indexed.then_some(1));
         Encoded::new(FieldKind::Image, Form { codec, shape }, bytes)
     }
 }
@@ -55,7 +65,12 @@ pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
     if value.form.codec.is_jpeg() {
         return jpeg::decode(value, picture, region, 1);
     }
-    let mut image = Planes::new(if picture.channels < 3 { 1 } else { 3 }, region.size);
+    decode_planes(value, region, if picture.channels < 3 { 1 } else { 3 })
+}
+
+/// The first `count` planes of `region`, of an image that is not a JPEG and has that many.
+pub(crate) fn decode_planes(value: &Value, region: Region, count: usize) -> Result<Planes> {
+    let (picture, mut image) = (Picture::of(value)?, Planes::new(count, region.size));
     match value.form.codec {
         Codec::Tiles => tiles::decode(value, picture, region, &mut image)?,
         Codec::Raw => copy_raw(value, picture.size, region, &mut image)?,
@@ -124,20 +139,4 @@ pub(crate) fn as_rgb(image: Planes) -> Planes {
     } else {
         image
     }
-}
-
-/// The whole image, as height × width × RGB.
-pub(crate) fn decode_whole(value: &Value) -> Result<Array> {
-    let size = Picture::of(value)?.size;
-    let image = as_rgb(decode(value, size.whole())?);
-    let mut pixels = Array::zeros(DType::U8, vec![size.height, size.width, CHANNELS]);
-    write(
-        Isa::best(),
-        &image,
-        Mirror::default(),
-        Layout::ChannelsLast,
-        &Levels::Unchanged,
-        pixels.bytes_mut(),
-    );
-    Ok(pixels)
 }

@@ -5,6 +5,7 @@ mod encoding;
 pub(crate) mod file;
 pub(crate) mod image;
 pub(crate) mod jpeg;
+pub(crate) mod modes;
 mod tiles;
 mod zstandard;
 

@@ -93,7 +93,7 @@ pub(super) fn decode(
 ) -> Result<()> {
     let largest = Size {
         width: SIDE * SIDE,
-        height: picture.channels * picture.depth,
+        height: picture.planes(),
     };
     let mut scratch = Planes::new(1, largest);
     for (number, tile) in tiles(picture.size, region) {
@@ -111,7 +111,10 @@ pub(super) fn decode(
             }
         }
         if picture.channels >= 3 {
-            mix_green(planes, area, u8::wrapping_add);
+            let groups = planes
+                .chunks_exact_mut(picture.channels * area)
+                .take(output.channels().div_ceil(picture.channels));
+            groups.for_each(|group| mix_green(group, area, u8::wrapping_add));
         }
         let kept = tile.intersection(region);
         for (channel, plane) in planes

@@ -9,7 +9,7 @@ use super::view::{Forms, View};
 use super::{Dataset, Members};
 use crate::Result;
 use crate::error::require;
-use crate::format::{Cell, Magnification, Pooled, Schema, Value};
+use crate::format::{Cell, Field, Magnification, Pooled, Schema, Value};
 
 struct Concat {
     parts: Vec<Part>,
@@ -96,9 +96,14 @@ fn joint_schema(datasets: &[Dataset]) -> Result<Schema> {
             ))
         };
         for field in &own.fields {
-            if !joint.fields.contains(field) {
-                joint.check_new_name(&field.name).map_err(clash)?;
-                joint.fields.push(field.clone());
+            let is_same = |known: &&mut Field| known.name == field.name && known.kind == field.kind;
+            match joint.fields.iter_mut().find(is_same) {
+                // Grey sets beside colour ones are delivered as RGB.
+                Some(known) => known.mode = known.mode.filter(|_| known.mode == field.mode),
+                None => {
+                    joint.check_new_name(&field.name).map_err(clash)?;
+                    joint.fields.push(field.clone());
+                }
             }
         }
         for column in &own.columns {

@@ -192,11 +192,11 @@ impl Dataset {
     }
 
     fn item_at(&self, index: u64, field: usize) -> Result<Option<Item>> {
-        let kind = self.schema().fields[field].kind;
+        let own = &self.schema().fields[field];
         let item = self
             .view
             .value(index, field)
-            .and_then(|value| value.map(|value| Item::decode(&value, kind)).transpose());
+            .and_then(|value| value.map(|value| Item::decode(&value, own)).transpose());
         item.map_err(|error| self.blame(error, index, field))
     }
 

@@ -5,6 +5,7 @@ mod column;
 mod concat;
 mod handle;
 mod members;
+mod modes;
 mod pivot;
 mod sample;
 mod selection;

@@ -4,8 +4,8 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use crate::Result;
-use crate::codec::{Array, array, image};
-use crate::format::{Cell, FieldKind, Value};
+use crate::codec::{Array, array, modes};
+use crate::format::{Cell, Field, FieldKind, Value};
 
 /// Everything that a dataset holds at one index.
 #[derive(Clone, Debug)]
@@ -36,9 +36,11 @@ pub enum Item {
 }
 
 impl Item {
-    pub(crate) fn decode(value: &Value, kind: FieldKind) -> Result<Self> {
-        Ok(match kind {
-            FieldKind::Image => Self::Image(image::decode_whole(value)?),
+    pub(crate) fn decode(value: &Value, field: &Field) -> Result<Self> {
+        Ok(match field.kind {
+            FieldKind::Image => {
+                Self::Image(modes::decode_whole(value, field.mode.unwrap_or_default())?)
+            }
             FieldKind::Array(dtype) => Self::Array(array::decode(value, dtype)?),
             FieldKind::Bytes => Self::Bytes(value.read()?.into()),
             FieldKind::Text => Self::Text(

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Mode;
 use crate::kernel::DType;
 use crate::{Error, Result};
 
@@ -26,9 +27,9 @@ pub struct Field {
     pub kind: FieldKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) pooled: Option<Pooled>,
-    /// Whether its images are grey by definition, and so have one channel unless asked otherwise.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub grey: bool,
+    /// How its images are delivered, if not as RGB: a set that is grey by definition says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
 }
 
 /// Marks a field as a pooled copy of another, which only the planner reads.

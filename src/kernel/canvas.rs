@@ -6,9 +6,9 @@ use bytemuck::Pod;
 use half::{bf16, f16};
 
 use super::write::Layout;
-use super::{DType, Size};
+use super::{DType, Mirror, Planes, Size};
 
-/// An image of floats at the start of `bytes`, which may have room for more channels.
+/// An image of floats or uint16 at the start of `bytes`, which may have room for more channels.
 pub(crate) struct Canvas<'a> {
     pub bytes: &'a mut [u8],
     pub dtype: DType,
@@ -35,6 +35,34 @@ impl Canvas<'_> {
         self.channels += more;
     }
 
+    /// The last write for 16 bits, from high planes and then low ones. `map_of` gives what each
+    /// channel's levels become.
+    pub fn write_wide<Map: Fn(f32) -> f32>(
+        &mut self,
+        image: &Planes,
+        mirror: Mirror,
+        map_of: impl Fn(usize) -> Map,
+    ) {
+        let (Size { width, height }, channels) = (self.size, self.channels);
+        for (channel, map) in (0..channels).map(|channel| (channel, map_of(channel))) {
+            for y in 0..height {
+                let source = if mirror.vertical { height - 1 - y } else { y };
+                let (high, low) = (
+                    image.row(channel, source),
+                    image.row(channels + channel, source),
+                );
+                self.fill(channel, y, 0..width, |x| {
+                    let x = if mirror.horizontal {
+                        width - 1 - x as usize
+                    } else {
+                        x as usize
+                    };
+                    map(u16::from_be_bytes([high[x], low[x]]).into())
+                });
+            }
+        }
+    }
+
     /// Sets some of a row to `value(0)`, `value(1)` and so on.
     pub fn fill(
         &mut self,
@@ -44,6 +72,7 @@ impl Canvas<'_> {
         mut value: impl FnMut(i32) -> f32,
     ) {
         match self.dtype {
+            DType::U16 => self.fill_as(channel, y, columns, |x| value(x) as u16),
             DType::F16 => self.fill_as(channel, y, columns, |x| f16::from_f32(value(x))),
             DType::BF16 => self.fill_as(channel, y, columns, |x| bf16::from_f32(value(x))),
             _ => self.fill_as(channel, y, columns, value),

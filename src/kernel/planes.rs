@@ -8,7 +8,8 @@ use super::{Region, Size};
 /// arbitrary values. Writing them is harmless when planes and rows are written in order.
 pub(crate) const SLACK: usize = 64;
 
-/// Fresh memory costs a page fault for every 4 KiB, so each thread keeps what it has used.
+/// Fresh memory costs a page fault for every 4 KiB, so each thread keeps what it has used, in
+/// order of size.
 const SPARE_BUFFERS: usize = 6;
 const SPARE_BYTES: usize = 64 << 20;
 
@@ -31,10 +32,13 @@ impl Planes {
     /// An image with arbitrary contents.
     pub fn new(channels: usize, size: Size) -> Self {
         let plane_stride = size.area();
-        let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        if bytes.len() < channels * plane_stride + SLACK {
-            bytes = vec![0; channels * plane_stride + SLACK];
-        }
+        let len = channels * plane_stride + SLACK;
+        // The smallest that fits, so that a small image does not take a large one's memory.
+        let reused = SPARE.with_borrow_mut(|spare| {
+            let at = spare.partition_point(|bytes| bytes.len() < len);
+            (at < spare.len()).then(|| spare.remove(at))
+        });
+        let bytes = reused.unwrap_or_else(|| vec![0; len]);
         Self {
             bytes,
             start: 0,
@@ -146,8 +150,12 @@ impl Drop for Planes {
         // Fails only while the thread is ending, when there is nothing to keep memory for.
         let _ = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
-            if spare.len() < SPARE_BUFFERS && self.bytes.len() <= SPARE_BYTES {
-                spare.push(std::mem::take(&mut self.bytes));
+            if self.bytes.len() <= SPARE_BYTES {
+                let at = spare.partition_point(|bytes| bytes.len() < self.bytes.len());
+                spare.insert(at, std::mem::take(&mut self.bytes));
+            }
+            if spare.len() > SPARE_BUFFERS {
+                spare.remove(0);
             }
         });
     }

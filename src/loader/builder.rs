@@ -92,7 +92,7 @@ impl LoaderBuilder {
     }
 
     /// Says that an image field is a mask. Its pixels move by nearest neighbour, steps on colours and
-    /// floats leave it alone, and what lies outside it is `outside`. A grey mask has one channel.
+    /// floats leave it alone, and what lies outside it is `outside`. A grey or palette mask has one channel.
     pub fn mask(mut self, field: impl Into<String>, outside: u8) -> Self {
         self.fields.masks.insert(field.into(), outside);
         self

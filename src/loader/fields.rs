@@ -5,9 +5,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::Collate;
 use super::output::Output;
 use crate::codec::image::Picture;
+use crate::codec::modes;
 use crate::dataset::Dataset;
 use crate::error::require;
-use crate::format::FieldKind;
+use crate::format::{Field, FieldKind, Mode};
 use crate::random::Key;
 use crate::transform::{Outlet, Pipeline, PipelineOptions, Step};
 use crate::{Error, Result};
@@ -114,28 +115,35 @@ impl FieldOptions {
     }
 
     fn pipeline_options(&self, dataset: &Dataset, field: usize) -> Result<PipelineOptions> {
-        let (name, kind) = (
-            &dataset.schema().fields[field].name,
-            dataset.schema().fields[field].kind,
-        );
-        let Some(&outside) = self.masks.get(name) else {
-            return Ok(PipelineOptions {
-                channels: 3,
-                ..self.pipeline
-            });
-        };
+        let Field {
+            name, kind, mode, ..
+        } = &dataset.schema().fields[field];
+        let (mut mode, mask) = (*mode, self.masks.get(name).copied());
         require!(
-            kind == FieldKind::Image,
+            mask.is_none() || *kind == FieldKind::Image,
             "it holds {kind}, and a mask is an image; pack it from PNG files"
         );
-        let forms = dataset.view.forms(field)?.forms;
-        let has_colour = forms
-            .iter()
-            .filter_map(Picture::from_form)
-            .any(|picture| picture.channels >= 3);
+        if mask.is_some() && mode.is_none() {
+            let pictures = Vec::from_iter(
+                dataset
+                    .view
+                    .forms(field)?
+                    .forms
+                    .iter()
+                    .filter_map(Picture::from_form),
+            );
+            let suits = |&mode: &Mode| {
+                pictures
+                    .iter()
+                    .all(|&picture| modes::check(picture, mode).is_ok())
+            };
+            mode = [Mode::Palette, Mode::Grey16].into_iter().find(suits);
+        }
+        // Indices must not blend, whether or not they were called a mask.
+        let mask = mask.or((mode == Some(Mode::Palette)).then_some(0));
         Ok(PipelineOptions {
-            channels: if has_colour { 3 } else { 1 },
-            mask: Some(outside),
+            mode: mode.unwrap_or_default(),
+            mask,
             ..self.pipeline
         })
     }

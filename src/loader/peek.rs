@@ -133,7 +133,14 @@ fn picture(values: &[f32], shape: &[usize], outlet: &Outlet) -> Planes {
         let normalize = outlet.normalize.as_ref().filter(|_| !outlet.is_deferred);
         let (mean, std) = normalize
             .and_then(|step| step.channels().nth(channel))
-            .unwrap_or((0.0, 1.0 / 255.0));
+            .unwrap_or((
+                0.0,
+                1.0 / if outlet.dtype == DType::U16 {
+                    65535.0
+                } else {
+                    255.0
+                },
+            ));
         let values = values[channel * channel_step..].iter().step_by(pixel_step);
         for (level, value) in picture
             .plane_mut(channel)

@@ -78,7 +78,7 @@ impl Draft {
                 name,
                 kind: value.kind,
                 pooled,
-                grey: false,
+                mode: None,
             },
             value,
         ));
@@ -161,6 +161,7 @@ fn picture(pixels: &Array) -> Result<Picture, Cause> {
         size,
         channels,
         depth: pixels.dtype().size(),
+        indexed: false,
     })
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Storage;
 use super::draft::Draft;
 use super::registry::Registry;
-use crate::format::{Entry, FieldKind, Schema};
+use crate::format::{Entry, FieldKind, Mode, Schema};
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
 use crate::{BadFile, Result};
 
@@ -101,7 +101,8 @@ impl Survey {
             }
         }
         for (field, _) in &mut draft.record.values {
-            field.grey = self.sources.is_grey && field.kind == FieldKind::Image;
+            field.mode =
+                (self.sources.is_grey && field.kind == FieldKind::Image).then_some(Mode::Grey);
         }
         if bad_files.is_empty() {
             Ok((draft, first.unwrap_or_default()))

@@ -6,7 +6,7 @@ use super::image::{ImagePipeline, PlanTree};
 use super::{Draw, Mixing, Normalize, Step};
 use crate::codec::image::Picture;
 use crate::error::require;
-use crate::format::{Codec, FieldKind, Form, Pooled, Value};
+use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
 use crate::kernel::{DType, Region, Size};
 use crate::random::Key;
 use crate::{Error, Result};
@@ -17,8 +17,7 @@ pub(crate) struct PipelineOptions {
     pub defer_normalize: bool,
     pub record: bool,
     pub inexact_jpeg_scaling: bool,
-    /// The channels that an image starts with.
-    pub channels: usize,
+    pub mode: Mode,
     /// For a mask, the value of what lies outside it.
     pub mask: Option<u8>,
 }
@@ -159,7 +158,7 @@ impl Pipeline {
             Steps::Image(steps) => {
                 let impossible =
                     || Error::Data("a recorded image size is impossible; run verify".into());
-                steps.shapes(Picture::from_form(form).ok_or_else(impossible)?.size)
+                steps.shapes(Picture::from_form(form).ok_or_else(impossible)?)
             }
             Steps::Array(steps) => Ok(vec![(0, steps.outline(&form.shape, false)?.shape().into())]),
             Steps::Plain => Ok(vec![(0, Vec::new())]),

@@ -19,6 +19,7 @@ impl Pixels {
             size,
             channels,
             depth,
+            ..
         } = picture;
         let mut planes = Planes::new(channels * depth, size);
         for (number, plane) in planes
@@ -39,6 +40,7 @@ impl Pixels {
             size: self.planes.size(),
             channels: self.planes.channels() / self.depth,
             depth: self.depth,
+            indexed: false,
         }
     }
 

@@ -23,6 +23,7 @@ pub(in crate::codec) fn read_file(bytes: &[u8]) -> Result<Pixels, Cause> {
                 size,
                 channels,
                 depth,
+                indexed: false,
             },
             image.as_bytes(),
         )),

@@ -43,6 +43,7 @@ impl Checked {
                 size,
                 channels,
                 depth: 1,
+                indexed: false,
             },
             file,
             indexed,

@@ -72,6 +72,9 @@ impl Tree {
             forks: Vec::new(),
             ending: endings.len(),
         };
+        if options.mask.is_none() {
+            tree.steps.check_mode(options.mode)?;
+        }
         let [Step(Kind::Branch(Branch(branches))), after @ ..] = rest else {
             require!(
                 endings.len() < MAX_OUTPUTS,

@@ -1,6 +1,6 @@
 //! A step that only states what the steps after it assume.
 
-use super::operation::{Frame, ImageStep};
+use super::operation::{Effect, Frame, ImageStep};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -31,6 +31,10 @@ impl CheckSize {
 }
 
 impl ImageStep for CheckSize {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
     fn check(&self) -> Result<()> {
         Ok(())
     }

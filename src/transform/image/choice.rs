@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::operation::{Frame, ImageStep, check_probability};
+use super::operation::{Effect, Frame, ImageStep, check_probability};
 use super::plan::Plan;
 use super::sequence::Sequence;
 use crate::Result;
@@ -117,6 +117,13 @@ impl Alternatives {
 }
 
 impl ImageStep for Alternatives {
+    fn effect(&self) -> Effect {
+        self.options
+            .iter()
+            .map(|(_, steps)| steps.effect())
+            .fold(Effect::Moves, Effect::max)
+    }
+
     fn check(&self) -> Result<()> {
         Ok(())
     }

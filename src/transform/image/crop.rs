@@ -1,7 +1,7 @@
 //! Crops of a fixed size.
 
 use super::PaddingMode;
-use super::operation::{Frame, ImageStep, Operation, allowed};
+use super::operation::{Effect, Frame, ImageStep, Operation, allowed};
 use super::pad::Padding;
 use super::plan::Plan;
 use crate::Result;
@@ -26,6 +26,10 @@ impl CenterCrop {
 }
 
 impl ImageStep for CenterCrop {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
     fn check(&self) -> Result<()> {
         allowed("CenterCrop", self.size).map(drop)
     }
@@ -130,6 +134,10 @@ impl RandomCrop {
 }
 
 impl ImageStep for RandomCrop {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
     fn check(&self) -> Result<()> {
         allowed("RandomCrop", self.size).map(drop)
     }

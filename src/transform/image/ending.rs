@@ -17,6 +17,7 @@ pub(super) struct Ending {
     levels: Levels,
     erasings: Vec<RandomErasing>,
     has_coordinates: bool,
+    is_wide: bool,
 }
 
 /// An [`Ending`] whose draws are made.
@@ -45,7 +46,16 @@ impl Ending {
         }
         let erasings: Vec<_> = rest.iter().map(erasing).collect::<Result<_>>()?;
 
-        let is_deferred = options.defer_normalize && erasings.is_empty() && !has_coordinates;
+        let (is_wide, plain) = (
+            options.mode.is_wide(),
+            if options.mode.is_wide() {
+                DType::U16
+            } else {
+                DType::U8
+            },
+        );
+        let is_deferred =
+            options.defer_normalize && !is_wide && erasings.is_empty() && !has_coordinates;
         let here = normalize.as_ref().filter(|_| !is_deferred);
         let channels_last = options.channels_last;
         Ok(Self {
@@ -60,11 +70,12 @@ impl Ending {
                 spatial_axes: Some(if channels_last { [0, 1] } else { [1, 2] }),
                 is_deferred,
                 branch: name,
-                dtype: here.map_or(DType::U8, |step| step.parameters().2),
+                dtype: here.map_or(plain, |step| step.parameters().2),
                 normalize,
             },
             erasings,
             has_coordinates,
+            is_wide,
         })
     }
 
@@ -119,14 +130,25 @@ impl Ending {
             channels: *channels,
             size: pixels.size(),
         };
-        write(
-            Isa::best(),
-            &pixels,
-            mirror,
-            self.layout,
-            &self.levels,
-            canvas.used(),
-        );
+        if self.is_wide {
+            canvas.write_wide(&pixels, mirror, |channel| {
+                let scaling = self
+                    .outlet
+                    .normalize
+                    .as_ref()
+                    .and_then(|step| step.channels().nth(channel));
+                move |level| scaling.map_or(level, |(mean, std)| (level / 65535.0 - mean) / std)
+            });
+        } else {
+            write(
+                Isa::best(),
+                &pixels,
+                mirror,
+                self.layout,
+                &self.levels,
+                canvas.used(),
+            );
+        }
         erasures
             .iter()
             .for_each(|erasure| erasure.paint(&mut canvas));

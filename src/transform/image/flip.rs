@@ -1,6 +1,6 @@
 //! Flips.
 
-use super::operation::{ImageStep, Operation, check_probability};
+use super::operation::{Effect, ImageStep, Operation, check_probability};
 use super::plan::Plan;
 use crate::Result;
 use crate::kernel::write::{Layout, Levels, write};
@@ -24,6 +24,10 @@ macro_rules! random_flip {
         }
 
         impl ImageStep for $name {
+            fn effect(&self) -> Effect {
+                Effect::Moves
+            }
+
             fn check(&self) -> Result<()> {
                 check_probability(stringify!($name), self.probability)
             }

@@ -63,7 +63,7 @@ impl Normalize {
         let counts = [self.mean.len(), self.std.len()];
         require!(
             counts.iter().all(|&count| count == 1 || count == channels),
-            "Normalize: mean and std must each have 1 or {channels} values, one for each channel, not {} and {}",
+            "Normalize: mean and std must each have 1 value or one for each channel ({channels}), not {} and {}",
             counts[0],
             counts[1]
         );

@@ -12,7 +12,7 @@ use crate::transform::draws::Draws;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::transform) struct Frame {
     pub size: Size,
-    /// One or three. A single plane stands for three equal ones until a step tells them apart.
+    /// As the mode has them. A single plane stands for three equal ones until a step tells them apart.
     pub channels: usize,
     /// For a mask, the value of what lies outside it.
     pub mask: Option<u8>,
@@ -24,10 +24,25 @@ impl Frame {
     }
 }
 
+/// What a step may do to pixels. Not every mode bears all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::transform) enum Effect {
+    /// It moves whole pixels, whatever their planes mean.
+    Moves,
+    /// It averages neighbours, plane by plane.
+    Blends,
+    /// It needs 8-bit grey or RGB.
+    Paints,
+}
+
 /// A step on images, as the user states it.
 pub(in crate::transform) trait ImageStep: Debug + Send + Sync {
     /// Refuses wrong arguments.
     fn check(&self) -> Result<()>;
+
+    fn effect(&self) -> Effect {
+        Effect::Paints
+    }
 
     /// What an input becomes, or why the step cannot take it.
     fn output(&self, input: Frame) -> Result<Frame> {

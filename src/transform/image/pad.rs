@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use super::crop::Crop;
-use super::operation::{Frame, ImageStep, Operation, allowed};
+use super::operation::{Effect, Frame, ImageStep, Operation, allowed};
 use super::plan::Plan;
 use crate::codec::image::as_rgb;
 use crate::error::require;
@@ -101,6 +101,10 @@ impl Pad {
 }
 
 impl ImageStep for Pad {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
     fn check(&self) -> Result<()> {
         let [left, top, right, bottom] = self.padding.map(|side| side.max(0).unsigned_abs());
         allowed(
@@ -223,7 +227,7 @@ impl Operation for Padding {
         let source = |x: usize| self.columns.source(window.left + x) - origin.left;
 
         let mut output = Planes::new(input.channels(), window.size);
-        for (channel, fill) in (0..input.channels()).zip(self.fill) {
+        for (channel, fill) in (0..input.channels()).zip(self.fill.into_iter().cycle()) {
             if is_constant {
                 output.plane_mut(channel).fill(fill);
             }

@@ -5,7 +5,8 @@ use super::ending::Ending;
 use super::operation::Frame;
 use crate::Result;
 use crate::codec::image::{self, Picture};
-use crate::format::{Codec, Value};
+use crate::codec::modes;
+use crate::format::{Codec, Mode, Value};
 use crate::kernel::Size;
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
@@ -38,18 +39,20 @@ impl ImagePipeline {
     fn frame(&self, size: Size) -> Frame {
         Frame {
             size,
-            channels: self.options.channels,
+            channels: self.options.mode.channels(),
             mask: self.options.mask,
         }
     }
 
     /// Each output's number with each shape that it can have.
-    pub fn shapes(&self, size: Size) -> Result<Vec<(usize, Vec<usize>)>> {
+    pub fn shapes(&self, picture: Picture) -> Result<Vec<(usize, Vec<usize>)>> {
+        modes::check(picture, self.options.mode)?;
         let mut shapes = Vec::new();
-        self.tree.outcomes(self.frame(size), &mut |output, frame| {
-            shapes.push((output, self.endings[output].shape(frame)?));
-            Ok(())
-        })?;
+        self.tree
+            .outcomes(self.frame(picture.size), &mut |output, frame| {
+                shapes.push((output, self.endings[output].shape(frame)?));
+                Ok(())
+            })?;
         Ok(shapes)
     }
 
@@ -67,7 +70,10 @@ impl ImagePipeline {
                 });
                 Ok(finish)
             })?;
-        if self.options.inexact_jpeg_scaling && value.form.codec == Codec::SeekableJpeg {
+        if self.options.inexact_jpeg_scaling
+            && value.form.codec == Codec::SeekableJpeg
+            && matches!(self.options.mode, Mode::Rgb | Mode::Grey)
+        {
             plan.reduction = plan.plan.reduce_input();
         }
         Ok((plan, outputs))
@@ -98,11 +104,13 @@ impl ImagePipeline {
     }
 
     pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
+        let mode = self.options.mode;
         plan.run(
             &mut |region| {
                 measure(Phase::Decoding, || match plan.reduction {
-                    1 => image::decode(value, region),
-                    reduction => image::decode_reduced(value, region, reduction),
+                    1 => modes::decode(value, region, mode),
+                    reduction => image::decode_reduced(value, region, reduction)
+                        .map(|image| modes::in_colours(image, mode)),
                 })
             },
             &mut |output, pixels, mirror, finish| {

@@ -57,7 +57,7 @@ impl Plan {
     pub fn fill(&self, fill: [u8; 3]) -> [u8; 3] {
         match self.input.mask {
             Some(outside) => [outside; 3],
-            None if self.frame().channels == 1 => [fill[0]; 3],
+            None if self.frame().channels < 3 => [fill[0]; 3],
             None => fill,
         }
     }

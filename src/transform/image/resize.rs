@@ -1,6 +1,6 @@
 //! Resizing to a fixed or a drawn size.
 
-use super::operation::{Frame, ImageStep, allowed};
+use super::operation::{Effect, Frame, ImageStep, allowed};
 use super::plan::Plan;
 use super::resize_method::{Method, method_builders};
 use crate::Result;
@@ -59,6 +59,10 @@ impl Resize {
 }
 
 impl ImageStep for Resize {
+    fn effect(&self) -> Effect {
+        Effect::Blends
+    }
+
     fn check(&self) -> Result<()> {
         let (size, may_cap) = match self.target {
             Target::Exact(size) => (size, false),
@@ -142,6 +146,10 @@ impl RandomResize {
 }
 
 impl ImageStep for RandomResize {
+    fn effect(&self) -> Effect {
+        Effect::Blends
+    }
+
     fn check(&self) -> Result<()> {
         let Self {
             min_size, max_size, ..

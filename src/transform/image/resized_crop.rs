@@ -1,7 +1,7 @@
 //! The crop of the Inception and ResNet training recipes.
 
 use super::crop::{Crop, place};
-use super::operation::{Frame, ImageStep, allowed};
+use super::operation::{Effect, Frame, ImageStep, allowed};
 use super::plan::Plan;
 use super::resize_method::{Method, method_builders};
 use crate::Result;
@@ -78,6 +78,10 @@ impl RandomResizedCrop {
 }
 
 impl ImageStep for RandomResizedCrop {
+    fn effect(&self) -> Effect {
+        Effect::Blends
+    }
+
     fn check(&self) -> Result<()> {
         let is_range =
             |[low, high]: [f64; 2]| low >= 0.0 && low <= high && high > 0.0 && high.is_finite();

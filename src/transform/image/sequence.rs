@@ -5,9 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::choice::Alternatives;
-use super::operation::{Frame, ImageStep};
+use super::operation::{Effect, Frame, ImageStep};
 use super::plan::Plan;
 use crate::error::require;
+use crate::format::Mode;
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Step};
 use crate::{Error, Result};
@@ -22,6 +23,28 @@ impl Sequence {
     pub fn new(steps: &[Step]) -> Result<Self> {
         let checked = |step| on_images(step).and_then(|step| step.check().map(|()| step));
         steps.iter().map(checked).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.0
+            .iter()
+            .map(|step| step.effect())
+            .fold(Effect::Moves, Effect::max)
+    }
+
+    /// Refuses steps that the mode does not bear.
+    pub fn check_mode(&self, mode: Mode) -> Result<()> {
+        let (most, kinds) = match mode {
+            Mode::Rgba | Mode::GreyAlpha => (Effect::Blends, "resizes, crops"),
+            Mode::Grey16 | Mode::Rgb16 => (Effect::Moves, "crops"),
+            _ => return Ok(()),
+        };
+        require!(
+            self.effect() <= most,
+            "in mode \"{mode}\" the steps can be {kinds}, flips, padding and quarter turns; \
+             remove the others, or choose \"RGB\" or \"L\""
+        );
+        Ok(())
     }
 
     /// What an input can become, or why some draw could not take it.

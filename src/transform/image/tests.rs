@@ -100,7 +100,7 @@ proptest! {
         (planes, channels) in prop::sample::select(&[(3, 3), (1, 3), (1, 1)][..]),
     ) {
         let size = Size { width, height };
-        let options = PipelineOptions { channels, mask, ..Default::default() };
+        let options = PipelineOptions { mask, ..Default::default() };
         let mut steps = trunk;
         if !branches.is_empty() {
             let branches = branches.into_iter().enumerate();

@@ -1,7 +1,7 @@
 //! Quarter turns, as a transposition and a flip.
 
 use super::flip::Flip;
-use super::operation::{Frame, ImageStep, Operation};
+use super::operation::{Effect, Frame, ImageStep, Operation};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -32,6 +32,10 @@ impl Default for RandomQuarterTurn {
 }
 
 impl ImageStep for RandomQuarterTurn {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
     fn check(&self) -> Result<()> {
         require!(
             !self.turns.is_empty() && self.turns.iter().all(|&turns| turns < 4),
