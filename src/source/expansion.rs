@@ -5,17 +5,17 @@ use std::collections::{HashMap, HashSet};
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 
-use super::archive::{self, Container, Item, Kind, Member, normalise};
+use super::archive::{self, Container, Item, Kind, MAX_PATH_BYTES, Member, normalise};
 use super::content::FileKind;
 use super::listing::{Listing, Place, is_junk};
 use super::{Notes, layout};
 use crate::Result;
+use crate::codec::Cause;
 use crate::progress::{Observer, report};
 
 /// Archives within archives. ImageNet has two levels, and Caltech-101 too.
 pub(super) const MAX_DEPTH: u8 = 4;
 const MAX_LINK_HOPS: usize = 8;
-const MAX_PATH_BYTES: usize = 4096;
 
 impl Listing {
     /// Opens archives until there are images or arrays to be seen.
@@ -40,7 +40,8 @@ impl Listing {
             return Ok(false);
         }
         let (old, mut folders) = (self.take_files(), self.folder_numbers());
-        let extracted = HashSet::<BString>::from_iter(self.folders.iter().cloned());
+        let extracted = old.filled_folders();
+        let (mut prefixes, mut places) = (HashSet::new(), HashSet::new());
         for file in 0..old.len() {
             let path = old.path(file);
             let Some(stem) = archive::stem(&path).filter(|_| is_wanted(old.name(file))) else {
@@ -48,8 +49,22 @@ impl Listing {
                 continue;
             };
             let prefix = BString::from([stem, b"/"].concat());
-            if extracted.contains(&prefix) {
+            let place = old
+                .place(file)
+                .map(|place| (place.archive, place.member.offset));
+            if extracted.contains(&prefix[..]) {
                 notes.ignore("archives that are extracted beside them");
+            } else if !prefixes.insert(prefix.clone()) {
+                notes.refuse(
+                    old.shown(file),
+                    "an archive beside it differs only in its ending; remove or rename one of them",
+                );
+            } else if place.is_some_and(|place| !places.insert(place)) {
+                // Such links cost no bytes, and would multiply at each level.
+                notes.refuse(
+                    old.shown(file),
+                    "it is a link to another archive; extract the outer one, and pack the folder",
+                );
             } else {
                 self.add_archive(&old, file, &prefix, &mut folders, notes, observer)?;
             }
@@ -87,6 +102,16 @@ impl Listing {
                 *folder = folder.strip_prefix(&prefix[..]).unwrap_or_default().into();
             }
         }
+    }
+
+    /// The folders that have a file somewhere within them.
+    fn filled_folders(&self) -> HashSet<&[u8]> {
+        let direct = HashSet::<_>::from_iter((0..self.len()).map(|file| self.folder(file)));
+        let mut filled = HashSet::new();
+        for folder in direct {
+            filled.extend(folder.find_iter("/").map(|end| &folder[..=end]));
+        }
+        filled
     }
 
     fn folder_numbers(&self) -> HashMap<BString, u32> {
@@ -157,40 +182,104 @@ impl Listing {
         }
 
         self.archives.push((container, depth));
-        let (archive, members) = (
-            self.archives.len() as u32 - 1,
-            tidy(items, &old.shown(file), notes),
-        );
-        for (path, kind) in &members {
-            let full = [prefix, path].concat();
-            match (kind, resolve(&members, kind)) {
-                (Kind::Folder, _) => drop(self.add_folder(folders, &[&full[..], b"/"].concat())),
-                (_, Some(member)) => self.add(folders, &full, Some(Place { archive, member }))?,
-                (Kind::Special, _) => notes.ignore("pipes, sockets and devices"),
-                (Kind::Refused(cause), _) => notes.refuse(self.full_path(&full), cause),
-                _ => notes.refuse(self.full_path(&full), "it is a link to no file of the archive; extract the archive, and pack the folder"),
-            }
+        let members = tidy(items, &old.shown(file), notes);
+        if let Err(cause) = self.add_members(&members, prefix, folders, notes)? {
+            notes.refuse(old.shown(file), cause);
         }
         report(observer, self.len() as u64, None)
     }
+
+    /// Adds the members of the last archive. The inner error is that archive's.
+    fn add_members(
+        &mut self,
+        members: &Members,
+        prefix: &[u8],
+        folders: &mut HashMap<BString, u32>,
+        notes: &mut Notes,
+    ) -> Result<Result<(), Cause>> {
+        let (archive, prefix) = (
+            self.archives.len() as u32 - 1,
+            without_repeat(prefix, members),
+        );
+        let mut loose_links = Vec::new();
+        for (path, kind) in members {
+            let (full, known) = ([prefix, path].concat(), self.folders.len());
+            match (kind, resolve(members, kind)) {
+                _ if is_hidden(path) => notes.ignore("hidden or system files and folders"),
+                (Kind::Folder, _) => drop(self.add_folder(folders, &[&full[..], b"/"].concat())),
+                (_, Some(member)) => self.add(folders, &full, Some(Place { archive, member }))?,
+                (Kind::Refused(cause), _) => notes.refuse(self.full_path(&full), cause),
+                (Kind::Link(target), _) => loose_links.push((full, target)),
+                _ => notes.ignore("pipes, sockets and devices"),
+            }
+            // A deep path makes many folders, each of which is held twice.
+            let held = self.folders[known..]
+                .iter()
+                .map(|folder| 2 * folder.len() as u64);
+            if let Err(cause) = self.spool.spend(held.sum()) {
+                return Ok(Err(cause));
+            }
+        }
+        // As in a folder, whatever may hide samples is a bad file, and the rest a warning.
+        for (path, target) in loose_links {
+            let is_folder = |target: &BString| {
+                members.contains_key(target)
+                    || folders.contains_key([prefix, target, b"/"].concat().as_bstr())
+            };
+            let shown = self.full_path(&path);
+            if FileKind::of(&path).is_sample() || target.as_ref().is_some_and(is_folder) {
+                notes.refuse(shown, "it is a link to no file of the archive; extract the archive, and pack the folder");
+            } else {
+                notes.warnings.push(format!(
+                    "the link {shown:?} leads to nothing in its archive, and was not followed"
+                ));
+            }
+        }
+        Ok(Ok(()))
+    }
 }
 
-/// The items by their plain paths, without junk. A later one replaces an earlier, as in extracting.
-fn tidy(items: Vec<Item>, archive: &std::path::Path, notes: &mut Notes) -> IndexMap<BString, Kind> {
+type Members = IndexMap<BString, Kind>;
+
+fn is_hidden(path: &[u8]) -> bool {
+    path.split_str("/").any(is_junk)
+}
+
+/// Where `train.zip` holds only the folder `train`, that is the folder of its name.
+fn without_repeat<'a>(prefix: &'a [u8], members: &Members) -> &'a [u8] {
+    let Some(folder) = prefix.strip_suffix(b"/") else {
+        return prefix;
+    };
+    let (parent, name) = folder.split_at(folder.rfind_byte(b'/').map_or(0, |slash| slash + 1));
+    let is_within = |(path, kind): (&BString, &Kind)| match path.strip_prefix(name) {
+        Some([]) => matches!(kind, Kind::Folder),
+        Some([b'/', ..]) => true,
+        _ => is_hidden(path),
+    };
+    if members.iter().all(is_within) {
+        parent
+    } else {
+        prefix
+    }
+}
+
+/// The items by their plain paths. A later one replaces an earlier, as in extracting.
+fn tidy(items: Vec<Item>, archive: &std::path::Path, notes: &mut Notes) -> Members {
     let mut members = IndexMap::with_capacity(items.len());
     for (path, kind) in items {
-        match normalise(&path).filter(|path| path.len() <= MAX_PATH_BYTES) {
-            None => notes.refuse(
+        let mut refuse = |what: &str| {
+            let start = path[..path.len().min(200)].as_bstr();
+            notes.refuse(
                 archive.into(),
-                format!(
-                    "its member {:?} leads out of it, or has a path of over {MAX_PATH_BYTES} bytes",
-                    path[..path.len().min(200)].as_bstr()
-                ),
-            ),
-            Some(path) if path.is_empty() => {}
-            Some(path) if path.split_str("/").any(is_junk) => {
-                notes.ignore("hidden or system files and folders")
+                format!("its member {start:?} {what}; make the archive again without it"),
+            );
+        };
+        match normalise(&path) {
+            None => refuse("leads out of it"),
+            Some(path) if path.len() > MAX_PATH_BYTES => {
+                refuse(&format!("has a path of over {MAX_PATH_BYTES} bytes"))
             }
+            Some(path) if path.is_empty() => {}
             Some(path) => {
                 if let Some(Kind::File(_)) = members.insert(path, kind) {
                     notes.ignore("members that a later one of the same name replaces");
@@ -201,9 +290,9 @@ fn tidy(items: Vec<Item>, archive: &std::path::Path, notes: &mut Notes) -> Index
     members
 }
 
-fn resolve(members: &IndexMap<BString, Kind>, kind: &Kind) -> Option<Member> {
+fn resolve(members: &Members, kind: &Kind) -> Option<Member> {
     let hops = std::iter::successors(Some(kind), |kind| match kind {
-        Kind::Link(target) => members.get(target),
+        Kind::Link(target) => members.get(target.as_ref()?),
         _ => None,
     });
     hops.take(MAX_LINK_HOPS).find_map(|kind| match kind {

@@ -2,11 +2,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 
 use super::archive::Container;
 use super::listing::{Listing, Place};
-use super::span::{Span, unreadable};
+use super::span::{Span, room_for, unreadable};
 use crate::Result;
 use crate::codec::Cause;
 
@@ -36,7 +35,7 @@ impl Listing {
         if len > MAX_FILE_BYTES {
             return Err("it exceeds the limit of 2 GiB for one file".into());
         }
-        let mut bytes = Vec::with_capacity(len as usize);
+        let mut bytes = room_for(len)?;
         stream.read_to_end(&mut bytes).map_err(unreadable)?;
         Ok(bytes)
     }
@@ -89,12 +88,7 @@ impl Listing {
 
     /// What holds a span that was made from a file.
     pub(super) fn container_of(&self, file: usize, span: &Span) -> Container {
-        // The spool has no name, and so no link.
-        if span
-            .file
-            .metadata()
-            .is_ok_and(|metadata| metadata.nlink() == 0)
-        {
+        if self.spool.holds(span) {
             return Container::Spool(span.file.clone());
         }
         self.place(file).map_or_else(

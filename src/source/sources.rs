@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bstr::BString;
 use indexmap::IndexSet;
 
-use super::archive::Spool;
+use super::archive::{self, Spool};
 use super::interface::{Columns, Context, Source};
 use super::labels::Joinable;
 use super::layout::Layout;
@@ -239,6 +239,11 @@ fn plant(mut listing: Listing, given: Option<Layout>, context: &mut Context<'_>)
 }
 
 fn nothing_to_pack(tree: &Tree, patterns: &[String]) -> Error {
+    let mut files = 0..tree.listing.len();
+    if let Some(file) = files.find(|&file| archive::is_other_kind(tree.listing.name(file))) {
+        let path = tree.listing.shown(file);
+        return Error::Data(format!("{path:?}: {}", archive::OTHER_KIND));
+    }
     let root = if tree.listing.is_single_file {
         tree.listing.shown(0)
     } else {
@@ -292,9 +297,22 @@ fn source_names(roots: &[PathBuf]) -> Result<Vec<Option<BString>>> {
             .map(|path| end(path, parts))
             .collect::<IndexSet<_>>()
     });
-    Ok(candidates
+    let names = candidates
         .find(|names| names.len() == paths.len())
-        .into_iter()
-        .flatten()
-        .collect())
+        .unwrap_or_default();
+
+    // An archive goes by the name of the folder that it would be extracted to.
+    let stem = |(name, root): (&Option<BString>, &PathBuf)| {
+        let stem = name
+            .as_ref()
+            .and_then(|name| archive::stem(name))
+            .filter(|_| root.is_file());
+        stem.map(BString::from).or(name.clone())
+    };
+    let stems: IndexSet<_> = names.iter().zip(roots).map(stem).collect();
+    Ok(Vec::from_iter(if stems.len() == names.len() {
+        stems
+    } else {
+        names
+    }))
 }

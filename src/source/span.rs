@@ -20,6 +20,15 @@ pub(super) fn unreadable(cause: io::Error) -> Cause {
     format!("it cannot be read: {cause}")
 }
 
+/// An empty vector with room for `len` bytes.
+pub(super) fn room_for(len: u64) -> Result<Vec<u8>, Cause> {
+    let mut bytes = Vec::new();
+    bytes
+        .try_reserve_exact(len as usize)
+        .map_err(|_| format!("its {len} bytes do not fit in memory"))?;
+    Ok(bytes)
+}
+
 impl Span {
     pub fn new(file: Arc<File>, range: Range<u64>) -> Self {
         Self {
@@ -51,7 +60,8 @@ impl Span {
     }
 
     pub fn to_vec(&self) -> Result<Vec<u8>, Cause> {
-        let mut bytes = vec![0; self.len() as usize];
+        let mut bytes = room_for(self.len())?;
+        bytes.resize(self.len() as usize, 0);
         self.file
             .read_exact_at(&mut bytes, self.range.start)
             .map_err(unreadable)?;

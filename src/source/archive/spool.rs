@@ -1,7 +1,8 @@
 //! A nameless file in the output folder, where compressed streams are put to be read in any order.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -64,6 +65,15 @@ impl Spool {
         Ok(())
     }
 
+    /// Whether a span is one that was written here.
+    pub fn holds(&self, span: &Span) -> bool {
+        let state = self.state();
+        state
+            .file
+            .as_ref()
+            .is_some_and(|file| Arc::ptr_eq(file, &span.file))
+    }
+
     /// A file of its own with the stream's bytes, for readers that take nothing else.
     pub fn file_of(&self, mut stream: impl Read) -> io::Result<File> {
         let mut file = tempfile::tempfile_in(&self.folder)?;
@@ -106,7 +116,7 @@ impl Spool {
             if let Err(cause) = proceed(written + piece.len() as u64)? {
                 return Ok(Err(cause));
             }
-            (&*file).write_all(&piece).map_err(failed())?;
+            file.write_all_at(&piece, state.len).map_err(failed())?;
             state.len += piece.len() as u64;
         }
     }
@@ -120,35 +130,24 @@ impl Spool {
         tick: &mut dyn FnMut() -> Result<()>,
     ) -> Spooled {
         let consumed = std::cell::Cell::new(0);
-        let mut input = BufReader::with_capacity(1 << 16, Counted(span.clone(), &consumed));
-        let stream: Box<dyn Read> = match input.fill_buf().map_err(unreadable) {
-            Ok([0x1f, 0x8b, ..]) => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            Ok([0xfd, b'7', b'z', b'X', b'Z', 0, ..]) => {
-                Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))
-            }
-            Ok([0x28, 0xb5, 0x2f, 0xfd, ..]) => Box::new(
-                zstd::Decoder::with_buffer(input)
-                    .map_err(Error::io("decompress into", &self.folder))?,
-            ),
-            start => return Ok(start.map(|_| span)),
+        let input = BufReader::with_capacity(1 << 16, Counted(span.clone(), &consumed));
+        let stream = match super::stream::decoder(input).map_err(unreadable) {
+            Ok(Some(stream)) => stream,
+            plain => return Ok(plain.map(|_| span)),
         };
         // Credit grows with what has been read, so that a bomb is stopped early, whatever its size.
         let allowance = self.state().allowance;
         let earned = || if is_source { consumed.get() } else { 0 };
+        let limit = || allowance.saturating_add(earned().saturating_mul(MAX_RATIO));
+        let mut reached = 0;
         let written = self.write(stream, &mut |len| {
             tick()?;
-            Ok((len <= allowance.saturating_add(earned() * MAX_RATIO))
-                .then_some(())
-                .ok_or_else(too_large))
+            reached = len;
+            Ok((len <= limit()).then_some(()).ok_or_else(too_large))
         })?;
+        // A stream that fails counts too, or each of many small bombs would get the free bytes.
         self.credit(earned());
-        Ok(match written {
-            Ok(span) => self.spend(span.len()).map(|()| span),
-            // Many small bombs must not each get the free bytes.
-            Err(cause) => self
-                .spend(if cause == too_large() { allowance } else { 0 })
-                .and(Err(cause)),
-        })
+        Ok(self.spend(reached.min(limit())).and(written))
     }
 }
 

@@ -1,0 +1,37 @@
+//! What the fuzzer asks of the readers of archives.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::Spool;
+use crate::source::Notes;
+use crate::source::listing::Listing;
+
+/// Lists any bytes as an archive, with the archives inside, and reads the members.
+pub fn archive(input: &[u8]) {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let path = folder.path().join("input.tar");
+    std::fs::write(&path, input).expect("it has room");
+    let (spool, notes) = (Arc::new(Spool::new(folder.path())), &mut Notes::default());
+    let observer = &mut |_| ControlFlow::Continue(());
+    let expected = "a bad archive is a bad file";
+    let mut listing = Listing::new(&path, folder.path(), spool, notes, observer).expect(expected);
+    while listing.expand(|_| true, notes, observer).expect(expected) {}
+    listing.leave_enclosing_folders();
+
+    for file in 0..listing.len().min(64) {
+        let path = listing.path(file);
+        assert!(path.split_str("/").all(|part| !matches!(part, b"" | b"..")));
+        let place = listing.place(file).expect("every file is a member");
+        if let Ok(bytes) = listing.read(file) {
+            assert_eq!(bytes.len() as u64, place.member.len);
+            let mut again = Vec::new();
+            let mut copy = listing.open(file).expect("it has just been read");
+            copy.read_to_end(&mut again).expect("the copy is whole");
+            assert!(again == bytes);
+        }
+    }
+}
