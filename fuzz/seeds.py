@@ -43,8 +43,18 @@ def jpeg() -> Iterator[bytes]:
         yield from (choices + file, choices + stored)
 
 
+def pattern() -> Iterator[bytes]:
+    """A pattern, and then paths."""
+    yield b"{split}/{label}/**/*\ntrain/cat/a/1.jpg\ntrain/cat/"
+    yield b"{mag}/*/{id:int}_{field}.npy\n2_5x/0/7_uni.NPY\nx20/0/1_a_b.npy"
+    yield b"./{mag}/{group:path}/*{n:int}.png\n2.5X_256px_0px_overlap/\xff/v-12.png"
+
+
 def main() -> None:
-    for target in (jpeg,):
+    for target in (
+        jpeg,
+        pattern,
+    ):
         folder = Path(__file__).parent / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -143,6 +143,7 @@ fn remedy(error: &io::Error) -> &'static str {
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => "; check the path",
         io::ErrorKind::PermissionDenied => "; check its permissions",
+        io::ErrorKind::FileTooLarge => "; raise the limit on file sizes, or choose another disk",
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "; free some space or choose another disk, then run again"
         }

@@ -47,11 +47,13 @@ mod threads;
 #[cfg(feature = "tch")]
 pub mod torch;
 pub mod transform;
+mod unpack;
 
 /// The bodies of the targets in `fuzz/`.
 #[cfg(fuzzing)]
 pub mod fuzz {
     pub use crate::codec::jpeg::fuzz::jpeg;
+    pub use crate::source::pattern_fuzz::pattern;
 }
 
 pub use bstr::BString;
@@ -74,3 +76,4 @@ pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
 pub use source::{Content, Labels};
+pub use unpack::{Unpack, UnpackReport};

@@ -9,6 +9,7 @@ from .loader import Loader
 from .packing import pack, verify
 from .preview import Preview
 from .samplers import Balanced, Shuffle, Tuples, Weighted
+from .unpacking import unpack
 from .writer import Writer
 
 __all__ = [
@@ -29,5 +30,6 @@ __all__ = [
     "__version__",
     "pack",
     "transforms",
+    "unpack",
     "verify",
 ]

@@ -124,3 +124,18 @@ pub fn verify(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
             .to_string(),
     )
 }
+
+/// Returns the report as JSON.
+#[pyfunction]
+pub fn unpack(
+    py: Python<'_>,
+    dataset: &crate::dataset::Dataset,
+    options: Options<'_>,
+) -> Outcome<String> {
+    let unpack = shardlens::Unpack::new(&dataset.0);
+    let unpack = options.apply(unpack, "num_threads", shardlens::Unpack::threads)?;
+    let unpack = options.apply_each(unpack, "fields", |unpack, name: String| unpack.field(name))?;
+    let output: PathBuf = options.get("out")?;
+    let report = interruptible(py, |observer| unpack.run_observed(output, observer))?;
+    Ok(report.to_json().to_string())
+}

@@ -34,5 +34,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
+    module.add_function(wrap_pyfunction!(jobs::unpack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::verify, module)?)
 }

@@ -62,6 +62,10 @@ impl Manifest {
 
     /// Whether a folder holds a dataset, sound or not, and not another program's `manifest.json`.
     pub fn is_in(folder: &Path) -> bool {
+        // Opening a pipe of that name would never return.
+        if !folder.join(MANIFEST).is_file() {
+            return false;
+        }
         let mut start = [0; PREFIX.len()];
         let read = std::fs::File::open(folder.join(MANIFEST))
             .and_then(|mut file| file.read_exact(&mut start));

@@ -44,7 +44,7 @@ impl From<Member> for Content {
 
 /// What a file's name says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FileKind {
+pub(crate) enum FileKind {
     Image,
     Arrays(ArrayFormat),
     Text,
@@ -82,7 +82,7 @@ impl FileKind {
         }
     }
 
-    pub fn read(self, listing: &Listing, file: usize) -> Result<FileContents, Cause> {
+    pub(super) fn read(self, listing: &Listing, file: usize) -> Result<FileContents, Cause> {
         let content = match self {
             Self::Arrays(format) => {
                 let file = format.read(listing.open(file)?)?;

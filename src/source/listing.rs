@@ -13,6 +13,7 @@ use super::Notes;
 use super::archive::{self, Container, Member, Spool};
 use super::content::FileKind;
 use crate::error::require;
+use crate::format::Manifest;
 use crate::progress::{Observer, report};
 use crate::{Error, Result};
 
@@ -97,7 +98,7 @@ impl Listing {
 
     /// Follows links.
     fn walk(&mut self, output: &Path, notes: &mut Notes, observer: Observer<'_>) -> Result<()> {
-        let (root, output) = (self.root.clone(), identity(output));
+        let (root, output) = (self.root.clone(), output_folders(output));
         std::fs::read_dir(&root).map_err(Error::io("list the folder", &root))?;
         let mut ancestors = vec![0];
         let mut walk = WalkDir::new(root)
@@ -115,11 +116,13 @@ impl Listing {
             let (name, is_folder) = (entry.file_name().as_bytes(), entry.file_type().is_dir());
             ancestors.truncate(entry.depth());
             let parent = ancestors[entry.depth() - 1];
-            if let Some(reason) = reason_to_ignore(&entry) {
+            if is_folder && identity(entry.path()).is_some_and(|it| output.contains(&it)) {
+                // The dataset that is being written is no part of its own source.
+            } else if let Some(reason) = reason_to_ignore(&entry) {
                 notes.ignore(reason);
             } else if !is_folder {
                 self.push(parent, name, None)?;
-            } else if output.is_none() || identity(entry.path()) != output {
+            } else {
                 ancestors.push(self.folders.len() as u32);
                 self.folders.push(
                     [&self.folders[parent as usize][..], name, b"/"]
@@ -202,6 +205,15 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
         .map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
+/// The folder `output`, and those above it that hold nothing but the way there.
+fn output_folders(output: &Path) -> Vec<(u64, u64)> {
+    let output = output.canonicalize().unwrap_or_default();
+    let holds_one = |folder: &Path| folder.read_dir().is_ok_and(|all| all.take(2).count() == 1);
+    let folders = output.ancestors();
+    let folders = folders.take_while(|&folder| folder == output || holds_one(folder));
+    folders.filter_map(identity).collect()
+}
+
 pub(super) fn is_junk(name: &[u8]) -> bool {
     let known = [
         "__MACOSX",
@@ -222,6 +234,8 @@ fn reason_to_ignore(entry: &DirEntry) -> Option<&'static str> {
         Some("hidden or system files and folders")
     } else if !entry.file_type().is_dir() && !entry.file_type().is_file() {
         Some("pipes, sockets and devices")
+    } else if entry.file_type().is_dir() && Manifest::is_in(entry.path()) {
+        Some("packed datasets")
     } else {
         None
     }

@@ -14,12 +14,16 @@ mod notes;
 mod opening;
 mod path_column;
 mod pattern;
+#[cfg(fuzzing)]
+pub(crate) mod pattern_fuzz;
 mod sample;
 mod sources;
 mod span;
 mod tree;
 
 pub use content::Content;
+pub(crate) use content::FileKind;
+pub(crate) use labels::unpacked;
 pub(crate) use interface::Reading;
 pub(crate) use labels::Joined;
 pub use labels::Labels;

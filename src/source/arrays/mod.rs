@@ -20,7 +20,7 @@ use crate::format::Entry;
 
 /// A format that array files come in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ArrayFormat {
+pub(crate) enum ArrayFormat {
     Npy,
     Npz,
     Safetensors,
@@ -40,7 +40,7 @@ impl ArrayFormat {
         }
     }
 
-    pub fn read(self, file: File) -> Result<ArrayFile, Cause> {
+    pub(super) fn read(self, file: File) -> Result<ArrayFile, Cause> {
         let len = file::len(&file)?;
         match self {
             Self::Npy => npy::read(file, len),

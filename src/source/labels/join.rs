@@ -8,6 +8,7 @@ use super::columns::Columns;
 use super::ids::{NO_ROW, Pairing};
 use super::link::{Link, Target};
 use super::table::{Table, normalise};
+use super::unpacked::Unpacked;
 use super::values::{Reader, Values};
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
@@ -27,9 +28,9 @@ pub(crate) struct Joined {
     pub columns: Vec<(String, ColumnKind, IndexSet<BString>)>,
     pub warnings: Vec<String>,
     /// The row of each sample, or [`NO_ROW`].
-    rows: Vec<u32>,
+    pub(super) rows: Vec<u32>,
     /// Row by row, after a row of missing values.
-    entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
 }
 
 impl Joined {
@@ -99,6 +100,17 @@ impl Labels {
             mentioned.contains(name) || targets.iter().any(|target| target.goes_by(name))
         };
         let table = Table::read(&self.path, &names_samples)?;
+        if let Some(unpacked) = Unpacked::recognise(&table) {
+            require!(
+                self.on.is_none()
+                    && self.renames.is_empty()
+                    && self.kinds.is_empty()
+                    && self.sets.is_empty(),
+                "the header of a table from unpack states its columns; edit that, and leave out \
+                 --on, --rename, --type and --set"
+            );
+            return unpacked.join(samples);
+        }
         let columns = Columns::new(&table, self)?;
         let links = Link::candidates(self.on.as_deref(), &columns, &targets)?;
         join_by_evidence(&table, &columns, &links, samples)

@@ -24,6 +24,8 @@ pub(super) struct Table {
     pub delimiter: u8,
     pub header_line: u32,
     pub names: IndexSet<String>,
+    /// The cells of the header that are not empty, as they are written.
+    pub headings: Vec<String>,
     pub warnings: Vec<String>,
     /// The line on which each row starts.
     lines: Vec<u32>,
@@ -66,6 +68,7 @@ impl Table {
         Ok(Self {
             delimiter,
             header_line: header.line,
+            headings: Vec::from_iter(header.cells().filter(|it| !it.is_empty()).map(String::from)),
             names,
             warnings: Vec::from_iter(titles.warning("line(s) above the header were passed over")),
             lines,
@@ -241,7 +244,9 @@ fn find_header<'a>(preview: &'a [Row], names_samples: &dyn Fn(&str) -> bool) -> 
     let mut candidates = candidates.iter().filter(|row| row.extent() > 1);
     let has_known_name = |row: &&Row| row.cells().any(|cell| names_samples(&normalise(cell)));
     let nearly_full = |row: &&Row| row.filled() + 1 >= most && row.extent() >= most;
-    (candidates.clone().find(has_known_name))
+    // Names of groups of columns may fill the row above the header.
+    let below = first_full.and_then(|last| preview.get(last + 1));
+    (candidates.clone().chain(below).find(has_known_name))
         .or_else(|| candidates.clone().find(nearly_full))
         .or_else(|| candidates.next())
         .ok_or_else(|| {
@@ -267,7 +272,8 @@ fn named_columns(
                 .find(|cell| !cell.is_empty() && !is_index(cell))
             {
                 return Err(format!(
-                    "column {} has no name, but holds {cell:?}; name it in the header, or delete it",
+                    "column {} has no name, but holds {cell:?}; name it in the header, which \
+                     must be one row with no merged cells, or delete it",
                     position + 1
                 ));
             }

@@ -6,6 +6,7 @@ mod options;
 mod pack;
 mod preview;
 mod terminal;
+mod unpack;
 mod verify;
 
 use std::ffi::OsString;
@@ -32,6 +33,8 @@ enum Command {
     Ls(list::Arguments),
     /// Draw samples with their labels on a PNG contact sheet
     Preview(preview::Arguments),
+    /// Write the samples as ordinary files, with a CSV table of their columns
+    Unpack(unpack::Arguments),
     /// Check every byte, and name each damaged sample
     Verify(verify::Arguments),
 }
@@ -56,6 +59,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Info(arguments) => arguments.run(&mut terminal),
         Command::Ls(arguments) => arguments.run(&mut terminal),
         Command::Preview(arguments) => arguments.run(&mut terminal),
+        Command::Unpack(arguments) => arguments.run(&mut terminal),
         Command::Verify(arguments) => arguments.run(&mut terminal),
     };
     let printed = terminal.finish();

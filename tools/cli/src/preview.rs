@@ -42,11 +42,7 @@ fn presets() -> impl TypedValueParser<Value = Augment> {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let mut dataset = Dataset::open(&self.dataset)?;
-        for (column, values) in &self.conditions {
-            let entries = values.iter().map(|value| entry(&dataset, column, value));
-            dataset = dataset.filter(column, Condition::OneOf(entries.collect::<Result<_>>()?))?;
-        }
+        let dataset = select(Dataset::open(&self.dataset)?, &self.conditions)?;
         let mut builder = Preview::builder(&dataset).count(self.count).seed(self.seed);
         builder = self.field.iter().fold(builder, PreviewBuilder::field);
         builder = self.mask.iter().fold(builder, PreviewBuilder::mask);
@@ -64,6 +60,15 @@ impl Arguments {
         ));
         Ok(crate::SUCCESS)
     }
+}
+
+/// The samples that meet every `--where`.
+pub fn select(mut dataset: Dataset, conditions: &[(String, Vec<String>)]) -> Result<Dataset> {
+    for (column, values) in conditions {
+        let entries = values.iter().map(|value| entry(&dataset, column, value));
+        dataset = dataset.filter(column, Condition::OneOf(entries.collect::<Result<_>>()?))?;
+    }
+    Ok(dataset)
 }
 
 fn entry(dataset: &Dataset, column: &str, text: &str) -> Result<Entry> {
