@@ -50,9 +50,29 @@ def pattern() -> Iterator[bytes]:
     yield b"./{mag}/{group:path}/*{n:int}.png\n2.5X_256px_0px_overlap/\xff/v-12.png"
 
 
+def image_file() -> Iterator[bytes]:
+    noise = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    modes = {
+        "PNG": "1 P LA RGB I;16",
+        "GIF": "P",
+        "BMP": "1 P RGB",
+        "TIFF": "1 P LA RGBA CMYK I;16",
+        "PPM": "L",
+        "JPEG": "L",
+    }
+    for kind, names in modes.items():
+        for mode in names.split():
+            file = io.BytesIO()
+            Image.fromarray(noise).convert(mode).save(file, kind, exif=exif)
+            yield file.getvalue()
+
+
 def main() -> None:
     for target in (
         jpeg,
+        image_file,
         pattern,
     ):
         folder = Path(__file__).parent / "corpus" / target.__name__

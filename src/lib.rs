@@ -52,6 +52,7 @@ mod unpack;
 /// The bodies of the targets in `fuzz/`.
 #[cfg(fuzzing)]
 pub mod fuzz {
+    pub use crate::codec::file::fuzz::image_file;
     pub use crate::codec::jpeg::fuzz::jpeg;
     pub use crate::source::pattern_fuzz::pattern;
 }

@@ -27,6 +27,8 @@ class Storage(TypedDict, total=False):
     codec: str | Mapping[str, str] | None
     max_side: int | Mapping[str, int] | None
     jpeg_quality: int | Mapping[str, int] | None
+    allow_truncated: bool
+    apply_exif: bool
     cast: Any
     shape: Mapping[str, Sequence[int]] | None
     compress: Names | None
@@ -54,6 +56,8 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
         "codec": _by_field(storage.get("codec")),
         "max_side": _by_field(storage.get("max_side")),
         "jpeg_quality": _by_field(storage.get("jpeg_quality")),
+        "allow_truncated": storage.get("allow_truncated", False),
+        "apply_exif": storage.get("apply_exif", False),
         "cast": None if cast is None else dtype_name(cast),
         "shape": [(name, as_list(it)) for name, it in pairs(storage.get("shape"))],
         "compress": as_list(storage.get("compress") or []),

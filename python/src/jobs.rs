@@ -61,6 +61,8 @@ pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
 pub fn storage(options: &Options<'_>) -> Outcome<Storage> {
     let mut storage = Storage::new()
         .overwrite(options.get("overwrite")?)
+        .allow_truncated(options.get("allow_truncated")?)
+        .apply_exif(options.get("apply_exif")?)
         .pool_only(options.get("pool_only")?);
     storage = options.apply(storage, "shard_size", Storage::shard_size)?;
     storage = options.apply_each(storage, "shape", |storage, (field, shape): (String, _)| {

@@ -2,13 +2,12 @@
 
 use std::str::FromStr;
 
-use super::file::{self, Pixels};
-use super::image::Picture;
+use super::file::{self, Conversion, FileOptions, Jpeg, Pixels};
 use super::{Cause, jpeg};
 use crate::Error;
 use crate::format::{Encoded, Loss};
 use crate::kernel::resize::{Filter, Resampling};
-use crate::kernel::{Isa, Size};
+use crate::kernel::{Isa, Planes, Size};
 
 /// The quality of a JPEG that was shrunk, where none is stated.
 const SHRUNK_QUALITY: u8 = 95;
@@ -41,6 +40,7 @@ pub(crate) struct Encoding {
     pub codec: ImageCodec,
     pub max_side: Option<usize>,
     pub jpeg_quality: Option<u8>,
+    pub files: FileOptions,
 }
 
 impl Encoding {
@@ -48,34 +48,49 @@ impl Encoding {
         self.max_side.is_some() || self.jpeg_quality.is_some()
     }
 
-    /// Encodes an image file, whose format is judged by its content, and counts it in `loss`.
-    pub fn file(self, bytes: Vec<u8>, loss: &mut Loss) -> Result<Encoded, Cause> {
+    /// Encodes an image file, whose format is judged by its content, and counts it in `loss` and
+    /// `found`.
+    pub fn file(
+        self,
+        bytes: Vec<u8>,
+        loss: &mut Loss,
+        found: &mut Vec<Conversion>,
+    ) -> Result<Encoded, Cause> {
         if !jpeg::is_jpeg(&bytes) {
-            return self.pixels(file::read_file(&bytes)?, loss);
+            return self.pixels(file::read_file(&bytes, self.files, found)?, loss, found);
         }
-        let checked = jpeg::Checked::new(bytes)?;
-        let jpeg_quality = match (
-            self.codec,
-            self.shrunk_size(checked.picture.size),
-            self.jpeg_quality,
-        ) {
-            (ImageCodec::Auto, None, None) => return Ok(checked.stored()),
-            (ImageCodec::Auto, Some(_), None) => Some(SHRUNK_QUALITY),
-            (.., stated) => stated,
+        let keeps_jpeg = self.codec == ImageCodec::Auto && self.jpeg_quality.is_none();
+        let pixels = match file::read_jpeg(bytes, self.files, found)? {
+            Jpeg::Unchanged(checked) => match self.shrunk_size(checked.picture.size) {
+                None if keeps_jpeg => return Ok(checked.stored()),
+                _ => Pixels::of_planes(checked.pixels()?),
+            },
+            Jpeg::Changed(pixels) => pixels,
         };
-        let planes = checked.pixels()?;
+        let jpeg_quality = match self.shrunk_size(pixels.picture().size) {
+            Some(_) if keeps_jpeg => Some(SHRUNK_QUALITY),
+            _ => self.jpeg_quality,
+        };
         Self {
             jpeg_quality,
             ..self
         }
-        .pixels(Pixels { planes, depth: 1 }, loss)
+        .pixels(pixels, loss, found)
     }
 
-    /// Encodes decoded pixels, and counts them in `loss`.
-    pub fn pixels(self, mut pixels: Pixels, loss: &mut Loss) -> Result<Encoded, Cause> {
+    /// Encodes decoded pixels, and counts them in `loss` and `found`.
+    pub fn pixels(
+        self,
+        mut pixels: Pixels,
+        loss: &mut Loss,
+        found: &mut Vec<Conversion>,
+    ) -> Result<Encoded, Cause> {
         let original = pixels.picture();
+        found.extend((original.depth > 1).then_some(Conversion::SixteenBits));
+        found.extend(matches!(original.channels, 2 | 4).then_some(Conversion::Alpha));
         if let Some(size) = self.shrunk_size(original.size) {
-            pixels = shrink(pixels, size);
+            found.extend(original.indexed.then_some(Conversion::IndicesDropped));
+            pixels = Pixels::of_planes(shrink(pixels.into_channels(), size));
             loss.shrunk += 1;
             loss.cut_to_8_bits += u64::from(original.depth > 1);
         }
@@ -85,9 +100,10 @@ impl Encoding {
             && picture.size.width.max(picture.size.height) <= jpeg::MAX_SIDE;
         match self.jpeg_quality {
             Some(quality) if fits_jpeg => {
+                found.extend(picture.indexed.then_some(Conversion::IndicesDropped));
                 loss.encoded_as_jpeg += 1;
                 loss.jpeg_quality = Some(quality);
-                Ok(jpeg::Checked::new(jpeg::encode(&pixels.planes, quality)?)?.stored())
+                Ok(jpeg::Checked::new(jpeg::encode(&pixels.into_channels(), quality)?)?.stored())
             }
             quality => {
                 loss.unfit_for_jpeg += u64::from(quality.is_some());
@@ -109,26 +125,13 @@ impl Encoding {
 }
 
 /// Alpha does not weigh the colours, because they are delivered without it.
-fn shrink(pixels: Pixels, to: Size) -> Pixels {
-    let Picture {
-        size: from,
-        channels,
-        depth,
-        ..
-    } = pixels.picture();
-    let high_bytes = match depth {
-        1 => pixels.planes,
-        _ => pixels.planes.copy(from.whole(), channels),
-    };
+fn shrink(planes: Planes, to: Size) -> Planes {
     let resize = Resampling {
-        from,
+        from: planes.size(),
         to,
         filter: Filter::Lanczos,
         horizontal_first: false,
     };
-    let input = high_bytes.crop(resize.input_region(to.whole()));
-    Pixels {
-        planes: resize.run(Isa::best(), input, to.whole()),
-        depth: 1,
-    }
+    let input = planes.crop(resize.input_region(to.whole()));
+    resize.run(Isa::best(), input, to.whole())
 }

@@ -28,6 +28,16 @@ pub(crate) struct Picture {
 }
 
 impl Picture {
+    /// An image without palette indices.
+    pub fn new(size: Size, channels: usize, depth: usize) -> Self {
+        Self {
+            size,
+            channels,
+            depth,
+            indexed: false,
+        }
+    }
+
     pub fn from_form(form: &Form) -> Option<Self> {
         let (&[height, width, channels @ 1..=4, depth @ 1..=2], extra @ ([] | [1])) =
             form.shape.split_first_chunk()?

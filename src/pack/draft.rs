@@ -1,9 +1,11 @@
 //! A sample's contents, encoded as the storage options ask. Any thread can do this.
 
+use std::path::Path;
+
 use bstr::BString;
 
 use super::Storage;
-use crate::codec::file::Pixels;
+use crate::codec::file::{self, Conversion, Pixels};
 use crate::codec::image::Picture;
 use crate::codec::{Array, Cause, array};
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
@@ -22,6 +24,8 @@ pub(super) struct Draft {
     pub non_finite: Vec<(String, u64)>,
     /// One for each image that a lossy option applies to.
     pub losses: Vec<Loss>,
+    /// One for each thing that stands out in each image.
+    pub conversions: Vec<Conversion>,
 }
 
 impl Draft {
@@ -33,6 +37,13 @@ impl Draft {
                 values: Vec::new(),
             },
             ..Self::default()
+        }
+    }
+
+    /// Counts an image file whose extension belies its content.
+    pub fn compare_name(&mut self, path: &Path, content: &Content) {
+        if matches!(content, Content::ImageFile(bytes) if file::is_misnamed(path, bytes)) {
+            self.conversions.push(Conversion::Misnamed);
         }
     }
 
@@ -55,10 +66,12 @@ impl Draft {
         };
         let value = match content {
             Content::Array(array) => return self.add_array(storage, name, array),
-            Content::ImageFile(bytes) => encoding.file(bytes, &mut loss)?,
-            Content::Pixels(pixels) => {
-                encoding.pixels(Pixels::new(picture(&pixels)?, pixels.bytes()), &mut loss)?
-            }
+            Content::ImageFile(bytes) => encoding.file(bytes, &mut loss, &mut self.conversions)?,
+            Content::Pixels(pixels) => encoding.pixels(
+                Pixels::new(picture(&pixels)?, pixels.bytes()),
+                &mut loss,
+                &mut self.conversions,
+            )?,
             Content::Text(text) => plain(FieldKind::Text, text.into()),
             Content::Bytes(bytes) => plain(FieldKind::Bytes, bytes),
         };
@@ -157,12 +170,7 @@ fn picture(pixels: &Array) -> Result<Picture, Cause> {
             "an image must be uint8 or uint16, as height x width x 1 to 4 channels, not {pixels:?}"
         ));
     }
-    Ok(Picture {
-        size,
-        channels,
-        depth: pixels.dtype().size(),
-        indexed: false,
-    })
+    Ok(Picture::new(size, channels, pixels.dtype().size()))
 }
 
 fn cast(array: &Array, dtype: DType, non_finite: u64) -> Result<Array, Cause> {

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::Result;
+use crate::codec::file::FileOptions;
 use crate::codec::{Encoding, ImageCodec};
 use crate::error::require;
 use crate::format::{FieldKind, Schema};
@@ -15,6 +16,7 @@ pub(super) struct ImageOptions {
     pub codec: ByField<ImageCodec>,
     pub max_side: ByField<usize>,
     pub jpeg_quality: ByField<u8>,
+    pub files: FileOptions,
 }
 
 fn value_for<T: Copy>(values: &ByField<T>, field: Option<&str>) -> Option<T> {
@@ -28,6 +30,7 @@ impl ImageOptions {
             codec: value_for(&self.codec, field).unwrap_or_default(),
             max_side: value_for(&self.max_side, field),
             jpeg_quality: value_for(&self.jpeg_quality, field),
+            files: self.files,
         }
     }
 

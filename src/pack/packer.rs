@@ -143,7 +143,12 @@ impl Pack {
                 .map(|file| self.without_root(file))
                 .collect(),
         )?;
-        Ok(PackReport::new(survey.sources.describe(), manifest, notes))
+        Ok(PackReport::new(
+            survey.sources.describe(),
+            manifest,
+            notes,
+            &registry.tally,
+        ))
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.

@@ -77,6 +77,7 @@ impl Registry {
             named,
             non_finite,
             losses,
+            conversions,
         } = draft;
         if let Err(error) = self.fit(&mut record, named) {
             self.schema.fields.truncate(fields);
@@ -86,6 +87,7 @@ impl Registry {
         }
         self.tally.add(&self.schema, &record, non_finite);
         self.tally.add_losses(losses);
+        self.tally.add_conversions(&record.key, conversions);
         Ok(record)
     }
 

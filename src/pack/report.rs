@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::tally::Tally;
 use crate::BadFile;
 use crate::format::{Loss, Manifest};
 use crate::source::Notes;
@@ -26,6 +27,8 @@ pub struct PackReport {
     pub lossy: Vec<Loss>,
     /// How many entries of the source are not samples, for each reason.
     pub ignored: BTreeMap<&'static str, u64>,
+    /// How many images are not delivered simply as their files hold them, for each reason.
+    pub converted: BTreeMap<&'static str, u64>,
     /// What deserves a look.
     pub warnings: Vec<String>,
     /// The bad files that were left out on request.
@@ -33,7 +36,7 @@ pub struct PackReport {
 }
 
 impl PackReport {
-    pub(super) fn new(layout: String, manifest: Manifest, notes: Notes) -> Self {
+    pub(super) fn new(layout: String, manifest: Manifest, notes: Notes, tally: &Tally) -> Self {
         Self {
             layout,
             samples: manifest
@@ -46,6 +49,7 @@ impl PackReport {
             fingerprint: manifest.fingerprint,
             lossy: manifest.lossy,
             ignored: notes.ignored,
+            converted: tally.converted(),
             warnings: notes.warnings,
             left_out: notes.bad_files,
         }
@@ -61,6 +65,7 @@ impl PackReport {
             "fingerprint": self.fingerprint,
             "lossy": self.lossy,
             "ignored": self.ignored,
+            "converted": self.converted,
             "warnings": self.warnings,
             "left_out": Vec::from_iter(self.left_out.iter().map(BadFile::to_json)),
         })

@@ -87,6 +87,20 @@ impl Storage {
         self
     }
 
+    /// Keeps what decodes of a JPEG or PNG file that is cut short, as Pillow does with
+    /// `LOAD_TRUNCATED_IMAGES`. The report names those samples.
+    pub fn allow_truncated(mut self, allow: bool) -> Self {
+        self.images.files.allow_truncated = allow;
+        self
+    }
+
+    /// Turns images upright by their EXIF tag, as Pillow's `exif_transpose` does. A JPEG that is
+    /// turned is stored as lossless tiles, which take several times its room.
+    pub fn apply_exif(mut self, apply: bool) -> Self {
+        self.images.files.apply_exif = apply;
+        self
+    }
+
     /// Converts the floating-point arrays. A value that overflows is an error.
     pub fn cast(self, dtype: DType) -> Self {
         Self {

@@ -95,6 +95,7 @@ impl Survey {
 
         let mut first = None;
         for (name, content, path) in contents {
+            draft.compare_name(&path, &content);
             match draft.add(&self.storage, name, content) {
                 Ok(()) => drop(first.get_or_insert(path)),
                 Err(cause) => bad_files.push(BadFile { path, cause }),

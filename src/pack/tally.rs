@@ -1,8 +1,12 @@
-//! What stands out among the samples that were packed: stray shapes, absences, non-finite values.
+//! What stands out among the samples that were packed: stray shapes, absences, non-finite values,
+//! converted images.
+
+use std::collections::BTreeMap;
 
 use bstr::BString;
 use indexmap::IndexMap;
 
+use crate::codec::file::Conversion;
 use crate::format::{FieldKind, Loss, Magnification, Record, Schema};
 use crate::source::Examples;
 
@@ -13,6 +17,7 @@ pub(super) struct Tally {
     samples: u64,
     fields: IndexMap<String, FieldTally>,
     pub lossy: Vec<Loss>,
+    conversions: BTreeMap<Conversion, Examples>,
 }
 
 #[derive(Default)]
@@ -75,8 +80,22 @@ impl Tally {
         }
     }
 
+    pub fn add_conversions(&mut self, key: &BString, conversions: Vec<Conversion>) {
+        for conversion in conversions {
+            self.conversions.entry(conversion).or_default().add(key);
+        }
+    }
+
+    /// How many images there were of each kind.
+    pub fn converted(&self) -> BTreeMap<&'static str, u64> {
+        let counts = self.conversions.iter();
+        BTreeMap::from_iter(counts.map(|(kind, examples)| (kind.name(), examples.count)))
+    }
+
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let named = self.conversions.iter();
+        let mut warnings =
+            Vec::from_iter(named.filter_map(|(kind, examples)| examples.warning(kind.warning()?)));
         for (name, tally) in &self.fields {
             if tally.present < self.samples {
                 warnings.push(format!(

@@ -126,6 +126,7 @@ impl Writer {
             "written from memory".into(),
             manifest,
             notes,
+            &self.registry.tally,
         ))
     }
 

@@ -1,8 +1,21 @@
 //! Image files to the pixels that Pillow reads from them.
 
+mod bmp;
+mod claim;
+mod conversion;
+#[cfg(fuzzing)]
+pub(crate) mod fuzz;
+mod gif;
+mod jpeg;
+mod orientation;
 mod pixels;
+mod png;
 mod reading;
+mod stream;
+mod tiff;
 
+pub(crate) use conversion::Conversion;
+pub(super) use jpeg::{Jpeg, read_jpeg};
 pub(crate) use pixels::Pixels;
-pub(crate) use reading::has_signature;
 pub(super) use reading::read_file;
+pub(crate) use reading::{FileOptions, has_signature, is_misnamed};

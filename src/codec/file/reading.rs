@@ -1,81 +1,117 @@
 //! Tells an image file's format by its content, and decodes it.
 
-use std::io::Cursor;
+use std::path::Path;
 
-use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use ::image::codecs::pnm::PnmDecoder;
+use ::image::codecs::webp::WebPDecoder;
+use ::image::{ImageDecoder, ImageFormat};
 
-use super::Pixels;
+use super::claim::checked_size;
+use super::orientation::Turn;
+use super::stream::{CUT_SHORT, Stream};
+use super::{Conversion, Pixels, bmp, gif, png, tiff};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
-use crate::kernel::Size;
 
-/// Decodes an image file of any format but JPEG.
-pub(in crate::codec) fn read_file(bytes: &[u8]) -> Result<Pixels, Cause> {
-    let image = decode_file(bytes)?;
-    let size = Size {
-        width: image.width() as usize,
-        height: image.height() as usize,
-    };
-    let channels = usize::from(image.color().channel_count());
-    match usize::from(image.color().bytes_per_pixel()) / channels {
-        depth @ 1..=2 => Ok(Pixels::new(
-            Picture {
-                size,
-                channels,
-                depth,
-                indexed: false,
-            },
-            image.as_bytes(),
-        )),
-        _ => Err("its samples are floating-point numbers; save it as an array instead".into()),
-    }
+pub(super) const SALVAGE_HINT: &str =
+    "--allow-truncated (allow_truncated=True in Python) keeps what decodes";
+
+/// How image files are read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FileOptions {
+    pub allow_truncated: bool,
+    pub apply_exif: bool,
+}
+
+fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
+    let is_big_tiff = bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+");
+    let guess = || ::image::guess_format(bytes).ok();
+    is_big_tiff.then_some(ImageFormat::Tiff).or_else(guess)
 }
 
 /// Whether bytes that may be anything start as a JPEG, PNG, GIF, TIFF or WebP file does.
 pub(crate) fn has_signature(bytes: &[u8]) -> bool {
     use ImageFormat::{Gif, Jpeg, Png, Tiff, WebP};
-    matches!(
-        ::image::guess_format(bytes),
-        Ok(Jpeg | Png | Gif | Tiff | WebP)
-    )
+    matches!(format_of(bytes), Some(Jpeg | Png | Gif | Tiff | WebP))
 }
 
-fn decode_file(bytes: &[u8]) -> Result<DynamicImage, Cause> {
-    let is_big_tiff = bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+");
-    let format = if is_big_tiff {
-        Ok(ImageFormat::Tiff)
-    } else {
-        ::image::guess_format(bytes)
-    };
-    let format = format.map_err(|_| match bytes.trim_ascii_start() {
+/// Whether a file's extension is that of another image format than its content's.
+pub(crate) fn is_misnamed(path: &Path, bytes: &[u8]) -> bool {
+    let named = path.extension().and_then(ImageFormat::from_extension);
+    named.is_some_and(|named| format_of(bytes) != Some(named))
+}
+
+/// Decodes an image file of any format but JPEG.
+pub(in crate::codec) fn read_file(
+    bytes: &[u8],
+    options: FileOptions,
+    found: &mut Vec<Conversion>,
+) -> Result<Pixels, Cause> {
+    match format_of(bytes) {
+        Some(ImageFormat::Png) => png::read(bytes, options, found),
+        Some(ImageFormat::Gif) => gif::read(bytes, found),
+        Some(ImageFormat::Bmp) => bmp::read(bytes),
+        Some(ImageFormat::Tiff) => tiff::read(bytes, found),
+        Some(ImageFormat::WebP) => read_webp(bytes, options, found),
+        Some(ImageFormat::Pnm) => read_pnm(bytes),
+        _ => Err(what_else(bytes).into()),
+    }
+}
+
+fn what_else(bytes: &[u8]) -> &'static str {
+    if let Some(b"ftypavif" | b"ftypheic" | b"ftypheix" | b"ftypmif1") = bytes.get(4..12) {
+        return "it is an AVIF or HEIC image, which is not read; convert it to PNG or JPEG";
+    }
+    if bytes.starts_with(b"version https://git-lfs") {
+        return "it is a Git LFS pointer, not an image; fetch the image with git lfs pull";
+    }
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    match text.trim_ascii_start() {
         [] => "it is empty",
         [b'<', ..] => "it is an HTML or XML page, not an image",
         _ => "it is not a JPEG, PNG, BMP, GIF, TIFF, WebP or PNM image",
-    })?;
-    let unreadable = |cause| format!("the {format:?} image does not decode: {cause}");
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    let mut limits = ::image::Limits::default();
-    limits.max_alloc = Some(8 * Size::MAX_AREA as u64);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(unreadable)?;
-    let (width, height) = decoder.dimensions();
-    let size = Size {
-        width: width as usize,
-        height: height as usize,
-    };
-    if !size.is_allowed() {
-        return Err(format!(
-            "it is {size}, and an image must have between 1 and 2^28 pixels"
-        ));
     }
-    // Pillow turns a TIFF by its orientation tag on loading, and no other format.
-    let orientation = (format == ImageFormat::Tiff)
-        .then(|| decoder.orientation())
-        .transpose()
-        .map_err(unreadable)?;
-    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    orientation
-        .into_iter()
-        .for_each(|orientation| image.apply_orientation(orientation));
-    Ok(image)
+}
+
+fn read_webp(
+    bytes: &[u8],
+    options: FileOptions,
+    found: &mut Vec<Conversion>,
+) -> Result<Pixels, Cause> {
+    let stream = Stream::new(bytes, "WebP");
+    // The lossy decoder reads on past the end of its data, so the container's length decides.
+    let stated = bytes.get(4..).and_then(<[u8]>::first_chunk);
+    if stated.is_none_or(|len| u32::from_le_bytes(*len) as usize + 8 > bytes.len()) {
+        return Err(stream.cause(CUT_SHORT));
+    }
+    let mut decoder = WebPDecoder::new(stream.reader()).map_err(|error| stream.cause(error))?;
+    found.extend(decoder.has_animation().then_some(Conversion::FirstFrame));
+    let exif = decoder.exif_metadata().ok().flatten();
+    let xmp = decoder.xmp_metadata().ok().flatten();
+    let turn = Turn::of_metadata(exif.as_deref(), xmp.as_deref());
+    let pixels = decoded(&stream, decoder, usize::MAX)?;
+    Ok(pixels.turned(turn.and_then(|turn| turn.if_asked(options, found))))
+}
+
+fn read_pnm(bytes: &[u8]) -> Result<Pixels, Cause> {
+    let stream = Stream::new(bytes, "PNM");
+    let decoder = PnmDecoder::new(stream.reader()).map_err(|error| stream.cause(error))?;
+    decoded(&stream, decoder, 8 * bytes.len())
+}
+
+/// Runs a decoder of 8-bit or 16-bit samples, for a file that can hold `possible` pixels.
+pub(super) fn decoded(
+    stream: &Stream,
+    decoder: impl ImageDecoder,
+    possible: usize,
+) -> Result<Pixels, Cause> {
+    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+    let size = checked_size(width, height, possible)?;
+    let channels = usize::from(colour.channel_count());
+    let depth = usize::from(colour.bytes_per_pixel()) / channels;
+    let mut samples = vec![0; size.area() * channels * depth];
+    decoder
+        .read_image(&mut samples)
+        .map_err(|error| stream.cause(error))?;
+    Ok(Pixels::new(Picture::new(size, channels, depth), &samples))
 }

@@ -15,6 +15,8 @@ enum { TASK_HEADER, TASK_CHECK, TASK_REGION };
 
 typedef struct {
   uint32_t task;
+  /* Goes on where image data is missing, as libjpeg does by itself. */
+  uint32_t tolerant;
   uint32_t left, top, width, height;
   /* The size that the image must have (TASK_REGION), or else that it was found to have. */
   uint32_t image_width, image_height, components;
@@ -50,12 +52,14 @@ static void on_error(j_common_ptr info) {
 
 /* Warnings that mean lost pixels are errors. The rest, such as stray bytes, change nothing. */
 static void on_message(j_common_ptr info, int level) {
-  if (level >= 0) return;
+  if (level >= 0 || ((session *)info)->request->tolerant) return;
   switch (info->err->msg_code) {
   case JWRN_JPEG_EOF:
     ((session *)info)->reached_end = 1;
     break;
   case JWRN_HIT_MARKER:
+    refuse_truncated((session *)info);
+    break;
   case JWRN_HUFF_BAD_CODE:
   case JWRN_ARITH_BAD_CODE:
   case JWRN_MUST_RESYNC:

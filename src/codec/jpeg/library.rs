@@ -18,9 +18,17 @@ enum Task {
     Region,
 }
 
+/// What becomes of a file whose image data is cut short or does not parse.
+#[repr(u32)]
+enum Damage {
+    Refused,
+    Tolerated,
+}
+
 #[repr(C)]
 struct Request {
     task: Task,
+    damage: Damage,
     region: [u32; 4],
     image_width: u32,
     image_height: u32,
@@ -67,6 +75,7 @@ impl Request {
     fn checking() -> Self {
         Self {
             task: Task::Check,
+            damage: Damage::Refused,
             region: [0; 4],
             image_width: 0,
             image_height: 0,
@@ -104,7 +113,19 @@ pub(super) fn is_plain(bytes: &[u8]) -> bool {
 
 /// Parses all of a file's image data, and returns its size and its number of components.
 pub(super) fn check(bytes: &[u8]) -> Result<(Size, usize), Cause> {
-    let mut request = Request::checking();
+    measure(bytes, Damage::Refused)
+}
+
+/// Like [`check`], for a file that may lack some of its image data.
+pub(in crate::codec) fn check_damaged(bytes: &[u8]) -> Result<(Size, usize), Cause> {
+    measure(bytes, Damage::Tolerated)
+}
+
+fn measure(bytes: &[u8], damage: Damage) -> Result<(Size, usize), Cause> {
+    let mut request = Request {
+        damage,
+        ..Request::checking()
+    };
     request.run(bytes)?;
     let size = Size {
         width: request.image_width as usize,
@@ -120,6 +141,25 @@ pub(super) fn decode(
     components: usize,
     region: Region,
 ) -> Result<Planes, Cause> {
+    read(bytes, size, components, region, Damage::Refused)
+}
+
+/// Decodes the whole of a damaged file. A block that has no data is grey.
+pub(in crate::codec) fn salvage(
+    bytes: &[u8],
+    size: Size,
+    components: usize,
+) -> Result<Planes, Cause> {
+    read(bytes, size, components, size.whole(), Damage::Tolerated)
+}
+
+fn read(
+    bytes: &[u8],
+    size: Size,
+    components: usize,
+    region: Region,
+    damage: Damage,
+) -> Result<Planes, Cause> {
     assert!(
         size.is_allowed() && region.columns().end <= size.width && region.rows().end <= size.height
     );
@@ -131,6 +171,7 @@ pub(super) fn decode(
     };
     Request {
         task: Task::Region,
+        damage,
         region: [
             region.left,
             region.top,

@@ -25,6 +25,11 @@ pub(in crate::codec) struct Checked {
 impl Checked {
     /// Parses all of a file's image data.
     pub fn new(file: Vec<u8>) -> Result<Self, Cause> {
+        Self::or_file(file).map_err(|(cause, _)| cause)
+    }
+
+    /// Like [`Self::new`], and hands back a file that it refuses.
+    pub fn or_file(file: Vec<u8>) -> Result<Self, (Cause, Vec<u8>)> {
         let ours = Header::parse(&file)
             .filter(|_| library::is_plain(&file))
             .and_then(|header| {
@@ -36,15 +41,13 @@ impl Checked {
             });
         let (size, channels, indexed) = match ours {
             Some(found) => found,
-            None => library::check(&file).map(|(size, channels)| (size, channels, None))?,
+            None => match library::check(&file) {
+                Ok((size, channels)) => (size, channels, None),
+                Err(cause) => return Err((cause, file)),
+            },
         };
         Ok(Self {
-            picture: Picture {
-                size,
-                channels,
-                depth: 1,
-                indexed: false,
-            },
+            picture: Picture::new(size, channels, 1),
             file,
             indexed,
         })

@@ -23,6 +23,12 @@ pub struct StorageOptions {
     /// LOSSY: encode images as JPEG at this quality, 1 to 100, unless they have alpha or 16 bits
     #[arg(long, value_name = "[FIELD=]Q", value_parser = maybe_named::<u8>)]
     jpeg_quality: Vec<(Option<String>, u8)>,
+    /// Keep what decodes of a JPEG or PNG file that is cut short
+    #[arg(long)]
+    allow_truncated: bool,
+    /// Turn images upright by their EXIF tag; a turned JPEG is stored as lossless tiles
+    #[arg(long)]
+    apply_exif: bool,
     /// Convert floating-point arrays: f16, bf16, f32 or f64
     #[arg(long, value_name = "DTYPE")]
     cast: Option<DType>,
@@ -53,6 +59,8 @@ impl StorageOptions {
     pub fn build(&self) -> Storage {
         let mut storage = Storage::new()
             .overwrite(self.overwrite)
+            .allow_truncated(self.allow_truncated)
+            .apply_exif(self.apply_exif)
             .pool_only(self.pool_only);
         storage = self
             .shard_size

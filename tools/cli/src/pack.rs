@@ -77,6 +77,9 @@ impl Arguments {
 
     fn print(&self, report: &PackReport, terminal: &mut Terminal) {
         print_source(&report.layout, &report.ignored, &report.warnings, terminal);
+        for (reason, count) in &report.converted {
+            terminal.line(format_args!("images: {} {reason}", HumanCount(*count)));
+        }
         for loss in &report.lossy {
             terminal.line(format_args!("LOSSY: {loss}"));
         }

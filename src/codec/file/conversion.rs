@@ -1,0 +1,46 @@
+//! [`Conversion`]: the ways in which a delivered image is not simply its file.
+
+/// Something about an image that the summary of a pack counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Conversion {
+    SixteenBits,
+    Alpha,
+    Cmyk,
+    FirstFrame,
+    Misnamed,
+    IndicesDropped,
+    Turned,
+    NotTurned,
+    Truncated,
+}
+
+impl Conversion {
+    /// Its key in a report.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SixteenBits => "16-bit, scaled to 8 bits on loading",
+            Self::Alpha => "with alpha, which RGB leaves out",
+            Self::Cmyk => "CMYK, converted to RGB",
+            Self::FirstFrame => "of several frames, read as the first",
+            Self::Misnamed => "in another format than the extension says",
+            Self::IndicesDropped => "stripped of palette indices by a lossy option",
+            Self::Turned => "turned by the orientation tag",
+            Self::NotTurned => "with an orientation tag that was not applied",
+            Self::Truncated => "cut short, kept as far as they decode",
+        }
+    }
+
+    /// What follows the count in a warning, if the samples deserve to be named.
+    pub fn warning(self) -> Option<&'static str> {
+        match self {
+            Self::NotTurned => Some(
+                "image(s) are upright only by their EXIF tag, and keep their pixels as stored; \
+                 --apply-exif (apply_exif=True in Python) turns them",
+            ),
+            Self::Truncated => {
+                Some("image(s) are cut short or damaged, and were kept as far as they decode")
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The entry point for fuzzing what we parse of image files.
+
+use super::{FileOptions, orientation, read_file};
+
+/// Decodes bytes as an image file, and looks in them for a JPEG's tags.
+pub fn image_file(input: &[u8]) {
+    orientation::JpegTags::read(input);
+    // A sound WebP of a few bytes can fill the fuzzer's memory, and none of its parser is ours.
+    if !input.starts_with(b"RIFF") {
+        let options = FileOptions {
+            allow_truncated: input.len() % 2 == 0,
+            apply_exif: true,
+        };
+        let _ = read_file(input, options, &mut Vec::new());
+    }
+}
