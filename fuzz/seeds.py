@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import shardlens as sl
+from array_seeds import arrays, idx, pickle
 from PIL import Image
 
 
@@ -74,6 +75,9 @@ def main() -> None:
         jpeg,
         image_file,
         pattern,
+        idx,
+        pickle,
+        arrays,
     ):
         folder = Path(__file__).parent / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)

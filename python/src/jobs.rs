@@ -43,6 +43,9 @@ pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
         pack.pattern(pattern)
     })?;
     pack = options.apply_each(pack, "optional", |pack, field: String| pack.optional(field))?;
+    pack = options.apply(pack, "name", |pack, name: String| pack.name(name))?;
+    pack = options.apply(pack, "subset", |pack, subset: String| pack.subset(subset))?;
+    pack = options.apply(pack, "upright", Pack::upright)?;
     if let Some(path) = options.get("labels")? {
         pack = pack.labels(labels(path, &options)?);
     }

@@ -55,6 +55,25 @@ impl Pack {
         self
     }
 
+    /// Says which set has MNIST's file names, to name its classes: `mnist`, `fashion-mnist` or
+    /// `kmnist`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.reading.name = Some(name.into());
+        self
+    }
+
+    /// Packs only one of EMNIST's six sets.
+    pub fn subset(mut self, subset: impl Into<String>) -> Self {
+        self.reading.subset = Some(subset.into());
+        self
+    }
+
+    /// Turns EMNIST's images, which are published transposed.
+    pub fn upright(mut self, upright: bool) -> Self {
+        self.reading.upright = upright;
+        self
+    }
+
     /// Joins the columns of a table.
     pub fn labels(self, labels: Labels) -> Self {
         Self {

@@ -50,6 +50,12 @@ pub(crate) struct Reading {
     pub patterns: Vec<String>,
     /// The fields whose files a sample may lack.
     pub optional: Vec<String>,
+    /// Which of the sets with MNIST's file names this is.
+    pub name: Option<String>,
+    /// The one of EMNIST's sets to pack.
+    pub subset: Option<String>,
+    /// Whether EMNIST's images are turned.
+    pub upright: bool,
 }
 
 /// What a [`Recogniser`] works with.

@@ -3,6 +3,7 @@
 
 mod archive;
 mod arrays;
+mod classics;
 mod content;
 mod expansion;
 mod interface;
@@ -30,11 +31,18 @@ pub use labels::Labels;
 pub(crate) use notes::{Examples, Notes};
 pub(crate) use sample::SourceSample;
 pub(crate) use sources::Sources;
+#[cfg(fuzzing)]
+pub use {
+    arrays::fuzz::arrays as fuzz_arrays,
+    classics::fuzz::{idx as fuzz_idx, pickle as fuzz_pickle},
+};
 
 /// Asked in this order. What none of them takes is read by its paths.
 const RECOGNISERS: &[interface::Recogniser] = &[
     // Published sets, by their file names.
-
+    classics::mnist,
+    classics::cifar,
+    classics::pairs,
     // Containers of samples.
 
     // Lists of paths.

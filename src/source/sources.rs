@@ -54,6 +54,9 @@ impl Sources {
                 .transpose()
         };
         let is_given = given()?.is_some();
+        if is_given {
+            super::classics::refuse_options(reading)?;
+        }
         let spool = Arc::new(Spool::new(&if output.is_dir() {
             output.into()
         } else {

@@ -8,7 +8,7 @@ use crate::kernel::DType;
 const MAX_AXES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ByteOrder {
+pub(in crate::source) enum ByteOrder {
     Little,
     Big,
 }

@@ -4,16 +4,25 @@
 
 mod archive;
 mod file;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod hdf5;
 mod layout;
 mod lzf;
+mod ndarray;
 mod npy;
 mod npz;
 mod pickle;
 mod safetensors;
+mod stack;
 mod torch;
 
 use std::fs::File;
+
+pub(super) use layout::ByteOrder;
+pub(super) use ndarray::ndarray;
+pub(super) use pickle::{Id, Object, Pickle};
+pub(super) use stack::Stack;
 
 use crate::codec::{Array, Cause};
 use crate::format::Entry;

@@ -7,9 +7,10 @@ use bstr::ByteSlice;
 
 use super::file::{check_total, require_bytes, unreadable};
 use super::layout::{self, ByteOrder};
-use super::{ArrayFile, Member};
+use super::{ArrayFile, Member, Stack};
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
+use crate::source::span::Span;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 16;
@@ -45,6 +46,23 @@ pub(super) fn read_member(reader: &mut dyn Read, len: u64) -> Result<Member, Cau
         Kind::Bytes(len) => input.take("data", len).map(Member::Bytes),
         Kind::Text(len) => text(&input.take("data", len.saturating_mul(4))?, order),
     }
+}
+
+/// The array of numbers in an `.npy`, left where it lies, and whether it is in Fortran order.
+pub(super) fn locate(span: &Span) -> Result<(Stack, bool), Cause> {
+    let mut input = Input {
+        reader: span.clone(),
+        left: span.len(),
+    };
+    let header = input.header()?;
+    let (Kind::Number(dtype), order) = Kind::parse(&header.descr)? else {
+        return Err("it holds strings: save an array of numbers".into());
+    };
+    let data = span.part(span.len() - input.left, input.left)?;
+    Ok((
+        Stack::new(&data, dtype, header.shape, order)?,
+        header.is_fortran,
+    ))
 }
 
 fn text(bytes: &[u8], order: ByteOrder) -> Result<Member, Cause> {

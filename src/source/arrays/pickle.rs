@@ -1,26 +1,28 @@
 //! Python's pickles, protocols 2 to 5, parsed as data. A call is recorded, and never made.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-/// An array takes about a hundred instructions. This bounds the memory that parsing takes.
+/// An array takes about a hundred instructions, and CIFAR-100 about 200,000.
+/// This bounds the memory that parsing takes.
 const MAX_INSTRUCTIONS: usize = 1 << 20;
 
 /// Names an object. Objects are shared by id, so no input can nest or multiply them in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Id(usize);
+pub(in crate::source) struct Id(usize);
 
-pub(super) enum Object<'a> {
+pub(in crate::source) enum Object<'a> {
     /// Booleans too.
     Integer(i64),
-    /// UTF-8.
+    /// UTF-8, or any bytes in a string of Python 2.
     Text(&'a [u8]),
     Bytes(&'a [u8]),
     Tuple(Vec<Id>),
-    /// The items of lists, sets and dictionaries are dropped.
-    List,
-    Dict,
+    List(Vec<Id>),
+    /// Keys and values, in turn.
+    Dict(Vec<Id>),
     /// A class or function's name, without its module.
     Global(&'a [u8]),
     Call {
@@ -34,7 +36,7 @@ pub(super) enum Object<'a> {
     Other,
 }
 
-pub(super) struct Pickle<'a> {
+pub(in crate::source) struct Pickle<'a> {
     objects: Vec<Object<'a>>,
     pub root: Id,
 }
@@ -80,6 +82,47 @@ impl<'a> Pickle<'a> {
             Object::Text(text) => str::from_utf8(text).ok(),
             _ => None,
         }
+    }
+
+    /// Protocol 2 has no bytes: Python 2 wrote a string, and Python 3 writes a call on Latin-1 text.
+    pub fn bytes(&self, id: Id) -> Option<Cow<'a, [u8]>> {
+        match (self.get(id), self.call(id)) {
+            (&(Object::Bytes(bytes) | Object::Text(bytes)), _) => Some(bytes.into()),
+            (_, Some(("bytes", []))) => Some(Cow::default()),
+            (_, Some(("encode", &[text, encoding]))) if self.text(encoding)? == "latin1" => {
+                let characters = self.text(text)?.chars();
+                characters
+                    .map(|character| u8::try_from(character).ok())
+                    .collect()
+            }
+            _ => None,
+        }
+    }
+
+    /// The items of a list or a tuple.
+    pub fn items(&self, id: Id) -> Option<&[Id]> {
+        match self.get(id) {
+            Object::List(items) | Object::Tuple(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// What the root, a dictionary, has under a key that is text or bytes.
+    pub fn value(&self, key: &str) -> Option<Id> {
+        let Object::Dict(items) = self.get(self.root) else {
+            return None;
+        };
+        // One long key may be referred to many times, so keys are compared without decoding them.
+        let is_key = |id| {
+            let spelled = self
+                .call(id)
+                .and_then(|(_, arguments)| arguments.first().copied());
+            matches!(self.get(spelled.unwrap_or(id)), Object::Text(bytes) | Object::Bytes(bytes) if *bytes == key.as_bytes())
+        };
+        let mut pairs = items.as_chunks().0.iter();
+        pairs
+            .rfind(|&&[own, _]| is_key(own))
+            .map(|&[_, value]| value)
     }
 
     pub fn tuple(&self, id: Id) -> Option<&[Id]> {
@@ -129,12 +172,23 @@ impl<'a> Parser<'a> {
     /// Follows one instruction. The names in the comments are those of `pickletools`.
     fn step(&mut self, code: u8) -> Option<()> {
         match code {
-            0x80 => _ = self.take(1)?,                           // PROTO
-            0x95 => _ = self.take(8)?,                           // FRAME
-            b'(' => self.marks.push(self.stack.len()),           // MARK
-            b'0' | b'a' => _ = self.pop(1)?,                     // POP, APPEND
-            b's' => _ = self.pop(2)?,                            // SETITEM
-            b'1' | b'e' | b'u' | 0x90 => _ = self.pop_marked()?, // POP_MARK, or many items
+            0x80 => _ = self.take(1)?,                 // PROTO
+            0x95 => _ = self.take(8)?,                 // FRAME
+            b'(' => self.marks.push(self.stack.len()), // MARK
+            b'0' => _ = self.pop(1)?,                  // POP
+            b'1' => _ = self.pop_marked()?,            // POP_MARK
+            b'a' | b's' | b'e' | b'u' | 0x90 => {
+                let added = match code {
+                    b'a' => self.pop(1)?,    // APPEND
+                    b's' => self.pop(2)?,    // SETITEM
+                    _ => self.pop_marked()?, // APPENDS, SETITEMS, ADDITEMS
+                };
+                if let Object::List(items) | Object::Dict(items) =
+                    &mut self.objects[self.stack.last()?.0]
+                {
+                    items.extend(added);
+                }
+            }
             b'q' | b'r' | 0x94 => {
                 let key = match code {
                     b'q' => self.unsigned(1)?, // BINPUT
@@ -183,8 +237,8 @@ impl<'a> Parser<'a> {
             b')' => Object::Tuple(Vec::new()),             // EMPTY_TUPLE
             0x85..=0x87 => Object::Tuple(self.pop(usize::from(code - 0x84))?), // TUPLE1 to 3
             b't' => Object::Tuple(self.pop_marked()?),     // TUPLE
-            b']' => Object::List,                          // EMPTY_LIST
-            b'}' => Object::Dict,                          // EMPTY_DICT
+            b']' => Object::List(Vec::new()),              // EMPTY_LIST
+            b'}' => Object::Dict(Vec::new()),              // EMPTY_DICT
             b'Q' => Object::Persistent(self.stack.pop()?), // BINPERSID
             // GLOBAL
             b'c' => self.line().and(self.line()).map(Object::Global)?,

@@ -1,14 +1,13 @@
 //! What `torch.save` writes: a zip archive of a pickle and the storages that it refers to.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 
 use super::archive::Archive;
 use super::file::{in_member, unreadable};
 use super::layout::{self, ByteOrder, View};
-use super::npy::Kind;
-use super::pickle::{Id, Object, Pickle};
+use super::ndarray::ndarray;
+use super::pickle::{Object, Pickle};
 use super::{ArrayFile, Member};
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
@@ -35,7 +34,7 @@ pub(super) fn read(mut file: File, len: u64) -> Result<ArrayFile, Cause> {
     let bytes = records.get("data.pkl")?;
     let pickle = Pickle::parse(&bytes)
         .ok_or_else(|| format!("its pickle is damaged or is not of one tensor: {REMEDY}"))?;
-    let array = match (tensor(&pickle), ndarray(&pickle)) {
+    let array = match (tensor(&pickle), ndarray(&pickle, pickle.root)) {
         (Some(tensor), _) => tensor.load(&mut records)?,
         (_, Some(ndarray)) => ndarray.load()?,
         _ => return Err(refusal(&pickle)),
@@ -45,8 +44,8 @@ pub(super) fn read(mut file: File, len: u64) -> Result<ArrayFile, Cause> {
 
 fn refusal(pickle: &Pickle) -> Cause {
     let held = match (pickle.get(pickle.root), pickle.call(pickle.root)) {
-        (Object::Dict, _) | (_, Some(("OrderedDict", _))) => "a dict".into(),
-        (Object::List | Object::Tuple(_), _) => "a sequence".into(),
+        (Object::Dict(_), _) | (_, Some(("OrderedDict", _))) => "a dict".into(),
+        (Object::List(_) | Object::Tuple(_), _) => "a sequence".into(),
         (_, Some((name, _))) => format!("an object made by {name:?}"),
         _ => "a Python object".into(),
     };
@@ -146,66 +145,5 @@ impl Tensor<'_> {
             "uint64" => Ok(DType::U64),
             other => Err(format!("its dtype {other:?} is not supported")),
         }
-    }
-}
-
-/// A NumPy array, which lies wholly inside the pickle.
-struct NdArray<'a> {
-    descr: String,
-    shape: Vec<usize>,
-    is_fortran: bool,
-    /// An array of objects has a list in their place.
-    bytes: Option<Cow<'a, [u8]>>,
-}
-
-fn ndarray<'a>(pickle: &Pickle<'a>) -> Option<NdArray<'a>> {
-    let root = pickle.root;
-    let (shape, dtype, is_fortran, data) = match (pickle.call(root)?, pickle.state(root)) {
-        (("_reconstruct", _), Some(&[_, shape, dtype, is_fortran, data])) => {
-            (shape, dtype, pickle.size(is_fortran)? == 1, data)
-        }
-        (("_frombuffer", &[data, dtype, shape, order]), _) => {
-            (shape, dtype, pickle.text(order)? == "F", data)
-        }
-        _ => return None,
-    };
-    let (("dtype", &[code, ..]), &[_, order, ..]) = (pickle.call(dtype)?, pickle.state(dtype)?)
-    else {
-        return None;
-    };
-    Some(NdArray {
-        descr: [pickle.text(order)?, pickle.text(code)?].concat(),
-        shape: pickle.sizes(shape)?,
-        is_fortran,
-        bytes: bytes(pickle, data),
-    })
-}
-
-/// Protocol 2, torch's default, has no bytes: it spells them as a call on Latin-1 text.
-fn bytes<'a>(pickle: &Pickle<'a>, id: Id) -> Option<Cow<'a, [u8]>> {
-    match (pickle.get(id), pickle.call(id)) {
-        (&Object::Bytes(bytes), _) => Some(bytes.into()),
-        (_, Some(("bytes", []))) => Some(Cow::default()),
-        (_, Some(("encode", &[text, encoding]))) if pickle.text(encoding)? == "latin1" => {
-            let characters = pickle.text(text)?.chars();
-            characters
-                .map(|character| u8::try_from(character).ok())
-                .collect()
-        }
-        _ => None,
-    }
-}
-
-impl NdArray<'_> {
-    fn load(self) -> Result<Array, Cause> {
-        let (Kind::Number(dtype), order) = Kind::parse(self.descr.as_bytes())? else {
-            return Err("it holds strings or records, not an array of numbers".into());
-        };
-        let bytes = self.bytes.ok_or("its pickle is damaged")?;
-        let mut array = layout::copy(dtype, &self.shape, &bytes)?;
-        if self.is_fortran {
-            array = layout::from_fortran(array)?;
-        }
-        Ok(layout::normalise(array, order))
     }
 }

@@ -23,6 +23,15 @@ pub struct Arguments {
     /// Allow samples to lack this field's file
     #[arg(long, value_name = "FIELD")]
     optional: Vec<String>,
+    /// Which set has MNIST's file names: mnist, fashion-mnist or kmnist [default: numbered classes]
+    #[arg(long)]
+    name: Option<String>,
+    /// One of EMNIST's sets: byclass, bymerge, balanced, letters, digits or mnist [default: all]
+    #[arg(long)]
+    subset: Option<String>,
+    /// Turn EMNIST's images, which are published transposed
+    #[arg(long)]
+    upright: bool,
     /// Show the schema, the counts and a few samples, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -71,6 +80,12 @@ impl Arguments {
             .skip_bad(self.skip_bad);
         pack = self.pattern.iter().fold(pack, Pack::pattern);
         pack = self.optional.iter().fold(pack, Pack::optional);
+        pack = self.name.iter().fold(pack, Pack::name);
+        pack = self
+            .subset
+            .iter()
+            .fold(pack, Pack::subset)
+            .upright(self.upright);
         pack = self.labels.build().into_iter().fold(pack, Pack::labels);
         self.threads.into_iter().fold(pack, Pack::threads)
     }
