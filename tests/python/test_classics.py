@@ -148,7 +148,7 @@ def test_one_set_of_emnist_has_named_classes_and_can_be_turned(
 ):
     out = tmp_path / "packed"
     assert not _native.command(
-        ["pack", emnist, str(out), "--subset", subset, "--upright"]
+        ["shardlens", "pack", emnist, str(out), "--subset", subset, "--upright"]
     )
     dataset, reference = sl.Dataset(out), datasets.EMNIST(tmp_path, subset)
     train = dataset.where(split="train")
