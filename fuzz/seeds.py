@@ -70,6 +70,15 @@ def image_file() -> Iterator[bytes]:
             yield file.getvalue()
 
 
+def table() -> Iterator[bytes]:
+    text = (
+        'path,mask,label,a,b,age\nx/1.jpg,1.png,cat|dog,1,0,"1,5"\n../2.npy,,NA,0,,7\n'
+    )
+    for delimiter, encoding in product(",;\t", ("utf-8-sig", "utf-16")):
+        yield ("Title\r\n\r\n" + text.replace(",", delimiter)).encode(encoding)
+    yield b'{"file_name": "1.jpg", "label": [1, 2], "a": true, "b": 0, "box": {}}\n' * 2
+
+
 def main() -> None:
     for target in (
         jpeg,
@@ -78,6 +87,7 @@ def main() -> None:
         idx,
         pickle,
         arrays,
+        table,
     ):
         folder = Path(__file__).parent / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)

@@ -54,6 +54,7 @@ mod unpack;
 pub mod fuzz {
     pub use crate::codec::file::fuzz::image_file;
     pub use crate::codec::jpeg::fuzz::jpeg;
+    pub use crate::source::fuzz_table as table;
     pub use crate::source::pattern_fuzz::pattern;
     pub use crate::source::{fuzz_arrays as arrays, fuzz_idx as idx, fuzz_pickle as pickle};
 }

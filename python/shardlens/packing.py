@@ -81,6 +81,7 @@ def pack(
     name: str | None = None,
     subset: str | None = None,
     upright: bool = False,
+    root: Path | None = None,
     labels: Path | None = None,
     on: str | None = None,
     rename: Mapping[str, str] | None = None,
@@ -96,8 +97,10 @@ def pack(
     The options are those of `shardlens pack`. Bad files raise `DataError`, which names
     them all, and nothing is published unless `skip_bad` is set.
     """
-    if labels is None and (on or rename or types or sets):
-        raise UsageError("on, rename, types and sets describe a table; pass labels too")
+    if labels is None and on:
+        raise UsageError("on describes a table; pass labels too")
+    if labels is None and (rename or types or sets):
+        labels = ""  # They describe the source, which is a list of paths.
     options = {
         "source": as_list(source),
         "out": out,
@@ -106,6 +109,7 @@ def pack(
         "name": name,
         "subset": subset,
         "upright": upright,
+        "root": root,
         "labels": labels,
         "on": on,
         "rename": pairs(rename),

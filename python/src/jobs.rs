@@ -46,6 +46,7 @@ pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
     pack = options.apply(pack, "name", |pack, name: String| pack.name(name))?;
     pack = options.apply(pack, "subset", |pack, subset: String| pack.subset(subset))?;
     pack = options.apply(pack, "upright", Pack::upright)?;
+    pack = options.apply(pack, "root", |pack, root: PathBuf| pack.root(root))?;
     if let Some(path) = options.get("labels")? {
         pack = pack.labels(labels(path, &options)?);
     }

@@ -27,10 +27,15 @@ pub struct Pack {
 }
 
 impl Pack {
-    /// Several folders are concatenated, with a `source` column.
+    /// Several folders are concatenated, with a `source` column. A name may have brace ranges, as
+    /// in `train-{000..146}.tar`.
     pub fn new(sources: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let reading = Reading {
-            roots: sources.into_iter().map(Into::into).collect(),
+            roots: sources
+                .into_iter()
+                .map(Into::into)
+                .flat_map(crate::source::expand_braces)
+                .collect(),
             ..Reading::default()
         };
         Self {
@@ -74,12 +79,20 @@ impl Pack {
         self
     }
 
-    /// Joins the columns of a table.
-    pub fn labels(self, labels: Labels) -> Self {
-        Self {
-            labels: Some(labels),
-            ..self
+    /// Joins the columns of a table, or with [`Labels::of_list`] says how to read those of a list.
+    pub fn labels(mut self, labels: Labels) -> Self {
+        if labels.is_of_list() {
+            self.reading.list = Some(labels);
+        } else {
+            (self.labels, self.reading.has_labels) = (Some(labels), true);
         }
+        self
+    }
+
+    /// The folder in which the paths of a list start. By default it is the list's own.
+    pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.reading.list_root = Some(folder.into());
+        self
     }
 
     /// How the samples are stored.
@@ -194,6 +207,15 @@ impl Pack {
             .reading
             .roots
             .iter()
+            .chain(&self.reading.list_root)
+            .map(PathBuf::as_path)
+            .chain(
+                self.reading
+                    .roots
+                    .iter()
+                    .filter(|root| root.is_file())
+                    .filter_map(|root| root.parent()),
+            )
             .find_map(|root| file.path.strip_prefix(root).ok());
         BadFile {
             path: relative.unwrap_or(&file.path).into(),

@@ -182,6 +182,7 @@ impl Listing {
         }
 
         self.archives.push((container, depth));
+        self.archive_folders.push(prefix.into());
         let members = tidy(items, &old.shown(file), notes);
         if let Err(cause) = self.add_members(&members, prefix, folders, notes)? {
             notes.refuse(old.shown(file), cause);

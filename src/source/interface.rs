@@ -56,6 +56,12 @@ pub(crate) struct Reading {
     pub subset: Option<String>,
     /// Whether EMNIST's images are turned.
     pub upright: bool,
+    /// How the columns of a list of paths are read.
+    pub list: Option<super::Labels>,
+    /// Where the paths of a list start, if not beside it.
+    pub list_root: Option<PathBuf>,
+    /// Whether a table is joined, so that one within a folder is no list of its samples.
+    pub has_labels: bool,
 }
 
 /// What a [`Recogniser`] works with.

@@ -185,7 +185,7 @@ impl Layout {
     }
 }
 
-fn is_split(folder: &[u8]) -> bool {
+pub(super) fn is_split(folder: &[u8]) -> bool {
     SPLITS
         .iter()
         .any(|split| folder.eq_ignore_ascii_case(split.as_bytes()))

@@ -29,6 +29,8 @@ pub(super) struct Listing {
     places: Vec<Option<Place>>,
     /// Where each archive's members lie, and how many archives it takes to reach them.
     pub archives: Vec<(Container, u8)>,
+    /// What the paths of each archive's members started with when they were listed.
+    pub archive_folders: Vec<BString>,
     pub spool: Arc<Spool>,
     /// Whether the user named a single file, which is then the only one listed.
     pub is_single_file: bool,
@@ -82,6 +84,7 @@ impl Listing {
             places,
             archives,
             spool,
+            archive_folders: Vec::new(),
             is_single_file: false,
         }
     }
@@ -91,6 +94,7 @@ impl Listing {
         let emptied = Self {
             folders: self.folders.clone(),
             archives: self.archives.clone(),
+            archive_folders: self.archive_folders.clone(),
             ..Self::empty(self.root.clone(), self.spool.clone())
         };
         std::mem::replace(self, emptied)

@@ -3,8 +3,10 @@
 
 mod archive;
 mod arrays;
+mod braces;
 mod classics;
 mod content;
+mod conventions;
 mod expansion;
 mod interface;
 mod labelled;
@@ -13,7 +15,9 @@ mod layout;
 mod listing;
 mod notes;
 mod opening;
+mod parquet;
 mod path_column;
+mod path_list;
 mod pattern;
 #[cfg(fuzzing)]
 pub(crate) mod pattern_fuzz;
@@ -21,13 +25,17 @@ mod sample;
 mod sources;
 mod span;
 mod tree;
+mod webdataset;
 
+pub(crate) use braces::expand_braces;
 pub use content::Content;
 pub(crate) use content::FileKind;
-pub(crate) use labels::unpacked;
 pub(crate) use interface::Reading;
 pub(crate) use labels::Joined;
 pub use labels::Labels;
+#[cfg(fuzzing)]
+pub use labels::table as fuzz_table;
+pub(crate) use labels::unpacked;
 pub(crate) use notes::{Examples, Notes};
 pub(crate) use sample::SourceSample;
 pub(crate) use sources::Sources;
@@ -44,6 +52,8 @@ const RECOGNISERS: &[interface::Recogniser] = &[
     classics::cifar,
     classics::pairs,
     // Containers of samples.
-
+    webdataset::recognise,
+    parquet::recognise,
     // Lists of paths.
+    path_list::recognise,
 ];

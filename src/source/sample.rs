@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::content::{Content, FileKind};
+use super::listing::Listing;
 use super::tree::Tree;
 use crate::BadFile;
 use crate::codec::Cause;
@@ -33,6 +34,27 @@ impl SourceSample {
             Err(cause) => self.bad_files.push(BadFile { path, cause }),
         }
         self
+    }
+
+    /// Adds a file as a field, or as several if it holds several arrays.
+    pub(super) fn with_file(
+        self,
+        field: &str,
+        kind: FileKind,
+        listing: &Listing,
+        file: usize,
+    ) -> Self {
+        let members = match kind.read(listing, file) {
+            Ok((members, _)) => members,
+            Err(cause) => return self.with(field, listing.shown(file), Err(cause)),
+        };
+        let count = members.len();
+        members.into_iter().fold(self, |sample, (member, content)| {
+            let name = member
+                .filter(|_| count > 1)
+                .map_or(field.into(), |member| format!("{field}_{member}"));
+            sample.with(&name, listing.shown(file), Ok(content))
+        })
     }
 
     pub(super) fn read(tree: &Tree, files: &[u32]) -> Self {

@@ -66,6 +66,7 @@ impl Sources {
         for root in &reading.roots {
             listings.push(Listing::new(root, output, spool.clone(), notes, observer)?);
         }
+        super::path_list::check_options(&listings, reading)?;
         let context = &mut Context {
             reading,
             notes,

@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::format::{ColumnKind, Entry};
 use crate::{Error, Result};
 
-const KEY_NAMES: [&str; 11] = [
+pub(super) const KEY_NAMES: [&str; 11] = [
     "key",
     "path",
     "file",

@@ -30,6 +30,15 @@ impl Labels {
         }
     }
 
+    /// The options for a list of paths that is itself the source of a [`Pack`](crate::Pack).
+    pub fn of_list() -> Self {
+        Self::new("")
+    }
+
+    pub(crate) fn is_of_list(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+
     /// Says how rows name samples, where the column names and the ids leave it open.
     ///
     /// - `"slide"`: the dataset's column of that name, and the table's `slide` or `slide_id`.

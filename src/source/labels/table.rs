@@ -20,7 +20,7 @@ const PREVIEW_ROWS: usize = 100;
 /// The later ones are the less likely to occur inside cells, so they win a tie.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 
-pub(super) struct Table {
+pub(in crate::source) struct Table {
     pub delimiter: u8,
     pub header_line: u32,
     pub names: IndexSet<String>,
@@ -36,14 +36,38 @@ pub(super) struct Table {
 impl Table {
     /// `names_samples` says whether a column name is one to join on, which marks the header.
     pub fn read(path: &Path, names_samples: &dyn Fn(&str) -> bool) -> Result<Self> {
-        let text = read_text(path)?;
-        let (delimiter, preview) = find_delimiter(&text)?;
-        let header = find_header(&preview, names_samples)?;
+        Self::parse(&decode(&read_bytes(path)?)?, 2, names_samples)
+    }
+
+    pub fn of_columns(
+        names: IndexSet<String>,
+        lines: Vec<u32>,
+        columns: Vec<StringRecord>,
+    ) -> Self {
+        Self {
+            headings: names.iter().cloned().collect(),
+            delimiter: b',',
+            header_line: 1,
+            names,
+            warnings: Vec::new(),
+            lines,
+            columns,
+        }
+    }
+
+    /// The header has at least `least` cells.
+    pub fn parse(text: &str, least: usize, names_samples: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let (delimiter, preview) = find_delimiter(text)?;
+        let is_narrow = preview.iter().all(|row| row.extent() < 2);
+        let header = match preview.first() {
+            Some(first) if is_narrow && least < 2 => first,
+            _ => find_header(&preview, names_samples)?,
+        };
         let header_names: Vec<_> = header.cells().map(normalise).collect();
 
         let mut columns = vec![StringRecord::new(); header_names.len()];
         let (mut lines, mut titles) = (Vec::new(), Examples::default());
-        for row in rows(&text, delimiter) {
+        for row in rows(text, delimiter) {
             let row = row?;
             if row.line < header.line {
                 titles.add(row.cells().find(|cell| !cell.is_empty()).unwrap_or(""));
@@ -107,19 +131,24 @@ pub(super) fn at_line(line: u32, cause: impl Display) -> Error {
     Error::Data(format!("line {line}: {cause}"))
 }
 
-/// The file's text, with every line ending as `\n`.
-fn read_text(path: &Path) -> Result<String> {
+/// Enough of a file to tell whether it is too long.
+pub(in crate::source) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(Error::io("read the label table", path))?;
+    Ok(bytes)
+}
+
+/// A file's text, with every line ending as `\n`.
+pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::Data(format!(
             "a label table may have {} MiB at most; remove the columns that are not needed",
             MAX_BYTES >> 20
         )));
     }
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let is_invalid = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
     match text.lines().position(|line| line.contains(is_invalid)) {

@@ -21,7 +21,7 @@ const CATEGORY_NAMES: [&str; 6] = ["label", "group", "split", "source", "mag", "
 const MISSING_WORDS: [&str; 6] = ["NA", "N/A", "NaN", "null", "#N/A", "<NA>"];
 
 /// A new column.
-pub(super) struct Values {
+pub(in crate::source) struct Values {
     pub name: String,
     pub kind: ColumnKind,
     /// The names that it has even where no sample does.

@@ -103,24 +103,26 @@ pub struct LabelOptions {
     #[arg(long, requires = "labels")]
     on: Option<String>,
     /// Rename a column of the table
-    #[arg(long, requires = "labels", value_name = "OLD=NEW", value_parser = named::<String>)]
+    #[arg(long, value_name = "OLD=NEW", value_parser = named::<String>)]
     rename: Vec<(String, String)>,
     /// State a column's type: category, set, integer or float
-    #[arg(long = "type", requires = "labels", value_name = "COLUMN=TYPE", value_parser = named::<ColumnKind>)]
+    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = named::<ColumnKind>)]
     types: Vec<(String, ColumnKind)>,
     /// Make one multi-label column of several 0/1 columns
-    #[arg(long, requires = "labels", value_name = "NAME=A,B,C", value_parser = named_list::<String>)]
+    #[arg(long, value_name = "NAME=A,B,C", value_parser = named_list::<String>)]
     set: Vec<(String, Vec<String>)>,
 }
 
 impl LabelOptions {
     pub fn build(&self) -> Option<Labels> {
-        let mut labels = self
-            .on
-            .iter()
-            .fold(Labels::new(self.labels.clone()?), |labels, on| {
-                labels.on(on)
-            });
+        let is_described =
+            !(self.rename.is_empty() && self.types.is_empty() && self.set.is_empty());
+        let table = self
+            .labels
+            .clone()
+            .map(Labels::new)
+            .or_else(|| is_described.then(Labels::of_list))?;
+        let mut labels = self.on.iter().fold(table, |labels, on| labels.on(on));
         labels = self
             .rename
             .iter()

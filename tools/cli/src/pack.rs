@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Turn EMNIST's images, which are published transposed
     #[arg(long)]
     upright: bool,
+    /// Where the paths of a CSV or JSON Lines list start [default: beside the list]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
     /// Show the schema, the counts and a few samples, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -79,6 +82,7 @@ impl Arguments {
             .storage(self.storage.build())
             .skip_bad(self.skip_bad);
         pack = self.pattern.iter().fold(pack, Pack::pattern);
+        pack = self.root.iter().fold(pack, Pack::root);
         pack = self.optional.iter().fold(pack, Pack::optional);
         pack = self.name.iter().fold(pack, Pack::name);
         pack = self

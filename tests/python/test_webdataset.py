@@ -1,0 +1,89 @@
+"""WebDataset shards, written and read by the `webdataset` package."""
+
+import json
+import tarfile
+
+import numpy as np
+import pytest
+import shardlens as sl
+import webdataset as wds
+from numbered import holds, keys, pixels, png
+from test_labels import values
+
+
+def write(path, samples):
+    path.parent.mkdir(exist_ok=True)
+    with wds.TarWriter(str(path)) as writer:
+        for sample in samples:
+            writer.write(sample)
+    return path
+
+
+def plain(numbers, key="{}"):
+    return [{"__key__": key.format(n), "png": png(n), "cls": n} for n in numbers]
+
+
+def test_samples_equal_those_of_the_webdataset_reader(tmp_path):
+    for shard, numbers in enumerate([(11, 2, 7), (0, 5)]):
+        samples = plain(numbers, "v1.0/s{}")
+        for n, sample in zip(numbers, samples, strict=True):
+            sample |= {"txt": f"é {n}", "json": {"n": n}, "seg.png": pixels(n + 50)}
+            sample["npy"] = np.full(3, n, np.float32)
+        write(tmp_path / f"train-{shard:03}.tar", samples)
+    shards = str(tmp_path / "train-{000..001}.tar")
+    sl.pack(shards, tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    expected = list(wds.WebDataset(shards, shardshuffle=False).decode("rgb8"))
+    assert keys(dataset) == [sample["__key__"] for sample in expected]
+    assert dataset.column("label").tolist() == [sample["cls"] for sample in expected]
+    assert values(dataset, "split") == ["train"] * 5
+    for index, theirs in enumerate(expected):
+        ours = dataset[index]
+        assert np.array_equal(ours["image"], theirs["png"])
+        assert np.array_equal(ours["seg"], theirs["seg.png"])
+        assert np.array_equal(ours["array"], theirs["npy"])
+        assert (ours["text"], json.loads(ours["json"])) == (
+            theirs["txt"],
+            theirs["json"],
+        )
+
+
+@pytest.mark.parametrize("form", ["tar", "tar.gz", "extracted"])
+def test_keys_that_repeat_across_shards_start_with_the_shard(tmp_path, form):
+    for name in ("val-000", "train-000"):
+        path = tmp_path / "in" / f"{name}.{form.replace('extracted', 'tar')}"
+        write(path, plain([0, 1]))
+        if form == "extracted":
+            with tarfile.open(path) as tar:
+                tar.extractall(path.with_suffix(""), filter="data")
+    sl.pack(tmp_path / "in", tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    assert keys(dataset) == ["train-000/0", "train-000/1", "val-000/0", "val-000/1"]
+    assert values(dataset, "split") == ["train", "train", "val", "val"]
+    assert holds(dataset, [0, 1, 0, 1])
+
+
+def test_a_missing_member_is_bad_unless_optional(tmp_path):
+    samples = plain(range(3))
+    del samples[1]["cls"]
+    shard = write(tmp_path / "data.tar", [*samples, {"__key__": "README", "txt": "hi"}])
+    with pytest.raises(sl.DataError, match=r"1\.cls.*--optional label"):
+        sl.pack(shard, tmp_path / "out")
+    report = sl.pack(shard, tmp_path / "out", optional="label")
+    assert sl.Dataset(tmp_path / "out").column("label").tolist() == [0, -1, 2]
+    assert sum(report["ignored"].values()) == 1
+
+
+def test_a_class_that_is_no_number_is_named(tmp_path):
+    samples = [*plain([0]), {"__key__": "1", "png": png(1), "cls": b"cat"}]
+    with pytest.raises(sl.DataError, match=r"1\.cls.*class number"):
+        sl.pack(write(tmp_path / "data.tar", samples), tmp_path / "out")
+
+
+def test_a_tar_of_class_folders_is_not_taken_for_shards(tmp_path):
+    samples = [
+        {"__key__": f"{c}/{c}", f"{n}.png": png(n)} for c in "ab" for n in (0, 1)
+    ]
+    report = sl.pack(write(tmp_path / "pets-2024.tar", samples), tmp_path / "out")
+    assert "class folders" in report["layout"]
+    assert values(sl.Dataset(tmp_path / "out"), "label") == ["a", "a", "b", "b"]
