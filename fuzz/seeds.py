@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import shardlens as sl
+from archive_seeds import archive, mat
 from array_seeds import arrays, idx, pickle
 from PIL import Image
 
@@ -81,6 +82,8 @@ def table() -> Iterator[bytes]:
 
 def main() -> None:
     for target in (
+        archive,
+        mat,
         jpeg,
         image_file,
         pattern,

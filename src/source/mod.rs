@@ -21,6 +21,7 @@ mod path_list;
 mod pattern;
 #[cfg(fuzzing)]
 pub(crate) mod pattern_fuzz;
+mod photo_sets;
 mod sample;
 mod sources;
 mod span;
@@ -40,6 +41,8 @@ pub(crate) use notes::{Examples, Notes};
 pub(crate) use sample::SourceSample;
 pub(crate) use sources::Sources;
 #[cfg(fuzzing)]
+pub use {archive::fuzz::archive, photo_sets::mat::mat};
+#[cfg(fuzzing)]
 pub use {
     arrays::fuzz::arrays as fuzz_arrays,
     classics::fuzz::{idx as fuzz_idx, pickle as fuzz_pickle},
@@ -51,6 +54,8 @@ const RECOGNISERS: &[interface::Recogniser] = &[
     classics::mnist,
     classics::cifar,
     classics::pairs,
+    photo_sets::caltech::recognise,
+    photo_sets::imagenet::recognise,
     // Containers of samples.
     webdataset::recognise,
     parquet::recognise,
