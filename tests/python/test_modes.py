@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import shardlens as sl
 from conftest import packed
-from PIL import Image
 from pictures import write_picture
+from PIL import Image
 from shardlens import transforms as T
 
 
