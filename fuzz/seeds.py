@@ -80,6 +80,30 @@ def table() -> Iterator[bytes]:
     yield b'{"file_name": "1.jpg", "label": [1, 2], "a": true, "b": 0, "box": {}}\n' * 2
 
 
+def manifest() -> Iterator[bytes]:
+    """Zeros leave the target's own sound dataset as it is."""
+    yield bytes(2000)
+
+
+def shard() -> Iterator[bytes]:
+    for choice in (0, 1, 128, 129):
+        yield bytes([choice]) + bytes(4000)
+
+
+def tiles() -> Iterator[bytes]:
+    for kind, (height, width) in product(range(8), [(65, 65), (40, 200)]):
+        ramp = np.arange(height * width * (1 + kind % 4)) // 50
+        pixels = ramp.astype(np.uint16 if kind > 3 else np.uint8).reshape(
+            height, width, -1
+        )
+        with tempfile.TemporaryDirectory() as scratch:
+            with sl.Writer(scratch, fields={"image": "image"}) as writer:
+                writer.add("key", image=pixels)
+            (stored,) = (path.read_bytes() for path in Path(scratch).glob("*.shard"))
+        payloads_end = int.from_bytes(stored[24:32], "little")
+        yield bytes([height - 1, width - 1, kind, 9, 9, 150]) + stored[128:payloads_end]
+
+
 def main() -> None:
     for target in (
         archive,
@@ -91,6 +115,9 @@ def main() -> None:
         pickle,
         arrays,
         table,
+        manifest,
+        shard,
+        tiles,
     ):
         folder = Path(__file__).parent / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)

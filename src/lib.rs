@@ -2,7 +2,7 @@
 //! them to training.
 //!
 //! [`Pack`] writes a dataset, [`Dataset`] reads single samples, [`Loader`] makes augmented batches,
-//! and [`verify`] checks every byte. With the feature `tch`, batches come as tensors on any device.
+//! and [`Verifier`] checks every byte. With the feature `tch`, batches come as tensors on any device.
 //!
 //! ```
 //! use shardlens::transform::{RandomHorizontalFlip, RandomResizedCrop};
@@ -54,6 +54,7 @@ mod unpack;
 pub mod fuzz {
     pub use crate::codec::file::fuzz::image_file;
     pub use crate::codec::jpeg::fuzz::jpeg;
+    pub use crate::loader::fuzz::{manifest, shard, tiles};
     pub use crate::source::fuzz_table as table;
     pub use crate::source::pattern_fuzz::pattern;
     pub use crate::source::{archive, mat};
@@ -63,8 +64,8 @@ pub mod fuzz {
 pub use bstr::BString;
 pub use codec::{Array, ImageCodec};
 pub use dataset::{
-    Condition, Dataset, FieldSummary, Item, Problem, Sample, Splitting, Summary, Verification,
-    verify,
+    Condition, Dataset, Depth, FieldSummary, Item, Problem, ProblemKind, Sample, Splitting,
+    Summary, Verification, Verifier,
 };
 pub use error::{BadFile, Error, Result};
 pub use format::{
@@ -73,9 +74,9 @@ pub use format::{
 pub use kernel::{DType, Element};
 pub use loader::{
     Batch, BatchArray, Collate, Explanation, HostMemory, Loader, LoaderBuilder, LoaderState,
-    LoaderStats, Part, Pass, Ranks,
+    LoaderStats, OnError, Part, Pass, Ranks, Replacement,
 };
-pub use pack::{DryRun, Pack, PackReport, Storage, Writer};
+pub use pack::{DryRun, Merge, Pack, PackReport, Repair, RepairReport, Storage, Writer};
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Tuples, Weighted};

@@ -30,7 +30,9 @@ fn read_all(path: &Path) -> Result<Contents> {
 }
 
 fn is_sound(path: &Path) -> bool {
-    shardlens::verify(path, Some(1), &mut |_| ControlFlow::Continue(()))
+    shardlens::Verifier::new()
+        .threads(1)
+        .run(path, &mut |_| ControlFlow::Continue(()))
         .unwrap()
         .is_ok()
 }

@@ -5,8 +5,9 @@ from ._native import __version__
 from .collation import Pad
 from .dataset import Dataset
 from .errors import DamagedError, DataError, DeviceError, Error, UsageError
+from .integrity import repair, verify
 from .loader import Loader
-from .packing import pack, verify
+from .packing import merge, pack
 from .preview import Preview
 from .samplers import Balanced, Shuffle, Tuples, Weighted
 from .unpacking import unpack
@@ -28,7 +29,9 @@ __all__ = [
     "Weighted",
     "Writer",
     "__version__",
+    "merge",
     "pack",
+    "repair",
     "transforms",
     "unpack",
     "verify",

@@ -2,9 +2,10 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,8 @@ class Loader:
         inexact_jpeg_scaling: Decodes a JPEG at 1/2, 1/4 or 1/8 of its size where the
             first steps shrink it that much. The pixels are then not exactly Pillow's.
         record: Adds `draws`, which holds what each sample's steps drew.
+        on_error: "replace" delivers a sound sample of the same stratum in place of a
+            damaged one, not `valid`. It warns, and adds the case to the list `errors`.
         prefetch: How many batches are prepared ahead.
         rank, world_size: By default those of torch.distributed, or else torchrun's
             variables, at the first batch. `world_size=1` reads everything here.
@@ -75,6 +78,7 @@ class Loader:
         channels_last: bool = False,
         inexact_jpeg_scaling: bool = False,
         record: bool = False,
+        on_error: Literal["raise", "replace"] = "raise",
         prefetch: int | None = None,
         rank: int | None = None,
         world_size: int | None = None,
@@ -83,6 +87,7 @@ class Loader:
             raise UsageError(f"Loader needs a shardlens.Dataset, not {dataset!r}")
         self.dataset = dataset = dataset if mode is None else dataset.with_mode(mode)
         self.batch_size = batch_size
+        self.errors: list[dict[str, Any]] = []
         self._deliver = _delivery.for_device(device)
         self._order = _choose_order(sampler, shuffle, seed)
         self._ranks = {"rank": rank, "world_size": world_size}
@@ -100,6 +105,7 @@ class Loader:
             "channels_last": channels_last,
             "inexact_jpeg_scaling": inexact_jpeg_scaling,
             "record": record,
+            "on_error": on_error,
             "prefetch": prefetch,
             "defer_normalize": self._deliver.defers_normalize,
         }
@@ -121,14 +127,25 @@ class Loader:
         order, indices = self._order, None
         if isinstance(order, ForeignSampler):
             indices = order.indices(self._native.next_epoch())
-        batches: Iterator[Any] = map(self._deliver, self._native.start(indices))
+        met: list[dict[str, Any]] = []
+        batches: Iterator[Any] = map(self._deliver, self._native.start(indices, met))
         if isinstance(order, Tuples):
             batches = (_nest_lists(batch, order.size) for batch in batches)
         try:
-            yield from batches
+            for batch in batches:
+                self._report(met)
+                yield batch
+                # The next batch may then have this one's memory.
+                del batch
         finally:
             # A traceback that is kept would otherwise keep the threads.
             del batches
+
+    def _report(self, met: list[dict[str, Any]]) -> None:
+        self.errors.extend(met)
+        for error in met:
+            warnings.warn(f"a stand-in was delivered: {error['cause']}", stacklevel=3)
+        met.clear()
 
     def _find_ranks(self) -> None:
         ranks, distributed = dict(self._ranks), sys.modules.get("torch.distributed")

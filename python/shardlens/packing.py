@@ -1,4 +1,4 @@
-"""Packing and verifying, as the command does them."""
+"""Packing and merging, as the command does them."""
 
 import json
 import os
@@ -72,60 +72,73 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
     }
 
 
+class Source(Storage, total=False):
+    """The options that say how a source is read, and those of `Storage`."""
+
+    pattern: Names
+    optional: Names
+    name: str | None
+    subset: str | None
+    upright: bool
+    root: Path | None
+    labels: Path | None
+    on: str | None
+    rename: Mapping[str, str] | None
+    types: Mapping[str, str] | None
+    sets: Mapping[str, Sequence[str]] | None
+
+
+def describe_source(
+    source: Path | Iterable[Path], options: Source, num_threads: int | None
+) -> dict[str, Any]:
+    own = Source.__annotations__.keys() - Storage.__annotations__.keys()
+    storage: Any = {name: it for name, it in options.items() if name not in own}
+    given: dict[str, Any] = {name: options.get(name) for name in own}
+    if given["labels"] is None and given["on"]:
+        raise UsageError("on describes a table; pass labels too")
+    tables = {name: pairs(given[name]) for name in ("rename", "types", "sets")}
+    if given["labels"] is None and any(tables.values()):
+        given["labels"] = ""  # They describe the source, which is a list of paths.
+    return {
+        **given,
+        **tables,
+        **describe_storage(storage),
+        "source": as_list(source),
+        "pattern": as_list(given["pattern"] or []),
+        "optional": as_list(given["optional"] or []),
+        "num_threads": num_threads,
+    }
+
+
 def pack(
     source: Path | Iterable[Path],
     out: Path,
     *,
-    pattern: Names = (),
-    optional: Names = (),
-    name: str | None = None,
-    subset: str | None = None,
-    upright: bool = False,
-    root: Path | None = None,
-    labels: Path | None = None,
-    on: str | None = None,
-    rename: Mapping[str, str] | None = None,
-    types: Mapping[str, str] | None = None,
-    sets: Mapping[str, Sequence[str]] | None = None,
     skip_bad: bool = False,
+    append: bool = False,
+    part: tuple[int, int] | None = None,
     dry_run: bool = False,
     num_threads: int | None = None,
-    **storage: Unpack[Storage],
+    **options: Unpack[Source],
 ) -> dict[str, Any]:
-    """Packs one or more folders into the dataset `out`, and returns the report.
+    """Packs folders, archives or lists into the dataset `out`, and returns the report.
 
-    The options are those of `shardlens pack`. Bad files raise `DataError`, which names
-    them all, and nothing is published unless `skip_bad` is set.
+    The options are those of `shardlens pack`; `part` is (index, count). Bad files raise
+    `DataError`, which names them all, and nothing is published unless `skip_bad` is set.
+    Running a pack again continues from its finished shards.
     """
-    if labels is None and on:
-        raise UsageError("on describes a table; pass labels too")
-    if labels is None and (rename or types or sets):
-        labels = ""  # They describe the source, which is a list of paths.
-    options = {
-        "source": as_list(source),
-        "out": out,
-        "pattern": as_list(pattern or []),
-        "optional": as_list(optional or []),
-        "name": name,
-        "subset": subset,
-        "upright": upright,
-        "root": root,
-        "labels": labels,
-        "on": on,
-        "rename": pairs(rename),
-        "types": pairs(types),
-        "sets": pairs(sets),
-        "skip_bad": skip_bad,
-        "dry_run": dry_run,
-        "num_threads": num_threads,
-        **describe_storage(storage),
-    }
-    report: dict[str, Any] = json.loads(_native.pack(("pack", options)))
+    described = describe_source(source, options, num_threads)
+    described.update(
+        out=out, skip_bad=skip_bad, append=append, part=part, dry_run=dry_run
+    )
+    report: dict[str, Any] = json.loads(_native.pack(("pack", described)))
     return report
 
 
-def verify(path: Path, *, num_threads: int | None = None) -> dict[str, Any]:
-    """Checks every byte. The result has `ok`, `samples` and the list of `problems`."""
-    options = {"path": path, "num_threads": num_threads}
-    result: dict[str, Any] = json.loads(_native.verify(("verify", options)))
-    return result
+def merge(
+    datasets: Iterable[Path], out: Path, *, overwrite: bool = False
+) -> dict[str, Any]:
+    """Joins datasets, or the parts of one pack, without rewriting their samples."""
+    options = {"datasets": as_list(datasets), "out": out, "overwrite": overwrite}
+    report: dict[str, Any] = json.loads(_native.merge(("merge", options)))
+    return report

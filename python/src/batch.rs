@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{IntoPyDict, PyDict, PyList};
 use shardlens::transform::{Draw, Drawn};
 use shardlens::{Batch, BatchArray, Error, HostMemory, Part};
 
@@ -93,7 +93,9 @@ impl Buffer {
     }
 }
 
-pub fn to_python(py: Python<'_>, batch: Batch) -> PyResult<Bound<'_, PyDict>> {
+/// Adds the batch's replacements to `errors`.
+pub fn to_python<'py>(batch: Batch, errors: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyDict>> {
+    let py = errors.py();
     let dict = PyDict::new(py);
     for (name, part) in batch.parts {
         match part {
@@ -113,6 +115,17 @@ pub fn to_python(py: Python<'_>, batch: Batch) -> PyResult<Bound<'_, PyDict>> {
         "key",
         PyList::new(py, batch.keys.iter().map(|key| name(key)))?,
     )?;
+    for replaced in &batch.replacements {
+        let numbers = [
+            ("epoch", replaced.epoch),
+            ("index", replaced.index),
+            ("stand_in", replaced.stand_in),
+        ];
+        let error = numbers.into_py_dict(py)?;
+        error.set_item("key", replaced.key.as_ref().map(|key| name(key)))?;
+        error.set_item("cause", &replaced.cause)?;
+        errors.append(error)?;
+    }
     if !batch.draws.is_empty() {
         let samples: Vec<_> = batch.keys.iter().map(|_| PyDict::new(py)).collect();
         for (field, draws) in &batch.draws {

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use shardlens::{Labels, Observer, Pack, Storage};
+use shardlens::{Labels, Merge, Observer, Pack, Storage};
 
 use crate::errors::Outcome;
 use crate::options::Options;
 
-fn interruptible<T: Send>(
+pub fn interruptible<T: Send>(
     py: Python<'_>,
     job: impl FnOnce(Observer<'_>) -> shardlens::Result<T> + Send,
 ) -> Outcome<T> {
@@ -32,12 +32,9 @@ fn interruptible<T: Send>(
     raised.map_or_else(|| Ok(outcome?), |exception| Err(exception.into()))
 }
 
-/// Returns the report as JSON.
-#[pyfunction]
-pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
-    let mut pack = Pack::new(options.get::<Vec<PathBuf>>("source")?)
-        .storage(storage(&options)?)
-        .skip_bad(options.get("skip_bad")?);
+/// The options that say how a source is read and stored.
+pub fn source(options: &Options<'_>) -> Outcome<Pack> {
+    let mut pack = Pack::new(options.get::<Vec<PathBuf>>("source")?).storage(storage(options)?);
     pack = options.apply(pack, "num_threads", Pack::threads)?;
     pack = options.apply_each(pack, "pattern", |pack, pattern: String| {
         pack.pattern(pattern)
@@ -48,8 +45,20 @@ pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
     pack = options.apply(pack, "upright", Pack::upright)?;
     pack = options.apply(pack, "root", |pack, root: PathBuf| pack.root(root))?;
     if let Some(path) = options.get("labels")? {
-        pack = pack.labels(labels(path, &options)?);
+        pack = pack.labels(labels(path, options)?);
     }
+    Ok(pack)
+}
+
+/// Returns the report as JSON.
+#[pyfunction]
+pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
+    let pack = source(&options)?
+        .skip_bad(options.get("skip_bad")?)
+        .append(options.get("append")?);
+    let pack = options.apply(pack, "part", |pack, [index, count]: [u32; 2]| {
+        pack.part(index, count)
+    })?;
     let (output, is_dry): (PathBuf, bool) = (options.get("out")?, options.get("dry_run")?);
     let report = interruptible(py, |observer| match is_dry {
         true => pack
@@ -120,12 +129,13 @@ pub fn labels(path: PathBuf, options: &Options<'_>) -> Outcome<Labels> {
     Ok(labels)
 }
 
-/// Returns the result as JSON.
 #[pyfunction]
-pub fn verify(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
-    let (path, threads): (PathBuf, _) = (options.get("path")?, options.get("num_threads")?);
+pub fn merge(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
+    let merge =
+        Merge::new(options.get::<Vec<PathBuf>>("datasets")?).overwrite(options.get("overwrite")?);
+    let output: PathBuf = options.get("out")?;
     Ok(
-        interruptible(py, |observer| shardlens::verify(path, threads, observer))?
+        interruptible(py, |observer| merge.run_observed(output, observer))?
             .to_json()
             .to_string(),
     )

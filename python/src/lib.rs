@@ -4,6 +4,7 @@ mod arrays;
 mod batch;
 mod dataset;
 mod errors;
+mod integrity;
 mod jobs;
 mod loader;
 mod options;
@@ -35,5 +36,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::unpack, module)?)?;
-    module.add_function(wrap_pyfunction!(jobs::verify, module)?)
+    module.add_function(wrap_pyfunction!(jobs::merge, module)?)?;
+    module.add_function(wrap_pyfunction!(integrity::repair, module)?)?;
+    module.add_function(wrap_pyfunction!(integrity::verify, module)?)
 }

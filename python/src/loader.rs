@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::{IntoPyDict, PyDict, PyList};
 use shardlens::{Collate, Error, LoaderBuilder, Ranks};
 
 use crate::dataset::Dataset;
@@ -30,6 +30,7 @@ impl Loader {
             .drop_last(options.get("drop_last")?)
             .channels_last(options.get("channels_last")?)
             .inexact_jpeg_scaling(options.get("inexact_jpeg_scaling")?)
+            .on_error(options.parse("on_error")?)
             .record(options.get("record")?)
             .defer_normalize(options.get("defer_normalize")?);
         builder = options.apply(builder, "num_threads", LoaderBuilder::threads)?;
@@ -62,11 +63,18 @@ impl Loader {
         ranks(&options).map(|ranks| self.0.set_ranks(ranks))
     }
 
-    /// A pass over the sampler's order, or over `indices`.
-    fn start(&self, indices: Option<PyReadonlyArray1<'_, u64>>) -> Outcome<Pass> {
+    /// A pass over the sampler's order, or over `indices`. It adds its replacements to `errors`.
+    fn start(
+        &self,
+        indices: Option<PyReadonlyArray1<'_, u64>>,
+        errors: Py<PyList>,
+    ) -> Outcome<Pass> {
         let over =
             |indices: PyReadonlyArray1<'_, u64>| self.0.iter_over(indices.as_array().to_vec());
-        Ok(Pass(indices.map_or_else(|| Ok(self.0.iter()), over)?))
+        Ok(Pass(
+            indices.map_or_else(|| Ok(self.0.iter()), over)?,
+            errors,
+        ))
     }
 
     fn indices<'py>(
@@ -173,7 +181,7 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
 }
 
 #[pyclass(module = "shardlens._native")]
-pub struct Pass(shardlens::Pass);
+pub struct Pass(shardlens::Pass, Py<PyList>);
 
 #[pymethods]
 impl Pass {
@@ -187,7 +195,7 @@ impl Pass {
             if let Poll::Ready(next) = py.detach(|| self.0.poll(SIGNAL_INTERVAL)) {
                 return Ok(next
                     .transpose()?
-                    .map(|next| batch::to_python(py, next))
+                    .map(|next| batch::to_python(next, self.1.bind(py)))
                     .transpose()?);
             }
         }

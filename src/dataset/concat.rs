@@ -9,7 +9,7 @@ use super::view::{Forms, View};
 use super::{Dataset, Members};
 use crate::Result;
 use crate::error::require;
-use crate::format::{Cell, Field, Magnification, Pooled, Schema, Value};
+use crate::format::{Cell, Magnification, Pooled, Schema, Value};
 
 struct Concat {
     parts: Vec<Part>,
@@ -41,7 +41,7 @@ impl Dataset {
         let names = schema
             .columns
             .iter()
-            .map(|column| joint_names(datasets, &column.name));
+            .map(|column| names_in(datasets, &column.name));
         let mut joint = Concat {
             names: names.collect::<Result<_>>()?,
             schema,
@@ -90,42 +90,27 @@ impl Dataset {
 fn joint_schema(datasets: &[Dataset]) -> Result<Schema> {
     let mut joint = Schema::default();
     for (number, own) in datasets.iter().map(Dataset::schema).enumerate() {
-        let clash = |error: crate::Error| {
-            error.about(format_args!(
-                "dataset {number} gives a name another type than those before"
-            ))
-        };
-        for field in &own.fields {
-            let is_same = |known: &&mut Field| known.name == field.name && known.kind == field.kind;
-            match joint.fields.iter_mut().find(is_same) {
-                // Grey sets beside colour ones are delivered as RGB.
-                Some(known) => known.mode = known.mode.filter(|_| known.mode == field.mode),
-                None => {
-                    joint.check_new_name(&field.name).map_err(clash)?;
-                    joint.fields.push(field.clone());
-                }
-            }
-        }
-        for column in &own.columns {
-            if !joint.columns.contains(column) {
-                joint.check_new_name(&column.name).map_err(clash)?;
-                joint.columns.push(column.clone());
-            }
-        }
+        joint
+            .join(own)
+            .map_err(|error| error.about(format_args!("dataset {number}")))?;
     }
     Ok(joint)
 }
 
-fn joint_names(datasets: &[Dataset], column: &str) -> Result<IndexSet<BString>> {
+fn names_in(datasets: &[Dataset], column: &str) -> Result<IndexSet<BString>> {
     let tables = datasets
         .iter()
         .filter_map(|dataset| Some(dataset.view.names(dataset.schema().column(column).ok()?)));
-    let tables = tables.collect::<Result<Vec<_>>>()?;
+    Ok(joint_names(column, &tables.collect::<Result<Vec<_>>>()?))
+}
+
+/// The first table's order if that has every name, and else the sorted names.
+pub(crate) fn joint_names(column: &str, tables: &[Vec<BString>]) -> IndexSet<BString> {
     let mut names: IndexSet<_> = tables.iter().flatten().cloned().collect();
     if names.len() > tables[0].len() {
         names.sort_unstable_by(|left, right| Magnification::compare(column, left, right));
     }
-    Ok(names)
+    names
 }
 
 impl Concat {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 use bstr::BString;
+use indexmap::IndexSet;
 
 use super::Members;
 use super::cache::ShardCache;
@@ -12,8 +13,8 @@ use super::view::{Forms, View};
 use crate::format::{Catalogue, Cell, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
 use crate::{Error, Result};
 
-pub(super) struct Store {
-    folder: PathBuf,
+pub(crate) struct Store {
+    pub folder: PathBuf,
     pub manifest: Manifest,
     /// The manifest's schema without the pooled copies.
     schema: Schema,
@@ -78,6 +79,13 @@ impl Store {
         let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest, self.io)?);
         self.catalogue.store(Some(catalogue.clone()));
         Ok(catalogue)
+    }
+
+    /// Each column's names by their ids.
+    pub fn all_names(&self) -> Result<Vec<IndexSet<BString>>> {
+        (0..self.schema.columns.len())
+            .map(|column| Ok(self.names(column)?.into_iter().collect()))
+            .collect()
     }
 
     pub fn open_shard(&self, number: usize) -> Result<Shard> {

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::container::{self, Container, Index};
 use super::table::{Lists, ListsBuilder, Table, Tables, bisect};
-use super::{FileId, Form, Io, Manifest, ShardSummary};
+use super::{FileId, Form, Io, Manifest, ShardSummary, Staged};
 use crate::{BadFile, Result};
 
 pub(crate) struct Catalogue {
@@ -49,9 +49,32 @@ impl Catalogue {
     pub fn open(folder: &Path, manifest: &Manifest, io: Io) -> Result<Self> {
         let path = folder.join(manifest.catalogue.name(Self::EXTENSION));
         let (file, contents) = Container::open(path, &manifest.catalogue, io, |index| {
+            index.table("manifest")?;
             Contents::claim(index, manifest)
         })?;
+        // Distinct names and paths take room. Forms may be evenly spaced, but not by the million.
+        let names = contents.columns.iter().map(|column| &column.names);
+        let forms = contents.forms.iter().map(|(forms, _)| forms.len() / 1024);
+        names
+            .map(Lists::len)
+            .chain(forms)
+            .chain([contents.left_out[0].len() / 1024])
+            .try_for_each(|count| file.plausible(count).map(drop))?;
         Ok(Self { file, contents })
+    }
+
+    /// The copy of the manifest that a catalogue holds.
+    pub fn manifest_in(path: &Path) -> Result<Manifest> {
+        let catalogue = FileId::of(path)?;
+        let (_, manifest) = Container::open(path.into(), &catalogue, Io::Pread, |index| {
+            let manifest: Manifest = index.json("manifest")?;
+            Contents::claim(index, &manifest).map(|_| manifest)
+        })?;
+        Manifest {
+            catalogue,
+            ..manifest
+        }
+        .checked(path)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -178,15 +201,20 @@ impl CatalogueWriter {
         categories.flatten().map(|(name, _)| name).collect()
     }
 
-    /// Writes the catalogue. For each column with names, `ids` holds them all in their order.
-    pub fn publish(
+    /// Writes the catalogue with a copy of `manifest`, and then enters it there. For each column with
+    /// names, `ids` holds them all in their order.
+    pub fn seal(
         &self,
         folder: &Path,
-        fields: usize,
+        manifest: &mut Manifest,
         ids: &[Option<IndexSet<BString>>],
-    ) -> Result<FileId> {
+    ) -> Result<Staged> {
         let mut tables = Tables::default();
-        for field in 0..fields {
+        tables.add_bytes(
+            "manifest",
+            serde_json::to_vec(manifest).expect("a manifest is plain data"),
+        );
+        for field in 0..manifest.schema.fields.len() {
             self.add_forms(field, &mut tables);
         }
         for (column, names) in ids.iter().enumerate() {
@@ -208,9 +236,8 @@ impl CatalogueWriter {
         );
 
         let mut file = container::begin(folder, "catalogue")?;
-        let id = container::seal(&mut file, &tables)?;
-        file.publish(&id.name(Catalogue::EXTENSION))?;
-        Ok(id)
+        manifest.catalogue = container::seal(&mut file, &tables)?;
+        Ok(file)
     }
 
     fn add_forms(&self, field: usize, tables: &mut Tables) {

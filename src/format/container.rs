@@ -1,6 +1,8 @@
 //! The file that shards and catalogues both are: header, payloads, tables, the tables' digests.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +18,7 @@ use crate::{Error, Result};
 
 const MAGIC: [u8; 8] = *b"SHRDLENS";
 pub(super) const HEADER_LEN: usize = size_of::<Header>();
+const MAX_LIST_LEN: u64 = 1 << 16;
 const ARCHIVE_ALIGNMENT: usize = 8;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,13 +44,30 @@ impl Header {
 }
 
 /// How the manifest refers to a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileId {
     pub hash: String,
     pub bytes: u64,
 }
 
 impl FileId {
+    /// What a file says of itself. Opening it checks that.
+    pub fn of(path: &Path) -> Result<Self> {
+        let mut header = Header::zeroed();
+        let read = File::open(path)
+            .and_then(|mut file| file.read_exact(bytemuck::bytes_of_mut(&mut header)));
+        match read {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                Err(Error::damaged(path, "it is cut short"))
+            }
+            read => read.map_err(Error::io("read", path)),
+        }?;
+        Ok(Self {
+            hash: blake3::Hash::from(header.hash).to_string(),
+            bytes: header.file_len,
+        })
+    }
+
     pub fn name(&self, extension: &str) -> String {
         format!("{}.{extension}", self.hash.get(..32).unwrap_or_default())
     }
@@ -188,6 +208,15 @@ impl Container {
         self.tables.start
     }
 
+    /// Refuses a count of things that each take a byte of the tables or more.
+    pub fn plausible(&self, count: u64) -> Result<u64> {
+        if count <= self.tables.len() as u64 {
+            Ok(count)
+        } else {
+            Err(self.malformed())
+        }
+    }
+
     #[cold]
     pub fn malformed(&self) -> Error {
         Error::damaged(&self.access.path, "its tables contradict each other")
@@ -260,9 +289,12 @@ impl Container {
     }
 
     pub fn list(&self, lists: &Lists, position: u64) -> Result<Vec<u64>> {
-        self.span(lists, position)?
-            .map(|item| self.get(&lists.items, item))
-            .collect()
+        let span = self.span(lists, position)?;
+        // Evenly spaced items take no room, so a length alone could ask for any amount of memory.
+        if span.end - span.start > MAX_LIST_LEN.max(self.tables.len() as u64) {
+            return Err(self.malformed());
+        }
+        span.map(|item| self.get(&lists.items, item)).collect()
     }
 
     /// Item `item` of list `position`.
@@ -280,16 +312,19 @@ impl Container {
 }
 
 impl Index<'_> {
-    pub fn file(&self) -> &Container {
-        self.file
-    }
-
     pub fn table(&mut self, name: &str) -> Result<Table> {
         let absent = || Error::damaged(self.file.path(), format!("it lacks the table {name:?}"));
         self.tables
             .remove(name.as_bytes())
             .map(|(table, _)| table)
             .ok_or_else(absent)
+    }
+
+    /// A table of bytes that holds JSON.
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        let table = self.table(name)?;
+        serde_json::from_slice(self.file.bytes(&table, 0..table.len)?)
+            .map_err(|cause| Error::damaged(self.file.path(), cause))
     }
 
     pub fn lists(&mut self, name: &str) -> Result<Lists> {

@@ -1,17 +1,18 @@
 //! `manifest.json`: the schema and the list of files, under the dataset's fingerprint.
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileId, Loss, Schema, Staged, VERSION, sync_folder, unknown_version};
+use super::{FileId, Loss, Schema, Shard, Staged, VERSION, sync_folder, unknown_version};
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 
 /// The file starts with these bytes and the hash of all that follows the hash.
-const PREFIX: &str = "{\n  \"fingerprint\": \"";
+pub(super) const PREFIX: &str = "{\n  \"fingerprint\": \"";
 
 /// Room for over a million shards.
 const MAX_BYTES: u64 = 256 << 20;
@@ -27,6 +28,8 @@ pub(crate) struct Manifest {
     pub schema: Schema,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lossy: Vec<Loss>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
     pub catalogue: FileId,
     pub shards: Vec<ShardEntry>,
 }
@@ -36,6 +39,45 @@ pub(crate) struct ShardEntry {
     #[serde(flatten)]
     pub file: FileId,
     pub samples: u32,
+    pub order: Order,
+}
+
+impl ShardEntry {
+    pub fn name(&self) -> OsString {
+        self.file.name(Shard::EXTENSION).into()
+    }
+}
+
+/// Where a shard stood when it was written. Sorting by it gives a dataset's order, unless
+/// unrelated datasets were merged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "[u32; 3]", into = "[u32; 3]")]
+pub(crate) struct Order {
+    /// 0 for the first pack, and one more for each append.
+    pub run: u32,
+    pub part: u32,
+    pub number: u32,
+}
+
+impl From<[u32; 3]> for Order {
+    fn from([run, part, number]: [u32; 3]) -> Self {
+        Self { run, part, number }
+    }
+}
+
+impl From<Order> for [u32; 3] {
+    fn from(Order { run, part, number }: Order) -> Self {
+        [run, part, number]
+    }
+}
+
+/// Says that a dataset is one of the parts of a pack.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub index: u32,
+    pub count: u32,
+    /// A hash of the keys of all the parts.
+    pub of: String,
 }
 
 impl Manifest {
@@ -52,7 +94,8 @@ impl Manifest {
             {
                 Err(Error::Data(format!(
                     "{} is not a dataset, because it holds no {MANIFEST}; \
-                     give the folder that `shardlens pack SOURCE OUT` wrote",
+                     give the folder that `shardlens pack SOURCE OUT` wrote (if that pack was interrupted, \
+                     run it again; if the manifest was lost, run `shardlens repair`)",
                     folder.display()
                 )))
             }
@@ -94,14 +137,18 @@ impl Manifest {
             fingerprint,
             ..serde_json::from_slice(bytes).map_err(unreadable)?
         };
-        // File names are made from the hashes, and must not lead out of the folder.
-        if manifest
+        manifest.checked(path)
+    }
+
+    /// File names are made from the hashes, and must not lead out of the folder.
+    pub(super) fn checked(self, path: &Path) -> Result<Self> {
+        if self
             .files()
             .any(|file| blake3::Hash::from_hex(&file.hash).is_err())
         {
             return Err(Error::damaged(path, "a file's hash is not hexadecimal"));
         }
-        Ok(manifest)
+        Ok(self)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &FileId> {

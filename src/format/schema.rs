@@ -32,6 +32,13 @@ pub struct Field {
     pub mode: Option<Mode>,
 }
 
+impl Field {
+    /// Whether the two hold the same things, however they deliver them.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.name, self.kind, &self.pooled) == (&other.name, other.kind, &other.pooled)
+    }
+}
+
 /// Marks a field as a pooled copy of another, which only the planner reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pooled {
@@ -178,6 +185,29 @@ impl Schema {
         names()
             .position(|known| known == name)
             .ok_or_else(|| Error::unknown("column", name, names()))
+    }
+
+    /// Adds the fields and columns of another dataset that this one lacks.
+    pub(crate) fn join(&mut self, other: &Self) -> Result<()> {
+        let clash =
+            |error: Error| error.about("it gives a name another type than the datasets before");
+        for field in &other.fields {
+            match self.fields.iter_mut().find(|known| known.is_like(field)) {
+                // Grey sets beside colour ones are delivered as RGB.
+                Some(known) => known.mode = known.mode.filter(|_| known.mode == field.mode),
+                None => self
+                    .check_new_name(&field.name)
+                    .map_err(clash)
+                    .map(|()| self.fields.push(field.clone()))?,
+            }
+        }
+        for column in &other.columns {
+            if !self.columns.contains(column) {
+                self.check_new_name(&column.name).map_err(clash)?;
+                self.columns.push(column.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Fields and columns share the names of one batch.

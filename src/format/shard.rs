@@ -7,23 +7,26 @@ use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
 use super::container::{Container, HEADER_LEN, Index};
 use super::table::{Lists, Table};
-use super::{Cell, ColumnKind, Form, Io, Schema, ShardEntry, Value, Verify};
+use super::{Cell, ColumnKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, Verify};
 use crate::{Error, Result};
 
 pub(crate) struct Shard {
-    file: Container,
-    contents: Contents,
+    pub(super) file: Container,
+    pub(super) contents: Contents,
 }
 
 /// Fields and columns stand in the dataset's order, with `None` for those that the shard lacks.
-struct Contents {
+pub(super) struct Contents {
+    /// Its own.
+    pub schema: Schema,
+    order: Order,
     keys: Lists,
     padding: Table,
-    fields: Vec<Option<FieldTables>>,
-    columns: Vec<Option<ColumnTables>>,
+    pub fields: Vec<Option<FieldTables>>,
+    pub columns: Vec<Option<ColumnTables>>,
 }
 
-struct FieldTables {
+pub(super) struct FieldTables {
     form: Table,
     forms: Lists,
     offset: Table,
@@ -33,10 +36,11 @@ struct FieldTables {
     checked: Checked,
 }
 
-struct ColumnTables {
+pub(super) struct ColumnTables {
     kind: ColumnKind,
     values: Lists,
-    rows: Lists,
+    pub rows: Lists,
+    pub names: Lists,
 }
 
 impl Shard {
@@ -45,12 +49,42 @@ impl Shard {
     pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema, io: Io) -> Result<Self> {
         let path = folder.join(entry.file.name(Self::EXTENSION));
         let (file, contents) = Container::open(path, &entry.file, io, |index| {
-            Contents::claim(index, schema)
+            Contents::claim(index, Some(schema))
         })?;
-        if contents.keys.len() != u64::from(entry.samples) {
+        if file.plausible(contents.keys.len())? != u64::from(entry.samples) {
             return Err(file.malformed());
         }
         Ok(Self { file, contents })
+    }
+
+    /// What a shard that no manifest lists says of itself.
+    pub fn describe(path: &Path) -> Result<(ShardEntry, Schema)> {
+        let id = FileId::of(path)?;
+        let (file, contents) = Container::open(path.into(), &id, Io::Pread, |index| {
+            Contents::claim(index, None)
+        })?;
+        file.check_tables()?;
+        Ok((
+            ShardEntry {
+                file: id,
+                samples: contents.keys.len() as u32,
+                order: contents.order,
+            },
+            contents.schema,
+        ))
+    }
+
+    pub fn check_tables(&self) -> Result<()> {
+        self.file.check_tables()
+    }
+
+    /// Some of a field's digests, end to end.
+    pub(super) fn digests(&self, field: usize, first: u64, count: usize) -> Result<&[u8]> {
+        let tables = self.contents.fields[field]
+            .as_ref()
+            .ok_or_else(|| self.file.malformed())?;
+        self.file
+            .bytes(&tables.digests, 16 * first..16 * (first + count as u64))
     }
 
     pub fn path(&self) -> &Path {
@@ -123,7 +157,9 @@ impl Shard {
         let extent = start..start.saturating_add(get(&tables.length)? as usize);
         let first_digest = get(&tables.first_digest)?;
         let last_digest = first_digest.saturating_add(extent.len().div_ceil(CHUNK) as u64);
-        if extent.end > self.file.payloads_end() || last_digest > tables.digests.len / 16 {
+        if extent.end > self.file.payloads_end()
+            || last_digest > tables.digests.len / 16 * u64::from(tables.digests.width == 1)
+        {
             return Err(self.file.malformed());
         }
         Ok(Some(Value {
@@ -199,14 +235,13 @@ impl Shard {
 }
 
 impl Contents {
-    fn claim(index: &mut Index<'_>, schema: &Schema) -> Result<Self> {
-        let own = index.table("schema")?;
-        let own: Schema = serde_json::from_slice(index.file().bytes(&own, 0..own.len)?)
-            .map_err(|cause| Error::damaged(index.file().path(), cause))?;
-
+    /// Without a dataset's schema, the shard's own stands for it.
+    fn claim(index: &mut Index<'_>, schema: Option<&Schema>) -> Result<Self> {
+        let own: Schema = index.json("schema")?;
+        let schema = schema.unwrap_or(&own);
         let mut fields = Vec::new();
         for field in &schema.fields {
-            let position = own.fields.iter().position(|own| own == field);
+            let position = own.fields.iter().position(|own| own.is_like(field));
             fields.push(
                 position
                     .map(|at| FieldTables::claim(index, at))
@@ -223,10 +258,12 @@ impl Contents {
             );
         }
         Ok(Self {
+            order: index.json("order")?,
             keys: index.lists("keys")?,
             padding: index.table("padding")?,
             fields,
             columns,
+            schema: own,
         })
     }
 }
@@ -241,7 +278,11 @@ impl FieldTables {
             offset: index.table(&name("offset"))?,
             length: index.table(&name("length"))?,
             first_digest: index.table(&name("first_digest"))?,
-            checked: Checked::new(digests.len as usize / 16),
+            checked: Checked::new(if digests.width == 1 {
+                digests.len as usize / 16
+            } else {
+                0
+            }),
             digests,
         })
     }
@@ -250,16 +291,17 @@ impl FieldTables {
 impl ColumnTables {
     fn claim(index: &mut Index<'_>, position: usize, kind: ColumnKind) -> Result<Self> {
         let name = |table: &str| format!("column.{position}.{table}");
-        let mut rows = Lists::default();
+        let [mut rows, mut names] = [Lists::default(); 2];
         if kind.has_names() {
             // The names make a shard complete in itself. Readers take them from the catalogue.
-            index.lists(&name("names"))?;
+            names = index.lists(&name("names"))?;
             rows = index.lists(&name("rows"))?;
         }
         Ok(Self {
             kind,
             values: index.lists(&name("values"))?,
             rows,
+            names,
         })
     }
 }

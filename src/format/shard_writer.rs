@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::table::{ListsBuilder, Tables};
 use super::value::ALIGNMENT;
-use super::{Encoded, Entry, Field, Form, Schema, ShardEntry, Staged, container};
+use super::{Encoded, Entry, Field, Form, Order, Schema, ShardEntry, Staged, container};
 use crate::Result;
 
 /// A sample that is ready to be written.
@@ -36,6 +36,7 @@ pub(crate) struct ShardSummary {
 
 pub(crate) struct ShardWriter {
     file: Staged,
+    order: Order,
     keys: ListsBuilder<u8>,
     padding: blake3::Hasher,
     fields: Vec<FieldWriter>,
@@ -60,9 +61,10 @@ struct ColumnWriter {
 }
 
 impl ShardWriter {
-    pub fn create(folder: &Path, number: usize) -> Result<Self> {
+    pub fn create(folder: &Path, order: Order) -> Result<Self> {
         Ok(Self {
-            file: container::begin(folder, &format!("shard-{number}"))?,
+            file: container::begin(folder, &format!("shard-{}", order.number))?,
+            order,
             keys: ListsBuilder::default(),
             padding: blake3::Hasher::new(),
             fields: Vec::new(),
@@ -116,6 +118,10 @@ impl ShardWriter {
             serde_json::to_vec(&own).expect("a schema is plain data"),
         );
         tables.add_bytes("padding", self.padding.finalize().as_bytes().to_vec());
+        tables.add_bytes(
+            "order",
+            serde_json::to_vec(&self.order).expect("numbers are plain data"),
+        );
         tables.add_strings("keys", self.keys);
 
         let fields = self.fields.into_iter().enumerate();
@@ -131,6 +137,7 @@ impl ShardWriter {
         let entry = ShardEntry {
             file,
             samples: rows as u32,
+            order: self.order,
         };
         Ok((
             self.file,

@@ -131,6 +131,15 @@ impl Value {
         self.read_range(0..self.len())
     }
 
+    /// Holds all of the value against its checksums, a piece at a time.
+    pub fn check(&self) -> Result<()> {
+        const PIECE: usize = 4 << 20;
+        let mut pieces = (0..self.len())
+            .step_by(PIECE)
+            .map(|start| start..self.len().min(start + PIECE));
+        pieces.try_for_each(|piece| self.read_range(piece).map(drop))
+    }
+
     /// A part of the stored bytes. Only the chunks that it touches are checked.
     pub fn read_range(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
         if range.start > range.end || range.end > self.len() {

@@ -13,7 +13,7 @@ use super::output::Output;
 use super::readahead::Readahead;
 use super::schedule::Schedule;
 use super::stats::Counters;
-use super::{Batch, BatchArray, Part};
+use super::{Batch, BatchArray, OnError, Part};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::random::Key;
 use crate::sampler::Epoch;
@@ -30,6 +30,9 @@ pub(super) struct Recipe {
     pub order_key: Key,
     pub outputs: Vec<Output>,
     pub columns: Vec<ColumnReader>,
+    pub on_error: OnError,
+    /// The columns in which a stand-in equals the sample that it replaces.
+    pub strata: Vec<usize>,
     pub mixer: Option<Mixer>,
     pub readahead: Readahead,
     pub counters: Counters,
@@ -49,24 +52,30 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
+    /// Each of `stand_ins` is a place in the batch, and the index to load there.
     pub fn plan(
         recipe: &Recipe,
         schedule: &Schedule,
         batch: u64,
         pool: &Arc<Pool>,
+        stand_ins: &[(usize, u64)],
     ) -> Result<Self> {
         let (dataset, order) = (&recipe.dataset, &schedule.order);
         let (epoch, positions) = (
             Epoch::new(recipe.order_key, schedule.epoch),
             schedule.positions(batch),
         );
-        let indices = order.indices(&epoch, positions.clone())?;
+        let mut indices = order.indices(&epoch, positions.clone())?;
         // Each sample's place among all those of the epoch, which keys its draws.
         let members = order.tuple_size().unwrap_or(1) as u64;
         let places = || positions.start * members..positions.end * members;
-        let valid: Vec<_> = places()
+        let mut valid: Vec<_> = places()
             .map(|place| u8::from(place / members < order.len()))
             .collect();
+
+        for &(sample, index) in stand_ins {
+            (indices[sample], valid[sample]) = (index, 0);
+        }
 
         let mut fields = Vec::new();
         for output in &recipe.outputs {
@@ -141,6 +150,12 @@ impl Assembly {
             })
     }
 
+    /// Fills and finishes the batch on this thread.
+    pub fn complete(self, recipe: &Recipe, pool: &Arc<Pool>) -> Result<Batch> {
+        (0..self.len()).try_for_each(|sample| self.fill(recipe, sample))?;
+        self.finish(recipe, pool)
+    }
+
     pub fn fail(&self, sample: usize, error: Error) {
         let mut failure = self.failure.lock().expect("nothing panics under this lock");
         if failure
@@ -160,6 +175,7 @@ impl Assembly {
             tuple_size: self.tuple_size,
             parts: IndexMap::new(),
             draws: IndexMap::new(),
+            replacements: Vec::new(),
         };
         for (output, field) in recipe.outputs.iter().zip(self.fields) {
             let kind = recipe.dataset.schema().fields[output.field].kind;

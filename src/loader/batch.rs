@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bstr::BString;
 use indexmap::IndexMap;
 
-use super::HostMemory;
 use super::buffer::{Buffer, Pool};
+use super::{HostMemory, Replacement};
 use crate::codec::array::elements;
 use crate::kernel::{DType, Element};
 use crate::transform::{Draw, Normalize};
@@ -26,6 +26,8 @@ pub struct Batch {
     pub parts: IndexMap<String, Part>,
     /// For each field, each sample's draws. Empty unless the loader records them.
     pub draws: IndexMap<String, Vec<Vec<Draw>>>,
+    /// The damaged samples that others stand in for. A stand-in is not `valid`.
+    pub replacements: Vec<Replacement>,
 }
 
 /// One field or column of a batch.

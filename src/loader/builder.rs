@@ -4,7 +4,7 @@ use super::assembly::Recipe;
 use super::fields::FieldOptions;
 use super::handle::Settings;
 use super::mixer::Mixer;
-use super::{Collate, Loader, Ranks};
+use super::{Collate, Loader, OnError, Ranks};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;
 use crate::random::Key;
@@ -27,6 +27,7 @@ pub struct LoaderBuilder {
     threads: Option<usize>,
     prefetch: usize,
     drop_last: bool,
+    on_error: OnError,
     fields: FieldOptions,
 }
 
@@ -45,6 +46,7 @@ impl LoaderBuilder {
             threads: None,
             prefetch: 3,
             drop_last: false,
+            on_error: OnError::default(),
             fields: FieldOptions::default(),
         }
     }
@@ -83,6 +85,11 @@ impl LoaderBuilder {
     /// Leaves out an epoch's last batch if it is not full.
     pub fn drop_last(self, drop_last: bool) -> Self {
         Self { drop_last, ..self }
+    }
+
+    /// What happens at a damaged sample. A stratum is a class of a balancing sampler, or else of `label`.
+    pub fn on_error(self, on_error: OnError) -> Self {
+        Self { on_error, ..self }
     }
 
     /// Reads only these fields.
@@ -174,7 +181,13 @@ impl LoaderBuilder {
         }
         let key = |group: &str| Key::new(seed, format!("steps\0{sampler}\0{group}"));
         let mut outputs = self.fields.outputs(&self.dataset, key)?;
+        let strata = self.sampler.strategy().strata();
         let recipe = Recipe {
+            on_error: self.on_error,
+            strata: strata
+                .iter()
+                .filter_map(|name| self.dataset.schema().column(name).ok())
+                .collect(),
             counters: Default::default(),
             readahead: Default::default(),
             order_key: Key::new(seed, format!("order\0{sampler}")),

@@ -44,9 +44,7 @@ impl Loader {
         if schedule.batches() == 0 {
             return Ok(Vec::new());
         }
-        let assembly = Assembly::plan(recipe, &schedule, 0, &pool)?;
-        (0..assembly.len()).try_for_each(|sample| assembly.fill(recipe, sample))?;
-        let batch = assembly.finish(recipe, &pool)?;
+        let batch = Assembly::plan(recipe, &schedule, 0, &pool, &[])?.complete(recipe, &pool)?;
 
         let indices = batch
             .keys

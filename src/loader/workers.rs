@@ -11,9 +11,10 @@ use super::Batch;
 use super::assembly::{Assembly, Recipe};
 use super::buffer::Pool;
 use super::schedule::Schedule;
-use crate::Result;
+use super::stand_in::{OnError, recover};
 use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
+use crate::{Error, Result};
 
 const UNPOISONED: &str = "nothing panics under this lock";
 
@@ -137,6 +138,12 @@ impl Shared {
                     measure(Phase::Transforming, || self.fill(assembly, samples))
                 }
             };
+            let outcome = outcome.map(|outcome| match outcome {
+                Err(Error::Damaged { .. }) if self.recipe.on_error == OnError::Replace => {
+                    contained(|| recover(&self.recipe, &self.schedule, batch, &self.pool))
+                }
+                other => other,
+            });
             self.recipe.counters.add_thread_times();
             if let Some(outcome) = outcome {
                 self.lock().finished.insert(batch, outcome);
@@ -170,7 +177,7 @@ impl Shared {
 
     fn plan(&self, batch: u64) -> Result<()> {
         let assembly =
-            contained(|| Assembly::plan(&self.recipe, &self.schedule, batch, &self.pool))?;
+            contained(|| Assembly::plan(&self.recipe, &self.schedule, batch, &self.pool, &[]))?;
         self.lock().open.insert(batch, (Arc::new(assembly), 0));
         self.work_arrived.notify_all();
         Ok(())

@@ -5,57 +5,68 @@ use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use super::journal::Checkpoint;
 use crate::error::require;
-use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, sync_folder};
+use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, remove, sync_folder};
 use crate::{Error, Result};
 
 pub(super) struct Destination {
     folder: PathBuf,
     /// The files of ours that stay when this is dropped.
-    keep: HashSet<OsString>,
+    pub keep: HashSet<OsString>,
+    /// Those that stay even once a manifest that does not list them is published.
+    pub spare: HashSet<OsString>,
     is_new: bool,
     /// Holds the lock, which the system releases however the process ends.
     lock: File,
 }
 
 impl Destination {
-    pub fn claim(folder: &Path, overwrite: bool) -> Result<Self> {
+    /// Claims a folder that is new or empty, holds what an interrupted writer left, or if
+    /// `may_replace`, holds a dataset.
+    pub fn claim(folder: &Path, may_replace: bool) -> Result<Self> {
         let (shown, is_new) = (folder.display(), !folder.exists());
         require!(
             is_new || folder.is_dir(),
             "{shown} is a file; choose a folder for the dataset"
         );
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-        let lock = File::open(folder).map_err(Error::io("open", folder))?;
-        // Some network file systems have no locks. Writing there must still be possible.
-        let is_taken = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
-        require!(
-            !is_taken,
-            "another process is writing {shown}; wait for it, or choose another folder"
-        );
-
-        let mut keep = list(folder)?;
-        if Manifest::is_in(folder) {
+        let mut claimed = Self::lock(folder)?;
+        claimed.is_new = is_new;
+        if !Manifest::is_in(folder) {
+            let other = claimed.keep.iter().find(|name| !is_ours(Path::new(name)));
             require!(
-                overwrite,
-                "{shown} already holds a dataset; choose another folder, \
-                 or replace it with --overwrite (overwrite=True in Python)"
+                other.is_none(),
+                "{shown} holds other files, such as {:?}; choose a new or empty folder",
+                other.cloned().unwrap_or_default()
             );
-        } else if let Some(name) = keep.iter().find(|name| !is_ours(Path::new(name))) {
+        } else if !may_replace {
+            claimed.forget_finished_journal();
             return Err(Error::Usage(format!(
-                "{shown} holds other files, such as {name:?}; choose a new or empty folder"
+                "{shown} already holds a dataset; choose another folder, add to it with --append, \
+                 or replace it with --overwrite (append=True or overwrite=True in Python)"
             )));
         }
-        keep.retain(|name| {
-            Path::new(name)
-                .extension()
-                .is_none_or(|it| it != Staged::EXTENSION)
-        });
+        Ok(claimed)
+    }
+
+    /// Claims a folder that exists, whatever it holds.
+    pub fn lock(folder: &Path) -> Result<Self> {
+        let lock = File::open(folder).map_err(Error::io("open", folder))?;
+        // Some network file systems have no locks. Writing there must still be possible.
+        require!(
+            !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)),
+            "another process is writing {}; wait for it, or choose another folder",
+            folder.display()
+        );
+        let mut keep = list(folder)?;
+        keep.retain(|name| !is_ours(Path::new(name)) || !has_extension(name, Staged::EXTENSION));
         let folder = std::path::absolute(folder).map_err(Error::io("open", folder))?;
         Ok(Self {
             folder,
             keep,
-            is_new,
+            spare: HashSet::new(),
+            is_new: false,
             lock,
         })
     }
@@ -64,36 +75,49 @@ impl Destination {
         &self.folder
     }
 
-    /// Switches to the new dataset. The old one's files go only once that is durable.
-    pub fn publish(mut self, manifest: &mut Manifest) -> Result<()> {
-        let shards = manifest
-            .shards
+    /// The files of ours with an extension, in the order of their names.
+    pub fn files(&self, extension: &str) -> Vec<PathBuf> {
+        let names = self
+            .keep
             .iter()
-            .map(|shard| shard.file.name(Shard::EXTENSION));
-        let new = shards
-            .chain([manifest.catalogue.name(Catalogue::EXTENSION)])
-            .map(OsString::from);
-        let new: HashSet<_> = new.collect();
-        // Should this fail midway, either manifest may be the one on disk.
-        self.keep.extend(new.iter().cloned());
-        manifest.publish(&self.folder)?;
-        self.keep = new;
-        match self.folder.parent() {
-            Some(parent) if self.is_new => sync_folder(parent),
-            _ => Ok(()),
+            .filter(|name| is_ours(Path::new(name)) && has_extension(name, extension));
+        let mut paths = Vec::from_iter(names.map(|name| self.folder.join(name)));
+        paths.sort();
+        paths
+    }
+
+    /// Ends the tidying of a writer that was stopped just after it had published.
+    fn forget_finished_journal(&mut self) {
+        let listed =
+            Manifest::read(&self.folder).map_or(HashSet::new(), |manifest| names(&manifest));
+        for path in self.files(Checkpoint::EXTENSION) {
+            if Checkpoint::read(&path).is_none_or(|done| listed.contains(&done.shard.name())) {
+                self.keep.remove(path.file_name().unwrap_or_default());
+            }
         }
+    }
+
+    /// Switches to the new dataset. The old one's files go only once that is durable.
+    pub fn publish(&mut self, manifest: &mut Manifest) -> Result<()> {
+        // Should this fail midway, either manifest may be the one on disk.
+        self.keep.extend(names(manifest));
+        manifest.publish(&self.folder)?;
+        self.keep = &names(manifest) | &self.spare;
+        // An earlier run may have made the folder. Its parent need not be ours to read.
+        let synced = self.folder.parent().map_or(Ok(()), sync_folder);
+        if self.is_new { synced } else { Ok(()) }
     }
 }
 
 impl Drop for Destination {
-    /// Best effort: a file that stays behind is in no manifest, and the next pack removes it.
     fn drop(&mut self) {
         for name in list(&self.folder).unwrap_or_default() {
             if is_ours(Path::new(&name)) && !self.keep.contains(&name) {
-                let _ = fs::remove_file(self.folder.join(name));
+                remove(&self.folder.join(name));
             }
         }
         if self.is_new && !self.folder.join(MANIFEST).exists() {
+            // It stays if it holds finished shards.
             let _ = fs::remove_dir(&self.folder);
         }
         // Closing would not be enough while a forked child has the descriptor too.
@@ -101,10 +125,23 @@ impl Drop for Destination {
     }
 }
 
+fn names(manifest: &Manifest) -> HashSet<OsString> {
+    let shards = manifest.shards.iter().map(|shard| shard.name());
+    shards
+        .chain([manifest.catalogue.name(Catalogue::EXTENSION).into()])
+        .collect()
+}
+
 fn list(folder: &Path) -> Result<HashSet<OsString>> {
     let names = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
     names.map_err(Error::io("list", folder))
+}
+
+fn has_extension(name: &OsString, extension: &str) -> bool {
+    Path::new(name)
+        .extension()
+        .is_some_and(|own| own == extension)
 }
 
 /// Whether packing gives files such names. Nothing else is ever removed.
@@ -117,8 +154,9 @@ fn is_ours(name: &Path) -> bool {
         Some(Shard::EXTENSION | Catalogue::EXTENSION) => {
             stem.len() == 32 && u128::from_str_radix(stem, 16).is_ok()
         }
+        Some(Checkpoint::EXTENSION) => stem.starts_with("shard-"),
         Some(Staged::EXTENSION) => {
-            stem.starts_with("shard-") || ["manifest", "catalogue"].contains(&stem)
+            stem.starts_with("shard-") || ["manifest", "catalogue", "journal"].contains(&stem)
         }
         _ => false,
     }

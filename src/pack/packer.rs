@@ -3,27 +3,30 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::ordered::map_in_order;
+use super::job::Job;
 use super::registry::Registry;
-use super::sink::Sink;
 use super::survey::{Prepared, Survey};
 use super::{DryRun, PackReport, Storage};
+use crate::error::require;
 use crate::format::Record;
-use crate::progress::{Observer, report};
+use crate::progress::Observer;
 use crate::source::{Labels, Notes, Reading, Sources};
-use crate::{BadFile, Error, Result, threads};
+use crate::{BadFile, Error, Result};
 
 /// Packs folders into a dataset. The same files and options always give the same bytes.
 ///
 /// Nothing is published unless all of it is, and each thread holds only a few samples at a time.
+/// A pack that was interrupted or failed continues from its finished shards when it is run again.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Pack {
-    reading: Reading,
+    pub(super) reading: Reading,
     labels: Option<Labels>,
-    storage: Storage,
-    threads: Option<usize>,
-    skip_bad: bool,
+    pub(super) storage: Storage,
+    pub(super) threads: Option<usize>,
+    pub(super) skip_bad: bool,
+    pub(super) append: bool,
+    pub(super) part: Option<(u32, u32)>,
 }
 
 impl Pack {
@@ -44,6 +47,8 @@ impl Pack {
             storage: Storage::new(),
             threads: None,
             skip_bad: false,
+            append: false,
+            part: None,
         }
     }
 
@@ -113,6 +118,20 @@ impl Pack {
         Self { skip_bad, ..self }
     }
 
+    /// Adds to the dataset that is there the samples whose keys it lacks. New categories get the
+    /// next ids.
+    pub fn append(self, append: bool) -> Self {
+        Self { append, ..self }
+    }
+
+    /// Packs only one of `count` stretches of the samples, counted from 0, for [`Merge`](super::Merge) to join.
+    pub fn part(self, index: u32, count: u32) -> Self {
+        Self {
+            part: Some((index, count)),
+            ..self
+        }
+    }
+
     /// Writes the dataset to the folder `output`.
     pub fn run(&self, output: impl AsRef<Path>) -> Result<PackReport> {
         self.run_observed(output, &mut |_| ControlFlow::Continue(()))
@@ -124,63 +143,37 @@ impl Pack {
         output: impl AsRef<Path>,
         observer: Observer<'_>,
     ) -> Result<PackReport> {
-        let (pool, mut registry) = (threads::pool(self.threads)?, Registry::new(&self.storage)?);
-        let (mut sink, mut notes) = (
-            Sink::create(output.as_ref(), &self.storage)?,
-            Notes::default(),
+        require!(
+            !(self.append && self.storage.overwrite),
+            "append adds to a dataset and overwrite replaces it; choose one"
         );
-        let survey = self.survey(output.as_ref(), &mut registry, &mut notes, observer)?;
+        if let Some((index, count)) = self.part {
+            require!(
+                index < count,
+                "there is no part {index}/{count}: parts count from 0, to one less than their number"
+            );
+            require!(
+                !self.append,
+                "a part cannot be appended; pack the parts into folders of their own, and merge them"
+            );
+        }
+        let mut job = Job::new(self, output.as_ref(), observer)?;
+        job.resume(observer)?;
+        job.run(observer)
+    }
 
-        let produce = |sample| {
-            let prepared = survey.prepare(sample);
-            let size = prepared
-                .as_ref()
-                .map_or(0, |(draft, _)| draft.record.stored_bytes());
-            (prepared, size)
+    /// All the options that decide the stored bytes, as text.
+    pub(super) fn recipe(&self) -> String {
+        let (storage, reading) = (self.storage.clone().overwrite(false), &self.reading);
+        let reading = Reading {
+            roots: Vec::new(),
+            ..reading.clone()
         };
-        let (total, mut done, mut sound) = (survey.sources.sample_count(), 0, 0);
-        map_in_order(&pool, total, produce, |prepared| {
-            match admit(&mut registry, prepared)? {
-                Ok(record) => {
-                    sound += 1;
-                    if sound == 1 {
-                        registry.check_options(&self.reading.optional)?;
-                    }
-                    // Otherwise the pack has failed, and goes on only to name every bad file.
-                    if self.skip_bad || notes.bad_files.is_empty() {
-                        sink.add(&registry.schema, record)?;
-                    }
-                }
-                Err(files) => notes.bad_files.extend(files),
-            }
-            done += 1;
-            report(observer, done, Some(total as u64))
-        })?;
-
-        if !notes.bad_files.is_empty() && (!self.skip_bad || sound == 0) {
-            return Err(Error::BadFiles(notes.bad_files));
-        }
-        if 2 * sound < total {
-            notes.warnings.push(format!(
-                "only {sound} of {total} samples were packed; if the rest merely differ from these in their files or types, \
-                 remove the odd ones and pack again"
-            ));
-        }
-        notes.warnings.extend(registry.tally.warnings());
-        let manifest = sink.publish(
-            &registry,
-            notes
-                .bad_files
-                .iter()
-                .map(|file| self.without_root(file))
-                .collect(),
-        )?;
-        Ok(PackReport::new(
-            survey.sources.describe(),
-            manifest,
-            notes,
-            &registry.tally,
-        ))
+        format!(
+            "{} {storage:?} {reading:?} {:?}",
+            env!("CARGO_PKG_VERSION"),
+            self.part
+        )
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.
@@ -190,7 +183,7 @@ impl Pack {
         DryRun::new(&survey, registry, notes, &self.reading.optional)
     }
 
-    fn survey(
+    pub(super) fn survey(
         &self,
         output: &Path,
         registry: &mut Registry,
@@ -202,7 +195,7 @@ impl Pack {
     }
 
     /// Where the source lies must not change the dataset's bytes.
-    fn without_root(&self, file: &BadFile) -> BadFile {
+    pub(super) fn without_root(&self, file: &BadFile) -> BadFile {
         let relative = self
             .reading
             .roots

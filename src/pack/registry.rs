@@ -5,9 +5,12 @@ use indexmap::IndexSet;
 
 use super::Storage;
 use super::draft::Draft;
+use super::journal::State;
 use super::tally::Tally;
 use crate::error::require;
-use crate::format::{Column, ColumnKind, Entry, FieldKind, Magnification, Record, Schema};
+use crate::format::{
+    Column, ColumnKind, Entry, FieldKind, Magnification, Manifest, Record, Schema,
+};
 use crate::{Error, Result};
 
 pub(super) struct Registry {
@@ -17,6 +20,8 @@ pub(super) struct Registry {
     known_names: Vec<IndexSet<BString>>,
     /// The columns whose ids follow the order of their known names.
     ordered: Vec<String>,
+    /// For the first columns, how many of the known names have their ids from an earlier dataset.
+    inherited: Vec<usize>,
     pub tally: Tally,
 }
 
@@ -28,8 +33,81 @@ impl Registry {
             schema: Schema::default(),
             known_names: Vec::new(),
             ordered: Vec::new(),
+            inherited: Vec::new(),
             tally: Tally::default(),
         })
+    }
+
+    /// Continues a schema. `names` holds, for some or all of its columns, those that have ids.
+    pub fn start_from(&mut self, schema: Schema, mut names: Vec<IndexSet<BString>>) {
+        names.resize(schema.columns.len(), IndexSet::new());
+        self.inherited = names.iter().map(IndexSet::len).collect();
+        (self.schema, self.known_names) = (schema, names);
+    }
+
+    pub fn inherit(&mut self, manifest: &Manifest, names: Vec<IndexSet<BString>>) {
+        self.start_from(manifest.schema.clone(), names);
+        self.tally.lossy = manifest.lossy.clone();
+    }
+
+    /// Gives the columns the names and the order that a source gives them.
+    pub fn take_names_of(&mut self, source: &Self) {
+        self.known_names = source.known_names[..self.schema.columns.len()].into();
+        (self.ordered, self.storage) = (source.ordered.clone(), source.storage.clone());
+    }
+
+    /// Grows to the state that an earlier run had reached.
+    pub fn restore(&mut self, state: &State) -> Result<()> {
+        for column in state.schema.columns.iter().skip(self.schema.columns.len()) {
+            self.add_column(&column.name, column.kind, IndexSet::new())?;
+        }
+        (self.schema.fields, self.tally.lossy) = (state.schema.fields.clone(), state.lossy.clone());
+        Ok(())
+    }
+
+    /// A registry that admits what this one does, and whose changes do not matter.
+    pub fn scratch(&self) -> Self {
+        // Only fixed ids are looked up.
+        let columns = self.schema.columns.iter().zip(&self.known_names);
+        let known_names = columns.map(|(column, names)| {
+            if self.storage.ids.contains_key(&column.name) {
+                names.clone()
+            } else {
+                IndexSet::new()
+            }
+        });
+        Self {
+            storage: self.storage.clone(),
+            schema: self.schema.clone(),
+            known_names: known_names.collect(),
+            ordered: Vec::new(),
+            inherited: Vec::new(),
+            tally: Tally::default(),
+        }
+    }
+
+    /// The position of a source's column, which may be one that was inherited.
+    pub fn place_column(
+        &mut self,
+        name: &str,
+        kind: ColumnKind,
+        names: IndexSet<BString>,
+    ) -> Result<usize> {
+        let Some(position) = self
+            .schema
+            .column(name)
+            .ok()
+            .filter(|&position| position < self.inherited.len())
+        else {
+            return self
+                .add_column(name, kind, names)
+                .map(|()| self.schema.columns.len() - 1);
+        };
+        if self.schema.columns[position].kind.has_names() {
+            let fixed = self.storage.fixed_ids(name)?;
+            self.known_names[position].extend(fixed.unwrap_or(names));
+        }
+        Ok(position)
     }
 
     pub fn add_column(
@@ -99,7 +177,7 @@ impl Registry {
                 .iter()
                 .find(|known| known.name == field.name)
             {
-                Some(known) if known == field => {}
+                Some(known) if known.is_like(field) => {}
                 Some(known) => {
                     let (name, own, theirs) = (&field.name, field.kind, known.kind);
                     return Err(Error::Data(format!(
@@ -191,11 +269,11 @@ impl Registry {
             &self.schema.columns[column].name,
             self.known_names[column].clone(),
         );
-        if !self.storage.ids.contains_key(name) {
-            names.extend(used.into_iter().cloned());
-            if !self.ordered.contains(name) {
-                names.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
-            }
+        names.extend(used.into_iter().cloned());
+        if !self.storage.ids.contains_key(name) && !self.ordered.contains(name) {
+            let mut new = names.split_off(self.inherited.get(column).copied().unwrap_or(0));
+            new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+            names.append(&mut new);
         }
         names
     }

@@ -17,6 +17,8 @@ pub struct PackReport {
     pub layout: String,
     /// The number of samples.
     pub samples: u64,
+    /// How many of them lay in the finished shards of an earlier run.
+    pub resumed: u64,
     /// The number of shard files.
     pub shards: usize,
     /// The size of the shards and the catalogue.
@@ -39,6 +41,7 @@ impl PackReport {
     pub(super) fn new(layout: String, manifest: Manifest, notes: Notes, tally: &Tally) -> Self {
         Self {
             layout,
+            resumed: 0,
             samples: manifest
                 .shards
                 .iter()
@@ -60,6 +63,7 @@ impl PackReport {
         json!({
             "layout": self.layout,
             "samples": self.samples,
+            "resumed": self.resumed,
             "shards": self.shards,
             "bytes": self.bytes,
             "fingerprint": self.fingerprint,

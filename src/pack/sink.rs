@@ -1,25 +1,30 @@
-//! Records in, a published dataset out.
+//! Records and finished shards in, a published dataset out.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use super::Storage;
 use super::destination::Destination;
+use super::journal::{Checkpoint, State};
 use super::registry::Registry;
 use crate::format::{
-    CatalogueWriter, Entry, Manifest, Record, Schema, Shard, ShardWriter, VERSION, hash_part,
+    Catalogue, CatalogueWriter, Entry, Io, Manifest, Order, Part, Record, Schema, Shard,
+    ShardEntry, ShardWriter, Staged, VERSION, hash_part,
 };
 use crate::{BadFile, Result, threads};
 
 pub(super) struct Sink {
     shard_bytes: u64,
+    /// That of the next shard to be written.
+    pub order: Order,
+    pub part: Option<Part>,
     shard: Option<ShardWriter>,
     /// The shard before, which is synced while this one is written.
     syncing: Syncing,
     catalogue: CatalogueWriter,
     identity: blake3::Hasher,
     /// Last, so that it cleans up after the others have stopped writing.
-    destination: Destination,
+    pub destination: Destination,
 }
 
 #[derive(Default)]
@@ -41,33 +46,51 @@ impl Drop for Syncing {
 }
 
 impl Sink {
-    pub fn create(folder: &Path, storage: &Storage) -> Result<Self> {
-        Ok(Self {
-            destination: Destination::claim(folder, storage.overwrite)?,
-            shard_bytes: storage.shard_bytes,
+    pub fn new(destination: Destination, shard_bytes: u64) -> Self {
+        Self {
+            destination,
+            shard_bytes,
+            order: Order::default(),
+            part: None,
             shard: None,
             syncing: Syncing::default(),
             catalogue: CatalogueWriter::default(),
             identity: blake3::Hasher::new(),
-        })
+        }
     }
 
-    /// Adds a record that fits `schema`, which only ever grows.
-    pub fn add(&mut self, schema: &Schema, record: Record) -> Result<()> {
+    pub fn folder(&self) -> &Path {
+        self.destination.folder()
+    }
+
+    /// Takes over a shard that lies in the folder, reading its tables alone. `visit` sees each
+    /// record, without its values.
+    pub fn adopt(
+        &mut self,
+        entry: &ShardEntry,
+        schema: &Schema,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        let shard = Arc::new(Shard::open(self.folder(), entry, schema, Io::default())?);
+        for row in 0..shard.len() {
+            let record = shard.record(row)?;
+            self.hash_identity(schema, &record);
+            visit(record)?;
+        }
+        self.catalogue.shards.push(shard.summary(entry.clone())?);
+        Ok(())
+    }
+
+    /// Adds a record that fits `schema`, which only ever grows. Returns whether the shard is now
+    /// full, and so must be [cut](Self::cut).
+    pub fn add(&mut self, schema: &Schema, record: Record) -> Result<bool> {
         self.hash_identity(schema, &record);
         let shard = match &mut self.shard {
             Some(shard) => shard,
-            none => none.insert(ShardWriter::create(
-                self.destination.folder(),
-                self.catalogue.shards.len(),
-            )?),
+            none => none.insert(ShardWriter::create(self.destination.folder(), self.order)?),
         };
         shard.add(schema, record)?;
-        if shard.is_full(self.shard_bytes) {
-            self.cut(schema)
-        } else {
-            Ok(())
-        }
+        Ok(shard.is_full(self.shard_bytes))
     }
 
     fn hash_identity(&mut self, schema: &Schema, record: &Record) {
@@ -80,25 +103,46 @@ impl Sink {
         }
     }
 
-    fn cut(&mut self, schema: &Schema) -> Result<()> {
+    /// Ends the shard. With a `state` to note beside it, it stays even if the job fails.
+    pub fn cut(&mut self, schema: &Schema, state: Option<State>) -> Result<()> {
         self.syncing.wait()?;
         let Some(shard) = self.shard.take() else {
             return Ok(());
         };
         let (file, summary) = shard.seal(schema)?;
-        let name = summary.entry.file.name(Shard::EXTENSION);
+        let (shard, folder) = (summary.entry.clone(), self.folder().to_owned());
+        if state.is_some() {
+            self.destination
+                .keep
+                .extend([shard.name(), Checkpoint::name(self.order.number).into()]);
+        }
+        let publish = move || {
+            file.publish(&shard.file.name(Shard::EXTENSION))?;
+            state.map_or(Ok(()), |state| Checkpoint { shard, state }.publish(&folder))
+        };
         self.syncing.0 = Some(
             std::thread::Builder::new()
-                .spawn(move || file.publish(&name))
+                .spawn(publish)
                 .map_err(threads::refused)?,
         );
         self.catalogue.shards.push(summary);
+        self.order.number += 1;
         Ok(())
     }
 
     pub fn publish(mut self, registry: &Registry, left_out: Vec<BadFile>) -> Result<Manifest> {
+        let sealed = self.seal(registry, left_out)?;
+        self.publish_sealed(sealed)
+    }
+
+    /// Ends the last shard, and gives the manifest with the catalogue that it lists.
+    pub fn seal(
+        &mut self,
+        registry: &Registry,
+        left_out: Vec<BadFile>,
+    ) -> Result<(Manifest, Staged)> {
         let schema = registry.schema.clone();
-        self.cut(&schema)?;
+        self.cut(&schema, None)?;
         self.syncing.wait()?;
         self.catalogue.left_out = left_out;
         let ids = schema.columns.iter().enumerate().map(|(position, column)| {
@@ -116,21 +160,28 @@ impl Sink {
             fingerprint: String::new(),
             format_version: VERSION,
             identity: self.identity.finalize().to_string(),
-            catalogue: self.catalogue.publish(
-                self.destination.folder(),
-                schema.fields.len(),
-                &ids,
-            )?,
+            catalogue: Default::default(),
             shards: self
                 .catalogue
                 .shards
-                .into_iter()
-                .map(|shard| shard.entry)
+                .iter()
+                .map(|shard| shard.entry.clone())
                 .collect(),
             schema,
             lossy: registry.tally.lossy.clone(),
+            part: self.part.clone(),
         };
-        self.destination.publish(&mut manifest)?;
-        Ok(manifest)
+        let catalogue = self
+            .catalogue
+            .seal(self.destination.folder(), &mut manifest, &ids)?;
+        Ok((manifest, catalogue))
+    }
+
+    pub fn publish_sealed(
+        mut self,
+        (mut manifest, catalogue): (Manifest, Staged),
+    ) -> Result<Manifest> {
+        catalogue.publish(&manifest.catalogue.name(Catalogue::EXTENSION))?;
+        self.destination.publish(&mut manifest).map(|()| manifest)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Storage;
 use super::draft::Draft;
 use super::registry::Registry;
-use crate::format::{Entry, FieldKind, Mode, Schema};
+use crate::format::{Entry, FieldKind, Mode, Schema, hash_part};
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
 use crate::{BadFile, Result};
 
@@ -14,8 +14,12 @@ pub(super) struct Survey {
     labels: Option<Joined>,
     /// The folders' columns that the table does not replace.
     kept: Vec<usize>,
+    /// Where the schema has those, and then the table's.
+    positions: Vec<usize>,
     /// The columns that paths and the table give.
-    schema: Schema,
+    own: Schema,
+    /// How many columns the dataset has, with those that it inherited.
+    width: usize,
     storage: Storage,
 }
 
@@ -32,14 +36,14 @@ impl Survey {
     ) -> Result<Self> {
         let labels = labels.map(|labels| labels.join(&sources)).transpose()?;
         let joined = labels.as_ref().map_or(&[][..], |labels| &labels.columns);
-        let mut kept = Vec::new();
+        let (mut kept, mut positions) = (Vec::new(), Vec::new());
         for (position, (name, (kind, names))) in sources.columns.iter().enumerate() {
             if joined.iter().any(|(other, ..)| other == name) {
                 notes.warnings.push(format!(
                     "the table's column {name:?} replaces the one that the paths give"
                 ));
             } else {
-                registry.add_column(name, *kind, names.clone())?;
+                positions.push(registry.place_column(name, *kind, names.clone())?);
                 if sources.published_ids.contains(name) {
                     registry.keep_order(name);
                 }
@@ -48,18 +52,30 @@ impl Survey {
         }
         for (name, kind, names) in joined {
             let renaming = format_args!("the label table (--rename {name}=NEW renames a column)");
-            registry
-                .add_column(name, *kind, names.clone())
-                .map_err(|error| error.about(renaming))?;
+            positions.push(
+                registry
+                    .place_column(name, *kind, names.clone())
+                    .map_err(|error| error.about(renaming))?,
+            );
         }
         notes
             .warnings
             .extend(labels.iter().flat_map(|labels| labels.warnings.clone()));
+        let columns = positions
+            .iter()
+            .map(|&position| registry.schema.columns[position].clone())
+            .collect();
+        let own = Schema {
+            fields: Vec::new(),
+            columns,
+        };
         Ok(Self {
             sources,
             labels,
             kept,
-            schema: registry.schema.clone(),
+            positions,
+            width: registry.schema.columns.len(),
+            own,
             storage: registry.storage.clone(),
         })
     }
@@ -70,13 +86,28 @@ impl Survey {
             .kept
             .iter()
             .map(|&column| self.sources.sample_entry(sample, column));
-        own.chain(
-            self.labels
-                .iter()
-                .flat_map(|labels| labels.entries(sample))
-                .cloned(),
-        )
-        .collect()
+        let joined = self
+            .labels
+            .iter()
+            .flat_map(|labels| labels.entries(sample))
+            .cloned();
+        let mut entries = vec![Entry::Missing; self.width];
+        self.positions
+            .iter()
+            .zip(own.chain(joined))
+            .for_each(|(&position, entry)| entries[position] = entry);
+        entries
+    }
+
+    /// A hash of all that shows whether a sample has changed, short of reading it.
+    pub fn stamp(&self, sample: usize) -> [u8; 16] {
+        let mut hasher = blake3::Hasher::new();
+        hash_part(&mut hasher, b'k', &self.sources.sample_key(sample));
+        self.entries(sample)
+            .iter()
+            .for_each(|entry| entry.hash_into(&mut hasher));
+        self.sources.stamp(sample, &mut hasher);
+        hasher.finalize().as_bytes().as_chunks().0[0]
     }
 
     pub fn prepare(&self, sample: usize) -> Prepared {
@@ -88,7 +119,7 @@ impl Survey {
         let mut draft = Draft::new(self.sources.sample_key(sample), self.entries(sample));
         // An attribute never takes the place of a field or of another column.
         attributes.retain(|(name, _)| {
-            self.schema.check_new_name(name).is_ok()
+            self.own.check_new_name(name).is_ok()
                 && contents.iter().all(|(field, ..)| field != name)
         });
         draft.named = attributes;

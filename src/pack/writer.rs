@@ -1,11 +1,12 @@
 //! [`Writer`]: samples from memory to a dataset.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use bstr::BString;
 
+use super::destination::Destination;
 use super::draft::Draft;
+use super::keys::KeySet;
 use super::registry::Registry;
 use super::sink::Sink;
 use super::{PackReport, Storage};
@@ -35,8 +36,7 @@ pub struct Writer {
     registry: Registry,
     /// `None` once writing has failed.
     sink: Option<Sink>,
-    /// A digest of each key, which takes less memory than the key.
-    keys: HashSet<[u8; 16]>,
+    keys: KeySet,
     /// A forked child, such as a worker that feeds the extractor, must leave the files alone.
     process: u32,
 }
@@ -47,8 +47,11 @@ impl Writer {
         let registry = Registry::new(storage)?;
         Ok(Self {
             registry,
-            sink: Some(Sink::create(output.as_ref(), storage)?),
-            keys: HashSet::new(),
+            sink: Some(Sink::new(
+                Destination::claim(output.as_ref(), storage.overwrite)?,
+                storage.shard_bytes,
+            )),
+            keys: KeySet::default(),
             process: std::process::id(),
         })
     }
@@ -67,9 +70,8 @@ impl Writer {
     ) -> Result<()> {
         self.check_process()?;
         let key = key.into();
-        let digest = blake3::hash(&key).as_bytes().as_chunks().0[0];
         require!(
-            !self.keys.contains(&digest),
+            !self.keys.contains(&key),
             "the key {key:?} was already added; give each sample its own"
         );
         let about = |error: Error| error.about(format_args!("sample {key:?}"));
@@ -97,9 +99,17 @@ impl Writer {
         let record = self.registry.admit(draft).map_err(about)?;
 
         let sink = self.sink.as_mut().ok_or_else(failed_earlier)?;
-        sink.add(&self.registry.schema, record)
+        let schema = &self.registry.schema;
+        sink.add(schema, record)
+            .and_then(|is_full| {
+                if is_full {
+                    sink.cut(schema, None)
+                } else {
+                    Ok(())
+                }
+            })
             .inspect_err(|_| self.sink = None)?;
-        self.keys.insert(digest);
+        self.keys.insert(&key);
         Ok(())
     }
 

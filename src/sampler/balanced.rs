@@ -202,6 +202,10 @@ impl Balanced {
 }
 
 impl Strategy for Balanced {
+    fn strata(&self) -> Vec<String> {
+        self.columns.clone()
+    }
+
     fn definition(&self) -> String {
         self.describe("Balanced").finish()
     }

@@ -35,6 +35,11 @@ pub(crate) trait Strategy: Debug + Send + Sync {
     fn definition(&self) -> String;
 
     fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>>;
+
+    /// The columns, if the dataset has them, in which a stand-in must equal a damaged sample.
+    fn strata(&self) -> Vec<String> {
+        vec!["label".into()]
+    }
 }
 
 /// One epoch of one sampler under one seed.

@@ -27,6 +27,10 @@ impl Tuples {
 }
 
 impl Strategy for Tuples {
+    fn strata(&self) -> Vec<String> {
+        self.classes.strata()
+    }
+
     fn definition(&self) -> String {
         self.classes
             .describe("Tuples")

@@ -41,6 +41,12 @@ pub(super) trait Source: Send + Sync {
     fn entry(&self, sample: usize, position: usize) -> Entry;
 
     fn read(&self, sample: usize) -> SourceSample;
+
+    /// The files that a sample is read from, if they are its own. Otherwise any change among the
+    /// source's files counts as a change of every sample.
+    fn paths(&self, _sample: usize) -> Option<Vec<PathBuf>> {
+        None
+    }
 }
 
 /// Which files are read, and how.

@@ -198,12 +198,17 @@ impl Listing {
         self.full_path(&self.path(file))
     }
 
+    /// `None` within an archive.
+    pub fn real_path(&self, file: usize) -> Option<PathBuf> {
+        self.place(file).is_none().then(|| self.shown(file))
+    }
+
     pub fn full_path(&self, relative: &[u8]) -> PathBuf {
         self.root.join(OsStr::from_bytes(relative))
     }
 }
 
-fn identity(path: &Path) -> Option<(u64, u64)> {
+pub(super) fn identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata()
         .ok()
         .map(|metadata| (metadata.dev(), metadata.ino()))

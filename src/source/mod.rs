@@ -25,6 +25,7 @@ mod photo_sets;
 mod sample;
 mod sources;
 mod span;
+mod stamp;
 mod tree;
 mod webdataset;
 

@@ -362,6 +362,22 @@ impl Source for PathList {
         }
     }
 
+    fn paths(&self, sample: usize) -> Option<Vec<std::path::PathBuf>> {
+        let (part, row) = (&self.parts[self.samples[sample].0], self.samples[sample].1);
+        let (listing, width) = (&self.listings[part.listing], part.list.files.len());
+        let files = part.files[row * width..][..width].iter().flatten();
+        // Texts are read from the list itself.
+        let list = (!part.list.texts.is_empty()).then(|| {
+            Path::new(&part.shown)
+                .is_file()
+                .then(|| part.shown.clone().into())
+        });
+        files
+            .map(|&file| listing.real_path(file as usize))
+            .chain(list)
+            .collect()
+    }
+
     fn read(&self, sample: usize) -> SourceSample {
         let (part, row) = self.samples[sample];
         let (part, mut sample) = (&self.parts[part], SourceSample::default());

@@ -12,6 +12,7 @@ use super::interface::{Columns, Context, Source};
 use super::labels::Joinable;
 use super::layout::Layout;
 use super::listing::Listing;
+use super::stamp::{self, WholeStamp};
 use super::tree::Tree;
 use super::{Notes, RECOGNISERS, Reading, SourceSample};
 use crate::error::require;
@@ -27,6 +28,7 @@ pub(crate) struct Sources {
     /// The columns whose ids are the order of their names.
     pub published_ids: Vec<String>,
     pub is_grey: bool,
+    whole: WholeStamp,
 }
 
 struct Part {
@@ -62,7 +64,7 @@ impl Sources {
         } else {
             std::env::temp_dir()
         }));
-        let mut listings = Vec::new();
+        let (mut listings, whole) = (Vec::new(), WholeStamp::new(&reading.roots, output));
         for root in &reading.roots {
             listings.push(Listing::new(root, output, spool.clone(), notes, observer)?);
         }
@@ -73,7 +75,7 @@ impl Sources {
             observer,
         };
         if !is_given && let Some(source) = recognise(&mut listings, context)? {
-            return Ok(Self::new(vec![(None, source)]));
+            return Ok(Self::new(vec![(None, source)], whole));
         }
 
         let (mut parts, mut trees) = (Vec::new(), Vec::new());
@@ -99,10 +101,11 @@ impl Sources {
                 .into_iter()
                 .zip(parts.into_iter().map(|(_, source)| source))
                 .collect(),
+            whole,
         ))
     }
 
-    fn new(sources: Vec<(Option<BString>, Box<dyn Source>)>) -> Self {
+    fn new(sources: Vec<(Option<BString>, Box<dyn Source>)>, whole: WholeStamp) -> Self {
         let (mut columns, mut own) = (Columns::new(), Vec::new());
         for (_, source) in &sources {
             own.push(source.columns());
@@ -145,6 +148,7 @@ impl Sources {
             columns,
             published_ids,
             is_grey,
+            whole,
         }
     }
 
@@ -185,6 +189,15 @@ impl Sources {
                 Entry::Category(name.clone())
             }
             (None, _) => Entry::Missing,
+        }
+    }
+
+    /// Adds the sizes and times of the files that a sample is read from.
+    pub fn stamp(&self, sample: usize, hasher: &mut blake3::Hasher) {
+        let (part, sample) = self.locate(sample);
+        match part.source.paths(sample) {
+            Some(paths) => paths.iter().for_each(|path| stamp::add_file(path, hasher)),
+            None => _ = hasher.update(self.whole.get()),
         }
     }
 

@@ -3,6 +3,7 @@
 //! Beside its name, a file costs 24 bytes here and 8 for each column.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
@@ -245,6 +246,13 @@ impl Source for Tree {
 
     fn entry(&self, sample: usize, position: usize) -> Entry {
         self.columns[position].decode(self.codes(self.files(sample)[0])[position])
+    }
+
+    fn paths(&self, sample: usize) -> Option<Vec<PathBuf>> {
+        self.files(sample)
+            .iter()
+            .map(|&file| self.listing.real_path(file as usize))
+            .collect()
     }
 
     fn read(&self, sample: usize) -> SourceSample {

@@ -2,9 +2,12 @@
 
 mod info;
 mod list;
+mod merge;
 mod options;
 mod pack;
 mod preview;
+mod repair;
+mod source;
 mod terminal;
 mod unpack;
 mod verify;
@@ -36,7 +39,11 @@ enum Command {
     /// Write the samples as ordinary files, with a CSV table of their columns
     Unpack(unpack::Arguments),
     /// Check every byte, and name each damaged sample
-    Verify(verify::Arguments),
+    Verify(Box<verify::Arguments>),
+    /// Restore damaged samples from the source, or rebuild a lost manifest
+    Repair(Box<repair::Arguments>),
+    /// Join datasets, or the parts of a pack, without rewriting their samples
+    Merge(merge::Arguments),
 }
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
@@ -60,6 +67,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Ls(arguments) => arguments.run(&mut terminal),
         Command::Preview(arguments) => arguments.run(&mut terminal),
         Command::Unpack(arguments) => arguments.run(&mut terminal),
+        Command::Repair(arguments) => arguments.run(&mut terminal),
+        Command::Merge(arguments) => arguments.run(&mut terminal),
         Command::Verify(arguments) => arguments.run(&mut terminal),
     };
     let printed = terminal.finish();

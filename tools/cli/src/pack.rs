@@ -6,51 +6,44 @@ use std::path::PathBuf;
 use indicatif::{BinaryBytes, HumanCount};
 use shardlens::{DryRun, Pack, PackReport, Result};
 
-use crate::options::{LabelOptions, StorageOptions};
+use crate::source::SourceOptions;
 use crate::terminal::{Terminal, complain, counted, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The folders to pack; several are concatenated, with a `source` column
+    /// The folders, archives or lists to pack; several are concatenated, with a `source` column
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The folder to write the dataset to
     #[arg(value_name = "OUT")]
     output: PathBuf,
-    /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
-    #[arg(long)]
-    pattern: Vec<String>,
-    /// Allow samples to lack this field's file
-    #[arg(long, value_name = "FIELD")]
-    optional: Vec<String>,
-    /// Which set has MNIST's file names: mnist, fashion-mnist or kmnist [default: numbered classes]
-    #[arg(long)]
-    name: Option<String>,
-    /// One of EMNIST's sets: byclass, bymerge, balanced, letters, digits or mnist [default: all]
-    #[arg(long)]
-    subset: Option<String>,
-    /// Turn EMNIST's images, which are published transposed
-    #[arg(long)]
-    upright: bool,
-    /// Where the paths of a CSV or JSON Lines list start [default: beside the list]
-    #[arg(long, value_name = "FOLDER")]
-    root: Option<PathBuf>,
     /// Show the schema, the counts and a few samples, and write nothing
     #[arg(long)]
     dry_run: bool,
     /// Leave bad files out, and record them in the dataset
     #[arg(long)]
     skip_bad: bool,
+    /// Add the samples whose keys the dataset in OUT lacks
+    #[arg(long)]
+    append: bool,
+    /// Pack only part I of N, counted from 0, for `merge` to join
+    #[arg(long, value_name = "I/N", value_parser = part)]
+    part: Option<(u32, u32)>,
     /// The number of threads [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    #[command(flatten, next_help_heading = "Storage")]
-    storage: StorageOptions,
-    #[command(flatten, next_help_heading = "Label table")]
-    labels: LabelOptions,
+    #[command(flatten, next_help_heading = "Source")]
+    options: SourceOptions,
+}
+
+fn part(text: &str) -> std::result::Result<(u32, u32), &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers.ok_or("write it as I/N, such as 0/8")
 }
 
 impl Arguments {
@@ -78,24 +71,24 @@ impl Arguments {
     }
 
     fn pack(&self) -> Pack {
-        let mut pack = Pack::new(&self.sources)
-            .storage(self.storage.build())
-            .skip_bad(self.skip_bad);
-        pack = self.pattern.iter().fold(pack, Pack::pattern);
-        pack = self.root.iter().fold(pack, Pack::root);
-        pack = self.optional.iter().fold(pack, Pack::optional);
-        pack = self.name.iter().fold(pack, Pack::name);
-        pack = self
-            .subset
-            .iter()
-            .fold(pack, Pack::subset)
-            .upright(self.upright);
-        pack = self.labels.build().into_iter().fold(pack, Pack::labels);
-        self.threads.into_iter().fold(pack, Pack::threads)
+        let pack = self
+            .options
+            .build(&self.sources, self.threads)
+            .skip_bad(self.skip_bad)
+            .append(self.append);
+        self.part
+            .into_iter()
+            .fold(pack, |pack, (index, count)| pack.part(index, count))
     }
 
     fn print(&self, report: &PackReport, terminal: &mut Terminal) {
         print_source(&report.layout, &report.ignored, &report.warnings, terminal);
+        if report.resumed > 0 {
+            terminal.line(format_args!(
+                "continued after the {} samples of an earlier run",
+                HumanCount(report.resumed)
+            ));
+        }
         for (reason, count) in &report.converted {
             terminal.line(format_args!("images: {} {reason}", HumanCount(*count)));
         }

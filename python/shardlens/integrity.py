@@ -1,0 +1,63 @@
+"""Verifying and repairing, as the command does them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from typing_extensions import Unpack
+
+from . import _native
+from .packing import Path, Source, describe_source
+
+
+def verify(
+    path: Path,
+    *,
+    quick: bool = False,
+    decode: bool = False,
+    source: Path | Iterable[Path] | None = None,
+    expect: str | None = None,
+    num_threads: int | None = None,
+    **options: Unpack[Source],
+) -> dict[str, Any]:
+    """Checks every byte. The result has `ok`, `samples` and the list of `problems`.
+
+    `quick` reads only the tables, and `decode` decodes too. `source`, with the options
+    that it was packed with, also finds its missing, new and changed samples. `expect`
+    is the fingerprint that the dataset must have.
+    """
+    described = _describe(path, source, options, num_threads)
+    described.update(quick=quick, decode=decode, expect=expect)
+    result: dict[str, Any] = json.loads(_native.verify(("verify", described)))
+    return result
+
+
+def repair(
+    path: Path,
+    *,
+    source: Path | Iterable[Path] | None = None,
+    drop: bool = False,
+    num_threads: int | None = None,
+    **options: Unpack[Source],
+) -> dict[str, Any]:
+    """Rebuilds a lost manifest, and restores damaged samples from `source`.
+
+    `drop` removes what cannot be restored. The result is that of `verify` afterwards,
+    with `restored`, `rebuilt` and `dropped`.
+    """
+    described = {**_describe(path, source, options, num_threads), "drop": drop}
+    result: dict[str, Any] = json.loads(_native.repair(("repair", described)))
+    return result
+
+
+def _describe(
+    path: Path, source: Any, options: Source, num_threads: int | None
+) -> dict[str, Any]:
+    if source is None and options:
+        raise TypeError(f"unexpected keyword argument {min(options)!r} without source")
+    pack = (
+        None
+        if source is None
+        else ("source", describe_source(source, options, num_threads))
+    )
+    return {"path": path, "source": pack, "num_threads": num_threads}

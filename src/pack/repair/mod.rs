@@ -1,0 +1,213 @@
+//! [`Repair`]: restoring what is damaged, and rebuilding what is lost.
+
+mod manifest;
+mod report;
+mod shard;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+pub use report::RepairReport;
+use shard::Mending;
+
+use super::destination::Destination;
+use super::journal::Checkpoint;
+use super::originals::Originals;
+use super::registry::Registry;
+use super::sink::Sink;
+use super::{Pack, Storage};
+use crate::dataset::{Store, Verifier};
+use crate::format::{Catalogue, Io, Shard, ShardEntry, Staged};
+use crate::progress::Observer;
+use crate::{BadFile, Result};
+
+/// The extension of a damaged shard that was replaced by one with fewer samples.
+const SET_ASIDE: &str = "damaged";
+
+/// Mends a dataset where it lies.
+///
+/// A sample is restored only if the source gives exactly the bytes that its checksums record, so a
+/// full repair leaves the fingerprint as it was. No copy of a sound sample is ever removed.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Repair {
+    source: Option<Pack>,
+    drop: bool,
+    verifier: Verifier,
+}
+
+impl Repair {
+    /// Rebuilds a lost manifest or catalogue, and gives nothing up.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Restores damaged samples from the pack that made them, with the same options.
+    pub fn source(self, source: Pack) -> Self {
+        Self {
+            source: Some(source),
+            ..self
+        }
+    }
+
+    /// Removes the samples that cannot be restored. Their shard is kept as `*.damaged`.
+    pub fn drop_damaged(self, drop: bool) -> Self {
+        Self { drop, ..self }
+    }
+
+    /// The number of threads, by default one a core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self {
+            verifier: self.verifier.threads(threads),
+            ..self
+        }
+    }
+
+    /// Repairs the dataset in the folder `dataset`.
+    pub fn run(&self, dataset: impl AsRef<Path>) -> Result<RepairReport> {
+        self.run_observed(dataset, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`Self::run`], reporting its progress.
+    pub fn run_observed(
+        &self,
+        dataset: impl AsRef<Path>,
+        observer: Observer<'_>,
+    ) -> Result<RepairReport> {
+        let (folder, mut report) = (dataset.as_ref(), RepairReport::default());
+        manifest::recover(claim(folder)?, self.drop, &mut report)?;
+
+        let mut destination = claim(folder)?;
+        let store = Store::open(folder, Default::default(), Io::default())?;
+        let found = self.verifier.run(folder, observer)?;
+        let is_damaged = |name: &std::ffi::OsStr| {
+            found
+                .problems
+                .iter()
+                .any(|problem| problem.file.file_name() == Some(name))
+        };
+        let source = self.source.as_ref().filter(|_| !found.is_ok());
+        let originals = source
+            .map(|pack| Originals::new(pack, folder, &store.manifest, observer))
+            .transpose()?;
+
+        let (mut shards, mut is_reduced) = (Vec::new(), false);
+        for (number, entry) in store.manifest.shards.iter().enumerate() {
+            let mending = Mending {
+                store: &store,
+                number,
+                originals: originals.as_ref(),
+                drop: self.drop,
+            };
+            let kept = if is_damaged(&entry.name()) {
+                mending.run(&mut report, observer)?
+            } else {
+                Some(entry.clone())
+            };
+            if kept.as_ref().is_none_or(|kept| kept.file != entry.file) {
+                is_reduced = true;
+                set_aside(&mut destination, entry.name().as_ref(), &mut report)?;
+            }
+            shards.extend(kept);
+        }
+        if is_reduced || is_damaged(store.manifest.catalogue.name(Catalogue::EXTENSION).as_ref()) {
+            self.relist(
+                destination,
+                &store,
+                &shards,
+                originals.as_ref(),
+                &mut report,
+            )?;
+        } else {
+            // This makes the names of restored shards durable, and tidies after an interrupted repair.
+            destination.publish(&mut store.manifest.clone())?;
+        }
+        report.remaining = if found.is_ok() {
+            found
+        } else {
+            self.verifier.run(folder, observer)?
+        };
+        Ok(report)
+    }
+
+    /// Publishes a catalogue and a manifest for these shards.
+    fn relist(
+        &self,
+        destination: Destination,
+        store: &Store,
+        shards: &[ShardEntry],
+        originals: Option<&Originals>,
+        report: &mut RepairReport,
+    ) -> Result<()> {
+        let mut registry = Registry::new(&Storage::new())?;
+        let known = store
+            .all_names()
+            .and_then(|names| Ok((names, store.with_catalogue(Catalogue::left_out)?)));
+        let (is_known, (names, mut left_out)) = (known.is_ok(), known.unwrap_or_default());
+        registry.inherit(&store.manifest, names);
+        if let Some(originals) = originals.filter(|_| !is_known) {
+            registry.take_names_of(&originals.registry);
+        }
+        let cause = "it was damaged, and repair dropped it";
+        left_out.extend(report.dropped.iter().map(|key| BadFile {
+            path: key_path(key),
+            cause: cause.into(),
+        }));
+
+        let mut sink = Sink::new(destination, u64::MAX);
+        sink.part = store.manifest.part.clone();
+        for entry in shards {
+            match sink.adopt(entry, &registry.schema, |_| Ok(())) {
+                // The shard is still damaged, which the last check reports.
+                Err(crate::Error::Damaged { .. }) if !self.drop => return Ok(()),
+                adopted => adopted?,
+            }
+        }
+        let sealed = sink.seal(&registry, left_out)?;
+        if sealed.0.catalogue == store.manifest.catalogue {
+            report.rebuilt.push("catalogue");
+        } else if !self.drop {
+            report.warnings.push(
+                "the shards alone do not give the catalogue that was lost, which also held the order of the categories and \
+                 the files left out; give the source, or accept a new one with --drop".into(),
+            );
+            return Ok(());
+        } else if !is_known {
+            report.rebuilt.push("catalogue");
+            report.warnings.push(manifest::NEW_IDS.into());
+        }
+        sink.publish_sealed(sealed).map(drop)
+    }
+}
+
+fn key_path(key: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(key).into()
+}
+
+/// Claims the folder so that no shard is removed, unless a link to it was set aside.
+fn claim(folder: &Path) -> Result<Destination> {
+    let mut destination = Destination::lock(folder)?;
+    let shards = destination
+        .files(Shard::EXTENSION)
+        .into_iter()
+        .filter(|path| !path.with_extension(SET_ASIDE).exists());
+    let spared = shards.chain(destination.files(Checkpoint::EXTENSION));
+    destination.spare = spared
+        .filter_map(|path| path.file_name().map(Into::into))
+        .collect();
+    Ok(destination)
+}
+
+fn set_aside(destination: &mut Destination, name: &Path, report: &mut RepairReport) -> Result<()> {
+    let (path, kept) = (
+        destination.folder().join(name),
+        name.with_extension(SET_ASIDE),
+    );
+    if path.exists() {
+        Staged::share(&path, destination.folder(), "shard-aside")?
+            .publish(&kept.to_string_lossy())?;
+        destination.spare.remove(name.as_os_str());
+        report.set_aside.push(destination.folder().join(kept));
+    }
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! Writing a damaged shard again, from what is sound in it and from the source.
+
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::RepairReport;
+use crate::dataset::Store;
+use crate::format::{Encoded, Record, Schema, Shard, ShardEntry, ShardWriter};
+use crate::pack::keys::KeySet;
+use crate::pack::originals::Originals;
+use crate::progress::{Observer, report};
+use crate::{Error, Result};
+
+pub(super) struct Mending<'a> {
+    pub store: &'a Store,
+    pub number: usize,
+    pub originals: Option<&'a Originals>,
+    pub drop: bool,
+}
+
+/// What became of a row.
+enum Row {
+    Sound(Record),
+    Restored(Record),
+    Lost(Option<BString>),
+}
+
+/// `None` for damage. Any other error is passed on.
+fn if_sound<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Damaged { .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl Mending<'_> {
+    fn entry(&self) -> &ShardEntry {
+        &self.store.manifest.shards[self.number]
+    }
+
+    /// The shard that takes the damaged one's place, which may be the same. `None` if nothing is left.
+    pub fn run(
+        &self,
+        outcome: &mut RepairReport,
+        observer: Observer<'_>,
+    ) -> Result<Option<ShardEntry>> {
+        let shard = if_sound(self.store.open_shard(self.number))?.map(Arc::new);
+        let has_tables = shard
+            .as_ref()
+            .is_some_and(|shard| shard.check_tables().is_ok());
+        if !has_tables
+            && let Some(originals) = self.originals
+            && self.repack(originals, outcome, observer)?
+        {
+            return Ok(Some(self.entry().clone()));
+        }
+        let rows = 0..u64::from(self.entry().samples);
+        let own = shard
+            .as_ref()
+            .map(|shard| shard.own_schema().clone())
+            .unwrap_or_default();
+        let row = |row| {
+            shard
+                .as_ref()
+                .map_or(Ok(Row::Lost(None)), |shard| self.row(shard, row))
+        };
+        let written = self.write(&own, rows.map(row), self.drop, outcome, observer)?;
+        Ok(written.unwrap_or_else(|| Some(self.entry().clone())))
+    }
+
+    fn row(&self, shard: &Arc<Shard>, row: u64) -> Result<Row> {
+        let Some((mut record, values)) = if_sound(
+            shard
+                .record(row)
+                .and_then(|record| Ok((record, shard.values(row)?))),
+        )?
+        else {
+            return Ok(Row::Lost(shard.key(row).ok().map(Into::into)));
+        };
+        let (schema, own, mut original) = (&self.store.manifest.schema, shard.own_schema(), None);
+        record.entries = own
+            .columns
+            .iter()
+            .map(|column| Ok(record.entries[schema.column(&column.name)?].clone()))
+            .collect::<Result<_>>()?;
+        for (field, value) in values {
+            let field = own.fields[own.field(&schema.fields[field].name)?].clone();
+            let encoded = match if_sound(value.read())? {
+                Some(bytes) => Some(Encoded::new(field.kind, value.form.clone(), bytes.into())),
+                None => {
+                    let values = match &mut original {
+                        Some(values) => values,
+                        none => none.insert(self.original_values(&record.key)?),
+                    };
+                    let is_same = |(_, encoded): &(_, Encoded)| value.was(encoded).unwrap_or(false);
+                    values
+                        .iter()
+                        .position(is_same)
+                        .map(|at| values.swap_remove(at).1)
+                }
+            };
+            let Some(encoded) = encoded else {
+                return Ok(Row::Lost(Some(record.key)));
+            };
+            record.values.push((field, encoded));
+        }
+        Ok(if original.is_some() {
+            Row::Restored(record)
+        } else {
+            Row::Sound(record)
+        })
+    }
+
+    fn original_values(&self, key: &[u8]) -> Result<Vec<(crate::format::Field, Encoded)>> {
+        let found = self
+            .originals
+            .and_then(|originals| Some(originals.record(originals.find(key)?)));
+        Ok(found
+            .transpose()?
+            .and_then(Result::ok)
+            .map_or(Vec::new(), |record| record.values))
+    }
+
+    /// Packs the shard anew where its keys are lost: from the first samples of the source that lie
+    /// in no other shard. Only the same hash shows that they were the right ones.
+    fn repack(
+        &self,
+        originals: &Originals,
+        outcome: &mut RepairReport,
+        observer: Observer<'_>,
+    ) -> Result<bool> {
+        let mut elsewhere = KeySet::default();
+        for number in (0..self.store.manifest.shards.len()).filter(|&number| number != self.number)
+        {
+            if let Some(shard) = if_sound(self.store.open_shard(number))? {
+                (0..shard.len())
+                    .filter_map(|row| shard.key(row).ok())
+                    .for_each(|key| _ = elsewhere.insert(key));
+            }
+        }
+        let (sources, schema) = (&originals.survey.sources, &self.store.manifest.schema);
+        let samples = (0..sources.sample_count())
+            .filter(|&sample| !elsewhere.contains(&sources.sample_key(sample)));
+        let records =
+            samples.filter_map(|sample| originals.record(sample).map(Result::ok).transpose());
+        let fitting = records.filter(|record| {
+            record.as_ref().map_or(true, |record| {
+                record
+                    .values
+                    .iter()
+                    .all(|(field, _)| schema.field(&field.name).is_ok())
+            })
+        });
+        let rows = fitting
+            .take(self.entry().samples as usize)
+            .map(|record| record.map(Row::Restored));
+        let is_restored = self
+            .write(schema, rows, false, outcome, observer)?
+            .is_some();
+        if !is_restored {
+            outcome.warnings.push(format!(
+                "the source does not give {:?} again; give it as it was, with the options and the label table that it was packed with",
+                self.entry().name()
+            ));
+        }
+        Ok(is_restored)
+    }
+
+    /// Publishes the rows as a shard if that is the original, or if `may_differ`. Returns what was
+    /// published, within `Some` if that was allowed.
+    fn write(
+        &self,
+        schema: &Schema,
+        rows: impl Iterator<Item = Result<Row>>,
+        may_differ: bool,
+        outcome: &mut RepairReport,
+        observer: Observer<'_>,
+    ) -> Result<Option<Option<ShardEntry>>> {
+        let (original, mut writer) = (
+            self.entry(),
+            ShardWriter::create(&self.store.folder, self.entry().order)?,
+        );
+        let (mut restored, mut lost) = (Vec::new(), Vec::new());
+        for (done, row) in (0..).zip(rows) {
+            report(observer, done, Some(original.samples.into()))?;
+            match row? {
+                Row::Lost(_) if !may_differ => return Ok(None),
+                Row::Lost(key) => lost.push(key),
+                Row::Sound(record) => writer.add(schema, record)?,
+                Row::Restored(record) => {
+                    restored.push(record.key.clone());
+                    writer.add(schema, record)?;
+                }
+            }
+        }
+        let (file, summary) = writer.seal(schema)?;
+        if summary.entry.file != original.file && !may_differ {
+            return Ok(None);
+        }
+        outcome.restored.extend(restored);
+        outcome.dropped_unnamed += lost.iter().filter(|key| key.is_none()).count() as u64;
+        outcome.dropped.extend(lost.into_iter().flatten());
+        if summary.entry.samples == 0 {
+            return Ok(Some(None));
+        }
+        file.publish(&summary.entry.file.name(Shard::EXTENSION))?;
+        Ok(Some(Some(summary.entry)))
+    }
+}

@@ -1,0 +1,48 @@
+//! The options that say how a source is read and stored, which `pack`, `verify` and `repair` share.
+
+use std::path::PathBuf;
+
+use shardlens::Pack;
+
+use crate::options::{LabelOptions, StorageOptions};
+
+#[derive(clap::Args)]
+pub struct SourceOptions {
+    /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
+    #[arg(long)]
+    pattern: Vec<String>,
+    /// Allow samples to lack this field's file
+    #[arg(long, value_name = "FIELD")]
+    optional: Vec<String>,
+    /// Which set has MNIST's file names: mnist, fashion-mnist or kmnist [default: numbered classes]
+    #[arg(long)]
+    name: Option<String>,
+    /// One of EMNIST's sets: byclass, bymerge, balanced, letters, digits or mnist [default: all]
+    #[arg(long)]
+    subset: Option<String>,
+    /// Turn EMNIST's images, which are published transposed
+    #[arg(long)]
+    upright: bool,
+    /// Where the paths of a CSV or JSON Lines list start [default: beside the list]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Storage")]
+    storage: StorageOptions,
+    #[command(flatten, next_help_heading = "Label table")]
+    labels: LabelOptions,
+}
+
+impl SourceOptions {
+    pub fn build(&self, sources: &[PathBuf], threads: Option<usize>) -> Pack {
+        let mut pack = Pack::new(sources)
+            .storage(self.storage.build())
+            .upright(self.upright);
+        pack = self.pattern.iter().fold(pack, Pack::pattern);
+        pack = self.root.iter().fold(pack, Pack::root);
+        pack = self.optional.iter().fold(pack, Pack::optional);
+        pack = self.name.iter().fold(pack, Pack::name);
+        pack = self.subset.iter().fold(pack, Pack::subset);
+        pack = self.labels.build().into_iter().fold(pack, Pack::labels);
+        threads.into_iter().fold(pack, Pack::threads)
+    }
+}
