@@ -163,7 +163,10 @@ impl Listing {
         }
         let span = match old.decompressed(file, &mut || report(observer, listed, None))? {
             Ok(span) => span,
-            Err(cause) => return Ok(notes.refuse(old.shown(file), cause)),
+            Err(cause) => {
+                notes.refuse(old.shown(file), cause);
+                return Ok(());
+            }
         };
         let (container, mut items) = (old.container_of(file, &span), Vec::new());
         if let Err(cause) = archive::list(&span, &mut items) {
@@ -178,7 +181,8 @@ impl Listing {
             _ => 0,
         });
         if let Err(cause) = self.spool.spend(sizes.fold(0, u64::saturating_add)) {
-            return Ok(notes.refuse(old.shown(file), cause));
+            notes.refuse(old.shown(file), cause);
+            return Ok(());
         }
 
         self.archives.push((container, depth));

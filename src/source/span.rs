@@ -69,7 +69,7 @@ impl Span {
     }
 
     /// Bytes in memory, as a span.
-    #[cfg(any(test, fuzzing))]
+    #[cfg(fuzzing)]
     pub fn of(bytes: &[u8]) -> Self {
         let file = tempfile::tempfile().expect("there is a temporary folder");
         file.write_all_at(bytes, 0).expect("it has room");
