@@ -34,6 +34,7 @@ mod codec;
 mod dataset;
 mod error;
 mod format;
+mod insight;
 mod kernel;
 mod loader;
 mod pack;
@@ -70,6 +71,10 @@ pub use dataset::{
 pub use error::{BadFile, Error, Result};
 pub use format::{
     Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Mode, Schema, Verify,
+};
+pub use insight::{
+    Channels, ColumnStats, Duplicate, DuplicateGroup, Duplicates, FieldStats, Shapes, Stats,
+    StatsReport, duplicates,
 };
 pub use kernel::{DType, Element};
 pub use loader::{

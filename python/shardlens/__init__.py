@@ -5,6 +5,7 @@ from ._native import __version__
 from .collation import Pad
 from .dataset import Dataset
 from .errors import DamagedError, DataError, DeviceError, Error, UsageError
+from .insight import duplicates, stats
 from .integrity import repair, verify
 from .loader import Loader
 from .packing import merge, pack
@@ -29,9 +30,11 @@ __all__ = [
     "Weighted",
     "Writer",
     "__version__",
+    "duplicates",
     "merge",
     "pack",
     "repair",
+    "stats",
     "transforms",
     "unpack",
     "verify",

@@ -4,6 +4,7 @@ mod arrays;
 mod batch;
 mod dataset;
 mod errors;
+mod insight;
 mod integrity;
 mod jobs;
 mod loader;
@@ -34,6 +35,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<preview::Preview>()?;
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;
+    module.add_function(wrap_pyfunction!(insight::stats, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::unpack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::merge, module)?)?;

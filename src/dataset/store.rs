@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use super::Members;
 use super::cache::ShardCache;
 use super::view::{Forms, View};
-use crate::format::{Catalogue, Cell, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
+use crate::format::{Catalogue, Cell, Form, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
 use crate::{Error, Result};
 
 pub(crate) struct Store {
@@ -181,6 +181,10 @@ impl View for Store {
             column,
             counts,
         })))
+    }
+
+    fn counted_forms(&self, field: usize) -> Result<Option<Vec<(Form, u64)>>> {
+        self.with_catalogue(|catalogue| catalogue.forms(self.places[field].0).map(Some))
     }
 
     fn forms(&self, field: usize) -> Result<Forms> {

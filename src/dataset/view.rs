@@ -42,6 +42,11 @@ pub(crate) trait View: Send + Sync {
 
     /// Every form that the field's values have, and perhaps others. It reads no shard.
     fn forms(&self, field: usize) -> Result<Forms>;
+
+    /// How many values have each form, if that is known without reading a shard.
+    fn counted_forms(&self, _field: usize) -> Result<Option<Vec<(Form, u64)>>> {
+        Ok(None)
+    }
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ mod access;
 mod catalogue;
 mod checksum;
 mod container;
+mod content;
 mod disk;
 mod entry;
 #[cfg(test)]

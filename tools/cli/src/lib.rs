@@ -1,5 +1,6 @@
 //! The `shardlens` command, as a library so that the Python package can hold it too.
 
+mod duplicates;
 mod info;
 mod list;
 mod merge;
@@ -8,6 +9,7 @@ mod pack;
 mod preview;
 mod repair;
 mod source;
+mod stats;
 mod terminal;
 mod unpack;
 mod verify;
@@ -34,6 +36,10 @@ enum Command {
     Info(info::Arguments),
     /// List the samples with their columns
     Ls(list::Arguments),
+    /// Count classes and sizes, and find each channel's mean and deviation
+    Stats(stats::Arguments),
+    /// Find samples with identical content, within and across datasets
+    Duplicates(duplicates::Arguments),
     /// Draw samples with their labels on a PNG contact sheet
     Preview(preview::Arguments),
     /// Write the samples as ordinary files, with a CSV table of their columns
@@ -65,6 +71,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Pack(arguments) => arguments.run(&mut terminal),
         Command::Info(arguments) => arguments.run(&mut terminal),
         Command::Ls(arguments) => arguments.run(&mut terminal),
+        Command::Stats(arguments) => arguments.run(&mut terminal),
+        Command::Duplicates(arguments) => arguments.run(&mut terminal),
         Command::Preview(arguments) => arguments.run(&mut terminal),
         Command::Unpack(arguments) => arguments.run(&mut terminal),
         Command::Repair(arguments) => arguments.run(&mut terminal),

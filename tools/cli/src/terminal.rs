@@ -57,7 +57,7 @@ impl Terminal {
 }
 
 /// The escapes are also valid inside a JSON string.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for letter in text.chars() {
         match letter.is_control() {

@@ -1,0 +1,18 @@
+//! Telling values apart without reading them.
+
+use super::Value;
+use super::checksum::CHUNK;
+use crate::Result;
+
+impl Value {
+    /// Feeds `hasher` with what identifies the value: its form, its length and its digests.
+    pub fn identify(&self, hasher: &mut blake3::Hasher) -> Result<()> {
+        let lengths = [self.len() as u64, self.form.shape.len() as u64];
+        for number in lengths.into_iter().chain(self.form.to_list()) {
+            hasher.update(&number.to_le_bytes());
+        }
+        let chunks = self.len().div_ceil(CHUNK);
+        hasher.update(self.shard.digests(self.field, self.first_digest, chunks)?);
+        Ok(())
+    }
+}
