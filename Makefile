@@ -4,6 +4,7 @@ PYTHON ?= python3
 PHOTOS ?= $(if $(SHARDLENS_CORPUS),$(SHARDLENS_CORPUS)/photos)
 TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 SECONDS ?= 600
+KILLS ?= 200
 
 BIN := .venv/bin
 TOOLS := .venv/.installed
@@ -32,7 +33,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling bench-integrity crash fuzz gpu-check develop compilers photos
 .NOTPARALLEL:
 
 help:
@@ -45,6 +46,8 @@ help:
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
+	@echo "make bench-integrity PHOTOS=folder  time verify beside b3sum"
+	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
 
@@ -81,6 +84,13 @@ bench-scale: develop
 bench-sampling: photos develop
 	@command -v fio >/dev/null || $(call apt-install,fio)
 	$(BIN)/python -m benches.sampling --photos "$(PHOTOS)"
+
+bench-integrity: photos develop
+	@command -v b3sum >/dev/null || $(call apt-install,b3sum)
+	$(BIN)/python -m benches.integrity --photos "$(PHOTOS)"
+
+crash: develop
+	$(BIN)/python tools/crash/kill.py --kills $(KILLS)
 
 # RUSTC_BOOTSTRAP lets a stable compiler use the sanitizer.
 fuzz: develop
