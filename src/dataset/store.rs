@@ -189,9 +189,7 @@ impl View for Store {
 
     fn forms(&self, field: usize) -> Result<Forms> {
         let counted = self.with_catalogue(|catalogue| catalogue.forms(self.places[field].0))?;
-        let present = counted
-            .iter()
-            .fold(0u64, |total, (_, count)| total.saturating_add(*count));
+        let present: u64 = counted.iter().map(|(_, count)| count).sum();
         Ok(Forms {
             forms: counted.into_iter().map(|(form, _)| form).collect(),
             absent: present < self.len(),

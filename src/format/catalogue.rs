@@ -15,6 +15,8 @@ use crate::{BadFile, Result};
 pub(crate) struct Catalogue {
     file: Container,
     contents: Contents,
+    /// The dataset's samples, which no count can exceed.
+    samples: u64,
 }
 
 struct Contents {
@@ -60,7 +62,11 @@ impl Catalogue {
             .chain(forms)
             .chain([contents.left_out[0].len() / 1024])
             .try_for_each(|count| file.plausible(count).map(drop))?;
-        Ok(Self { file, contents })
+        Ok(Self {
+            file,
+            contents,
+            samples: manifest.samples(),
+        })
     }
 
     /// The copy of the manifest that a catalogue holds.
@@ -88,9 +94,13 @@ impl Catalogue {
     pub fn forms(&self, field: usize) -> Result<Vec<(Form, u64)>> {
         let (forms, counts) = &self.contents.forms[field];
         let form = |at| Form::from_list(&self.file.list(forms, at)?, self.file.path());
-        (0..forms.len())
-            .map(|at| Ok((form(at)?, self.file.get(counts, at)?)))
-            .collect()
+        let mut left = self.samples;
+        let counted = |at| {
+            let count = self.file.get(counts, at)?;
+            left = left.checked_sub(count).ok_or_else(|| self.malformed())?;
+            Ok((form(at)?, count))
+        };
+        (0..forms.len()).map(counted).collect()
     }
 
     pub fn category_count(&self, column: usize) -> u32 {
@@ -117,7 +127,12 @@ impl Catalogue {
     pub fn count(&self, column: usize, id: u32) -> Result<u64> {
         let ends = &self.contents.columns[column].run_ends;
         let last = self.file.span(ends, id.into())?.next_back();
-        last.map_or(Ok(0), |run| self.file.get(&ends.items, run))
+        let count = last.map_or(Ok(0), |run| self.file.get(&ends.items, run))?;
+        if count <= self.samples {
+            Ok(count)
+        } else {
+            Err(self.malformed())
+        }
     }
 
     /// Finds the `nth` sample of a category.

@@ -151,6 +151,13 @@ impl Manifest {
         Ok(self)
     }
 
+    pub fn samples(&self) -> u64 {
+        self.shards
+            .iter()
+            .map(|shard| u64::from(shard.samples))
+            .sum()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &FileId> {
         self.shards
             .iter()

@@ -42,11 +42,7 @@ impl PackReport {
         Self {
             layout,
             resumed: 0,
-            samples: manifest
-                .shards
-                .iter()
-                .map(|shard| u64::from(shard.samples))
-                .sum(),
+            samples: manifest.samples(),
             shards: manifest.shards.len(),
             bytes: manifest.files().map(|file| file.bytes).sum(),
             fingerprint: manifest.fingerprint,
