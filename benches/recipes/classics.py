@@ -22,7 +22,11 @@ def lay_out(pictures: list[Path], folder: Path) -> str:
     small = [
         Image.open(path).convert("RGB").resize((32, 32)) for path in pictures[:256]
     ]
-    rows = np.stack(small).transpose(0, 3, 1, 2).reshape(len(small), -1)
+    rows = (
+        np.stack([np.asarray(picture) for picture in small])
+        .transpose(0, 3, 1, 2)
+        .reshape(len(small), -1)
+    )
     data = np.resize(rows, (IMAGES, rows.shape[1]))
     (folder / FILES).mkdir(parents=True, exist_ok=True)
     for number in range(1, 6):
