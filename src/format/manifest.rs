@@ -76,8 +76,18 @@ impl From<Order> for [u32; 3] {
 pub(crate) struct Part {
     pub index: u32,
     pub count: u32,
-    /// A hash of the keys of all the parts.
+    /// A hash of the options, and of the keys and columns of all the parts.
     pub of: String,
+}
+
+impl Part {
+    /// Its share of a source's `len` samples.
+    pub fn range(&self, len: usize) -> std::ops::Range<usize> {
+        let bound = |part: u128| {
+            (len as u128 * part / u128::from(self.count.max(1))).min(len as u128) as usize
+        };
+        bound(self.index.into())..bound(u128::from(self.index) + 1)
+    }
 }
 
 impl Manifest {

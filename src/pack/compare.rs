@@ -61,6 +61,25 @@ impl Pack {
             .with_catalogue(|catalogue| catalogue.left_out())
             .unwrap_or_default();
         let left_out = HashSet::<PathBuf>::from_iter(left_out.into_iter().map(|file| file.path));
+        for file in originals
+            .unlisted
+            .iter()
+            .map(|file| self.without_root(file))
+        {
+            if !left_out.contains(&file.path) {
+                let (key, cause) = (
+                    file.path.as_os_str().as_encoded_bytes().into(),
+                    format!("it is a bad file of the source: {}", file.cause),
+                );
+                found.problems.push(Problem::of_sample(
+                    ProblemKind::New,
+                    folder,
+                    key,
+                    None,
+                    &cause,
+                ));
+            }
+        }
         // A part holds only some of its source.
         if are_keys_known && store.manifest.part.is_none() {
             for sample in (0..is_packed.len()).filter(|&sample| !is_packed[sample]) {
@@ -143,12 +162,18 @@ fn compare(
             .filter(|&name| original.values.iter().all(|(field, _)| field.name != *name)),
     );
     // Without its label table, the source says nothing of that table's columns.
-    let columns = schema.columns.iter().zip(&entries).zip(&original.entries);
-    changed.extend(
-        columns
-            .filter(|((_, own), theirs)| **theirs != Entry::Missing && own != theirs)
-            .map(|((column, _), _)| &column.name),
-    );
+    let columns = originals
+        .registry
+        .schema
+        .columns
+        .iter()
+        .zip(&original.entries);
+    for (position, (column, theirs)) in columns.enumerate() {
+        let is_stated = originals.survey.gives(position) || *theirs != Entry::Missing;
+        if is_stated && entries.get(position).unwrap_or(&Entry::Missing) != theirs {
+            changed.push(&column.name);
+        }
+    }
     let cause = "it differs in the source, or was packed with other options";
     Ok((
         Some(sample),

@@ -16,6 +16,8 @@ pub(super) struct Destination {
     pub keep: HashSet<OsString>,
     /// Those that stay even once a manifest that does not list them is published.
     pub spare: HashSet<OsString>,
+    /// Catalogues without a manifest: of a dataset that lost it, or of this very job, interrupted.
+    orphans: Vec<PathBuf>,
     is_new: bool,
     /// Holds the lock, which the system releases however the process ends.
     lock: File,
@@ -40,6 +42,9 @@ impl Destination {
                 "{shown} holds other files, such as {:?}; choose a new or empty folder",
                 other.cloned().unwrap_or_default()
             );
+            if !may_replace {
+                claimed.orphans = claimed.files(Catalogue::EXTENSION);
+            }
         } else if !may_replace {
             claimed.forget_finished_journal();
             return Err(Error::Usage(format!(
@@ -66,6 +71,7 @@ impl Destination {
             folder,
             keep,
             spare: HashSet::new(),
+            orphans: Vec::new(),
             is_new: false,
             lock,
         })
@@ -95,6 +101,20 @@ impl Destination {
                 self.keep.remove(path.file_name().unwrap_or_default());
             }
         }
+    }
+
+    /// Refuses to take the place of another dataset that has merely lost its manifest.
+    pub fn check_orphans(&self, manifest: &Manifest) -> Result<()> {
+        let own = self
+            .folder
+            .join(manifest.catalogue.name(Catalogue::EXTENSION));
+        require!(
+            self.orphans.is_empty() || self.orphans.contains(&own),
+            "{} holds another dataset, whose manifest is lost; restore it with `shardlens repair`, \
+             or replace it with --overwrite (overwrite=True in Python)",
+            self.folder.display()
+        );
+        Ok(())
     }
 
     /// Switches to the new dataset. The old one's files go only once that is durable.

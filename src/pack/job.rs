@@ -17,7 +17,7 @@ use super::sink::Sink;
 use super::survey::Survey;
 use super::{Pack, PackReport};
 use crate::dataset::Store;
-use crate::format::{Io, Manifest, Order, Part, Shard, hash_part};
+use crate::format::{Io, Manifest, Order, Part, Shard};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
 use crate::{BadFile, Error, Result, threads};
@@ -42,13 +42,14 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(pack: &'a Pack, output: &Path, observer: Observer<'_>) -> Result<Self> {
         let (pool, mut registry) = (threads::pool(pack.threads)?, Registry::new(&pack.storage)?);
-        let destination = Destination::claim(output, pack.storage.overwrite || pack.append)?;
+        let appends = pack.append && Manifest::is_in(output);
+        let destination = Destination::claim(output, pack.storage.overwrite || appends)?;
         let (mut sink, mut notes) = (
             Sink::new(destination, pack.storage.shard_bytes),
             Notes::default(),
         );
         let (mut present, mut left_out, mut stamp) = (None, Vec::new(), blake3::Hasher::new());
-        if pack.append && Manifest::is_in(output) {
+        if appends {
             let (store, keys) = (
                 Store::open(output, Default::default(), Io::default())?,
                 present.insert(KeySet::default()),
@@ -87,21 +88,20 @@ impl<'a> Job<'a> {
     }
 
     fn take_part(&mut self, index: u32, count: u32) {
-        let (len, mut whole) = (self.range.end, blake3::Hasher::new());
-        self.range.clone().for_each(|sample| {
-            hash_part(&mut whole, b'k', &self.survey.sources.sample_key(sample))
-        });
-        let bound = |part: u32| (len as u128 * u128::from(part) / u128::from(count)) as usize;
-        self.range = bound(index)..bound(index + 1);
+        let mut whole = blake3::Hasher::new();
+        whole.update(self.pack.recipe().as_bytes());
+        self.range
+            .clone()
+            .for_each(|sample| self.survey.identify(sample, &mut whole));
+        let of = whole.finalize().to_string();
+        let part = Part { index, count, of };
+        self.stamp.update(format!("{index}/{count}").as_bytes());
+        self.range = part.range(self.range.end);
         self.sink.order = Order {
             part: index,
             ..self.sink.order
         };
-        self.sink.part = Some(Part {
-            index,
-            count,
-            of: whole.finalize().to_string(),
-        });
+        self.sink.part = Some(part);
     }
 
     /// Leaves out the samples that the dataset has.
@@ -135,9 +135,10 @@ impl<'a> Job<'a> {
                     .and_then(|shard| shard.check_tables())
                     .is_ok()
             };
-            let Some((stamp, bad_files)) = self
-                .recheck(&state)
-                .filter(|_| shard.order == self.sink.order && is_whole())
+            // A journal of an older run may follow on another end of the shard before.
+            let follows = shard.order == self.sink.order
+                && state.done == self.state.done + shard.samples as usize + state.bad.len();
+            let Some((stamp, bad_files)) = self.recheck(&state).filter(|_| follows && is_whole())
             else {
                 self.notes.warnings.push(format!(
                     "the source or the options have changed since an earlier run, so {} of its finished shard(s) were kept",

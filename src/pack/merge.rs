@@ -151,7 +151,7 @@ fn in_order(mut stores: Vec<Store>) -> Result<Vec<Store>> {
         let missing = Vec::from_iter((0..count).filter(|index| !given.contains(index)).take(20));
         if !missing.is_empty() {
             return Err(Error::Data(format!(
-                "{shown} is one of {count} parts, and parts {missing:?} are missing or were packed from other files; \
+                "{shown} is one of {count} parts, and parts {missing:?} are missing or were packed from other files or options; \
                  pack those, and give them all"
             )));
         }

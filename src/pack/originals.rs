@@ -16,6 +16,8 @@ pub(super) struct Originals {
     pub survey: Survey,
     /// The dataset's schema, and after it whatever else the source has.
     pub registry: Registry,
+    /// What could not even be listed, and so may hide samples.
+    pub unlisted: Vec<BadFile>,
     samples: HashMap<KeyDigest, usize>,
 }
 
@@ -26,13 +28,14 @@ impl Originals {
         manifest: &Manifest,
         observer: Observer<'_>,
     ) -> Result<Self> {
-        let mut registry = Registry::new(&pack.storage)?;
+        let (mut registry, mut notes) = (Registry::new(&pack.storage)?, Notes::default());
         registry.start_from(manifest.schema.clone(), Vec::new());
-        let survey = pack.survey(folder, &mut registry, &mut Notes::default(), observer)?;
+        let survey = pack.survey(folder, &mut registry, &mut notes, observer)?;
         let samples = (0..survey.sources.sample_count())
             .map(|sample| (digest(&survey.sources.sample_key(sample)), sample));
         Ok(Self {
             samples: samples.collect(),
+            unlisted: notes.bad_files,
             survey,
             registry,
         })

@@ -169,11 +169,7 @@ impl Pack {
             roots: Vec::new(),
             ..reading.clone()
         };
-        format!(
-            "{} {storage:?} {reading:?} {:?}",
-            env!("CARGO_PKG_VERSION"),
-            self.part
-        )
+        format!("{} {storage:?} {reading:?}", env!("CARGO_PKG_VERSION"))
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.

@@ -9,7 +9,7 @@ use super::journal::State;
 use super::tally::Tally;
 use crate::error::require;
 use crate::format::{
-    Column, ColumnKind, Entry, FieldKind, Magnification, Manifest, Record, Schema,
+    Column, ColumnKind, Entry, Field, FieldKind, Magnification, Manifest, Record, Schema,
 };
 use crate::{Error, Result};
 
@@ -162,6 +162,17 @@ impl Registry {
             self.schema.columns.truncate(columns);
             self.known_names.truncate(columns);
             return Err(error);
+        }
+        // Colour images that are appended to a grey set must not be delivered as grey.
+        for known in self
+            .schema
+            .fields
+            .iter_mut()
+            .filter(|known| known.mode.is_some())
+        {
+            let differs =
+                |(field, _): &(Field, _)| field.name == known.name && field.mode != known.mode;
+            known.mode = known.mode.filter(|_| !record.values.iter().any(differs));
         }
         self.tally.add(&self.schema, &record, non_finite);
         self.tally.add_losses(losses);

@@ -181,6 +181,7 @@ impl Sink {
         mut self,
         (mut manifest, catalogue): (Manifest, Staged),
     ) -> Result<Manifest> {
+        self.destination.check_orphans(&manifest)?;
         catalogue.publish(&manifest.catalogue.name(Catalogue::EXTENSION))?;
         self.destination.publish(&mut manifest).map(|()| manifest)
     }

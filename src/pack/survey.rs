@@ -99,13 +99,23 @@ impl Survey {
         entries
     }
 
+    /// Whether the source or the table gives the dataset's column at `position`.
+    pub fn gives(&self, position: usize) -> bool {
+        self.positions.contains(&position)
+    }
+
+    /// Adds a sample's key and columns.
+    pub fn identify(&self, sample: usize, hasher: &mut blake3::Hasher) {
+        hash_part(hasher, b'k', &self.sources.sample_key(sample));
+        self.entries(sample)
+            .iter()
+            .for_each(|entry| entry.hash_into(hasher));
+    }
+
     /// A hash of all that shows whether a sample has changed, short of reading it.
     pub fn stamp(&self, sample: usize) -> [u8; 16] {
         let mut hasher = blake3::Hasher::new();
-        hash_part(&mut hasher, b'k', &self.sources.sample_key(sample));
-        self.entries(sample)
-            .iter()
-            .for_each(|entry| entry.hash_into(&mut hasher));
+        self.identify(sample, &mut hasher);
         self.sources.stamp(sample, &mut hasher);
         hasher.finalize().as_bytes().as_chunks().0[0]
     }

@@ -204,3 +204,20 @@ def test_a_lost_shard_is_trained_past_but_a_lost_class_is_not(shards):
     loader = sl.Loader(shards.dataset, 8, on_error="replace")
     assert next(iter(loader))["valid"].tolist() == [True] * 6 + [False] * 2
     assert [error["key"] for error in loader.errors] == [None, None]
+
+
+def test_source_names_what_cannot_be_listed_and_columns_that_are_new(shards, tmp_path):
+    (shards.source / "cat/9.jpg").symlink_to("nowhere")
+    assert found(sl.verify(shards.path, source=shards.source)) == [("new", "cat/9.jpg")]
+    (shards.source / "cat/9.jpg").unlink()
+    (tmp_path / "ages.csv").write_text("key,age\n" + "".join(f"{k},3\n" for k in KEYS))
+    result = sl.verify(shards.path, source=shards.source, labels=tmp_path / "ages.csv")
+    assert found(result) == [("changed", key) for key in KEYS]
+
+
+def test_a_lost_shard_of_a_later_part_is_restored(shards, tmp_path):
+    sl.pack(shards.source, tmp_path / "part", part=(1, 2))
+    before, (only,) = files(tmp_path / "part"), (tmp_path / "part").glob("*.shard")
+    only.unlink()
+    assert sl.repair(tmp_path / "part", source=shards.source)["restored"] == KEYS[4:]
+    assert files(tmp_path / "part") == before

@@ -221,3 +221,29 @@ def test_merge_refuses_what_would_lose_or_repeat_samples(source, tmp_path):
         sl.merge(parts, parts[0], overwrite=True)
     with pytest.raises(sl.UsageError, match="count from 0"):
         sl.pack(source, tmp_path / "out", part=(3, 3))
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_a_dataset_that_lost_its_manifest_is_not_packed_over(source, tmp_path, append):
+    sl.pack(source, tmp_path / "out", **SMALL)
+    (tmp_path / "out/manifest.json").unlink()
+    other = write_tree(tmp_path / "other", ["ant/0.png"])
+    with pytest.raises(sl.UsageError, match="manifest is lost.*repair"):
+        sl.pack(other, tmp_path / "out", append=append)
+    assert sl.repair(tmp_path / "out")["samples"] == len(KEYS)
+
+
+def test_parts_that_were_packed_differently_do_not_merge(source, tmp_path):
+    sl.pack(source, tmp_path / "0", part=(0, 2))
+    sl.pack(source, tmp_path / "1", part=(1, 2), max_side=8)
+    with pytest.raises(sl.DataError, match="other files or options"):
+        sl.merge([tmp_path / "0", tmp_path / "1"], tmp_path / "out")
+
+
+def test_colour_that_is_appended_to_a_grey_set_stays_colour(source, tmp_path):
+    np.savez(tmp_path / "grey.npz", x=np.zeros((2, 5, 5), np.uint8), y=[0, 1])
+    sl.pack(tmp_path / "grey.npz", tmp_path / "out")
+    assert sl.Dataset(tmp_path / "out")[0]["image"].shape == (5, 5, 1)
+    sl.pack(source, tmp_path / "out", append=True)
+    image = sl.Dataset(tmp_path / "out")[2]["image"]
+    np.testing.assert_array_equal(image, open_rgb(source / KEYS[0]))

@@ -4,6 +4,7 @@ mod manifest;
 mod report;
 mod shard;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -80,18 +81,19 @@ impl Repair {
         let mut destination = claim(folder)?;
         let store = Store::open(folder, Default::default(), Io::default())?;
         let found = self.verifier.run(folder, observer)?;
-        let is_damaged = |name: &std::ffi::OsStr| {
+        let damaged = HashSet::<_>::from_iter(
             found
                 .problems
                 .iter()
-                .any(|problem| problem.file.file_name() == Some(name))
-        };
+                .filter_map(|problem| problem.file.file_name()),
+        );
+        let is_damaged = |name: &std::ffi::OsStr| damaged.contains(name);
         let source = self.source.as_ref().filter(|_| !found.is_ok());
         let originals = source
             .map(|pack| Originals::new(pack, folder, &store.manifest, observer))
             .transpose()?;
 
-        let (mut shards, mut is_reduced) = (Vec::new(), false);
+        let (mut shards, mut is_reduced, mut unplaced) = (Vec::new(), false, None);
         for (number, entry) in store.manifest.shards.iter().enumerate() {
             let mending = Mending {
                 store: &store,
@@ -100,7 +102,9 @@ impl Repair {
                 drop: self.drop,
             };
             let kept = if is_damaged(&entry.name()) {
-                mending.run(&mut report, observer)?
+                // A shard that was missing stays once it is back, whatever happens next.
+                destination.keep.insert(entry.name());
+                mending.run(&mut unplaced, &mut report, observer)?
             } else {
                 Some(entry.clone())
             };

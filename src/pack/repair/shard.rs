@@ -1,5 +1,6 @@
 //! Writing a damaged shard again, from what is sound in it and from the source.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bstr::BString;
@@ -18,6 +19,9 @@ pub(super) struct Mending<'a> {
     pub originals: Option<&'a Originals>,
     pub drop: bool,
 }
+
+/// The source's samples that lie in no shard with sound tables, once that was needed.
+pub(super) type Unplaced = Option<VecDeque<usize>>;
 
 /// What became of a row.
 enum Row {
@@ -42,6 +46,7 @@ impl Mending<'_> {
     /// The shard that takes the damaged one's place, which may be the same. `None` if nothing is left.
     pub fn run(
         &self,
+        unplaced: &mut Unplaced,
         outcome: &mut RepairReport,
         observer: Observer<'_>,
     ) -> Result<Option<ShardEntry>> {
@@ -51,7 +56,7 @@ impl Mending<'_> {
             .is_some_and(|shard| shard.check_tables().is_ok());
         if !has_tables
             && let Some(originals) = self.originals
-            && self.repack(originals, outcome, observer)?
+            && self.repack(originals, unplaced, outcome, observer)?
         {
             return Ok(Some(self.entry().clone()));
         }
@@ -122,49 +127,77 @@ impl Mending<'_> {
             .map_or(Vec::new(), |record| record.values))
     }
 
-    /// Packs the shard anew where its keys are lost: from the first samples of the source that lie
-    /// in no other shard. Only the same hash shows that they were the right ones.
+    fn sound_shard(&self, number: usize) -> Option<Shard> {
+        (number < self.store.manifest.shards.len()).then_some(())?;
+        self.store
+            .open_shard(number)
+            .ok()
+            .filter(|shard| shard.check_tables().is_ok())
+    }
+
+    fn find_unplaced(&self, originals: &Originals) -> VecDeque<usize> {
+        let (mut placed, sources) = (KeySet::default(), &originals.survey.sources);
+        for shard in
+            (0..self.store.manifest.shards.len()).filter_map(|number| self.sound_shard(number))
+        {
+            (0..shard.len())
+                .filter_map(|row| shard.key(row).ok())
+                .for_each(|key| _ = placed.insert(key));
+        }
+        let (part, len) = (self.store.manifest.part.as_ref(), sources.sample_count());
+        let samples = part.map_or(0..len, |part| part.range(len));
+        samples
+            .filter(|&sample| !placed.contains(&sources.sample_key(sample)))
+            .collect()
+    }
+
+    /// Packs the shard anew where its keys are lost, from the first samples that lie in no other.
+    /// Only the same hash shows that they were the right ones.
     fn repack(
         &self,
         originals: &Originals,
+        unplaced: &mut Unplaced,
         outcome: &mut RepairReport,
         observer: Observer<'_>,
     ) -> Result<bool> {
-        let mut elsewhere = KeySet::default();
-        for number in (0..self.store.manifest.shards.len()).filter(|&number| number != self.number)
-        {
-            if let Some(shard) = if_sound(self.store.open_shard(number))? {
-                (0..shard.len())
-                    .filter_map(|row| shard.key(row).ok())
-                    .for_each(|key| _ = elsewhere.insert(key));
-            }
-        }
-        let (sources, schema) = (&originals.survey.sources, &self.store.manifest.schema);
-        let samples = (0..sources.sample_count())
-            .filter(|&sample| !elsewhere.contains(&sources.sample_key(sample)));
-        let records =
-            samples.filter_map(|sample| originals.record(sample).map(Result::ok).transpose());
-        let fitting = records.filter(|record| {
-            record.as_ref().map_or(true, |record| {
+        let unplaced = unplaced.get_or_insert_with(|| self.find_unplaced(originals));
+        // A schema grows, so the shard's own may have been that of a neighbour.
+        let neighbours =
+            [self.number.wrapping_sub(1), self.number + 1].map(|number| self.sound_shard(number));
+        let mut schemas = vec![&self.store.manifest.schema];
+        schemas.extend(neighbours.iter().flatten().map(Shard::own_schema));
+        schemas.dedup();
+        for schema in schemas {
+            let fits = |record: &Record| {
                 record
                     .values
                     .iter()
                     .all(|(field, _)| schema.field(&field.name).is_ok())
-            })
-        });
-        let rows = fitting
-            .take(self.entry().samples as usize)
-            .map(|record| record.map(Row::Restored));
-        let is_restored = self
-            .write(schema, rows, false, outcome, observer)?
-            .is_some();
-        if !is_restored {
-            outcome.warnings.push(format!(
-                "the source does not give {:?} again; give it as it was, with the options and the label table that it was packed with",
-                self.entry().name()
-            ));
+            };
+            let mut used = 0;
+            let records = unplaced.iter().filter_map(|&sample| {
+                used += 1;
+                originals
+                    .record(sample)
+                    .map(|record| record.ok().filter(fits))
+                    .transpose()
+            });
+            let rows = records
+                .take(self.entry().samples as usize)
+                .map(|record| record.map(Row::Restored));
+            if self
+                .write(schema, rows, false, outcome, observer)?
+                .is_some()
+            {
+                unplaced.drain(..used);
+                return Ok(true);
+            }
         }
-        Ok(is_restored)
+        outcome.warnings.push(format!(
+            "the source does not give {:?} again; give it as it was, with the options and the label table that it was packed with",
+            self.entry().name()
+        ));
+        Ok(false)
     }
 
     /// Publishes the rows as a shard if that is the original, or if `may_differ`. Returns what was
