@@ -17,6 +17,9 @@ export LIBTORCH_USE_PYTORCH := 1
 TORCH_LIB = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch/lib
 WITH_LIBTORCH = LD_LIBRARY_PATH="$(TORCH_LIB)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 
+# Whatever is built here is tested, timed or released, so it must have libjpeg-turbo's SIMD.
+export SHARDLENS_REQUIRE_SIMD := 1
+
 # One profile for everything, so that dependencies build once; tests keep the debug checks.
 DEBUG_CHECKS := \
 	--config profile.release.package.shardlens.overflow-checks=true \

@@ -63,7 +63,7 @@ pub mod fuzz {
 }
 
 pub use bstr::BString;
-pub use codec::{Array, ImageCodec};
+pub use codec::{Array, ImageCodec, slow_build};
 pub use dataset::{
     Condition, Dataset, Depth, FieldSummary, Item, Problem, ProblemKind, Sample, Splitting,
     Summary, Verification, Verifier,

@@ -8,6 +8,7 @@ _Options: TypeAlias = tuple[str, dict[str, Any]]
 _Tensor = TypeVar("_Tensor")
 
 __version__: str
+SLOW_BUILD: str | None
 
 def command(arguments: list[str]) -> int: ...
 def duplicates(datasets: list[Dataset], options: _Options) -> str: ...

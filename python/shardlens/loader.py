@@ -85,6 +85,8 @@ class Loader:
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise UsageError(f"Loader needs a shardlens.Dataset, not {dataset!r}")
+        if _native.SLOW_BUILD:
+            warnings.warn(_native.SLOW_BUILD, stacklevel=2)
         self.dataset = dataset = dataset if mode is None else dataset.with_mode(mode)
         self.batch_size = batch_size
         self.errors: list[dict[str, Any]] = []

@@ -28,6 +28,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("SLOW_BUILD", shardlens::slow_build())?;
     module.add_class::<batch::Buffer>()?;
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<loader::Loader>()?;

@@ -12,6 +12,7 @@ mod zstandard;
 pub use array::Array;
 pub(crate) use encoding::Encoding;
 pub use encoding::ImageCodec;
+pub use jpeg::slow_build;
 
 /// Why bytes could not be encoded or decoded. The caller knows which file they came from.
 pub(crate) type Cause = String;

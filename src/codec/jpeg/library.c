@@ -10,6 +10,15 @@
 #include <jpeglib.h>
 #include <jerror.h>
 
+#ifdef WITH_SIMD
+const int shardlens_jpeg_has_simd = 1;
+#elif defined(SHARDLENS_REQUIRE_SIMD)
+#error "libjpeg-turbo was built without SIMD, which SHARDLENS_REQUIRE_SIMD=1 forbids: install nasm, run `cargo clean --release -p turbojpeg-sys`, and build again"
+#else
+#warning "libjpeg-turbo was built without SIMD, so progressive and CMYK JPEG files will decode more slowly: install nasm, run `cargo clean --release -p turbojpeg-sys`, and build again"
+const int shardlens_jpeg_has_simd = 0;
+#endif
+
 enum { STRIP_ROWS = 16, MAX_SCANS = 500 };
 enum { TASK_HEADER, TASK_CHECK, TASK_REGION };
 

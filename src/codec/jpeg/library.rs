@@ -40,7 +40,19 @@ struct Request {
 }
 
 unsafe extern "C" {
+    safe static shardlens_jpeg_has_simd: c_int;
     fn shardlens_jpeg_decode(bytes: *const u8, len: usize, request: *mut Request) -> c_int;
+}
+
+/// What is slower than it could be in this build, and how to mend it. `None` for a full build.
+pub fn slow_build() -> Option<&'static str> {
+    (shardlens_jpeg_has_simd == 0).then_some(
+        "shardlens was built without nasm, so libjpeg-turbo has no SIMD. Results are the same, but \
+         it is slower to decode progressive and CMYK JPEG files (all JPEG files on a processor \
+         without AVX2) and to pack with a JPEG quality. Install nasm and build afresh: `cargo \
+         clean` where you built, then `pip install --force-reinstall --no-cache-dir` or `cargo \
+         install --force`",
+    )
 }
 
 struct Receiver {

@@ -22,5 +22,6 @@ mod stuffing;
 mod tests;
 
 pub(super) use encode::{MAX_SIDE, encode};
+pub use library::slow_build;
 pub(super) use library::{check_damaged, salvage};
 pub(super) use stored::{Checked, decode, decoded_region, file, is_jpeg};

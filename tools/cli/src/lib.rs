@@ -54,7 +54,15 @@ enum Command {
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(arguments) {
+    let parsed = Command::try_parse_from(arguments);
+    let wants_speed = match &parsed {
+        Ok(command) => matches!(command, Command::Pack(_)),
+        Err(error) => error.kind() == clap::error::ErrorKind::DisplayVersion,
+    };
+    if let Some(advice) = shardlens::slow_build().filter(|_| wants_speed) {
+        terminal::complain("warning", advice);
+    }
+    let command = match parsed {
         Ok(command) => command,
         Err(error) => {
             // There is nowhere left to report a failure to print.
