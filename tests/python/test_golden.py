@@ -1,0 +1,100 @@
+"""What the first release stored still opens whole, and still gives the same batches."""
+
+import json
+import shutil
+
+import pytest
+import shardlens as sl
+import spec_reader as spec
+from golden_batches import (
+    CASES,
+    DTYPES,
+    FOLDER,
+    hash_batches,
+    hash_divisions,
+    make_loader,
+)
+from golden_contents import describe_samples, describe_tables
+from pictures import write_tree
+from shardlens import transforms as T
+
+CONTENTS, BATCHES, STATES = (
+    json.loads((FOLDER / f"{name}.json").read_text())
+    for name in ("contents", "batches", "state")
+)
+
+
+def copy_of(name, folder):
+    return shutil.copytree(FOLDER / f"{name}.shards", folder / name)
+
+
+@pytest.mark.parametrize("io", ["mmap", "pread"])
+@pytest.mark.parametrize("name", CONTENTS)
+def test_each_dataset_opens_whole(name, io):
+    path = FOLDER / f"{name}.shards"
+    assert sl.verify(path, decode=True)["problems"] == []
+    dataset = sl.Dataset(path, io=io)
+    assert describe_tables(dataset) == CONTENTS[name]["tables"]
+    assert describe_samples(dataset) == CONTENTS[name]["samples"]
+
+
+def test_the_datasets_hold_every_codec_and_type_of_the_specification():
+    codecs, kinds, dtypes = set(), set(), set()
+    for name in CONTENTS:
+        path = FOLDER / f"{name}.shards"
+        reader = spec.Reader(path)
+        schema = json.loads((path / "manifest.json").read_text())["schema"]
+        kinds |= {it["kind"] for it in schema["fields"] + schema["columns"]}
+        for number, field in enumerate(schema["fields"]):
+            forms = reader.catalogue.lists(f"field.{number}.forms")
+            codecs |= {(field["kind"], form[0]) for form in forms}
+            dtypes.add(field.get("dtype"))
+    assert codecs == {
+        *(("image", it) for it in (spec.RAW, spec.JPEG, spec.TILES, spec.SEEKABLE)),
+        *(("array", it) for it in (spec.RAW, spec.SHUFFLED)),
+        *((kind, spec.RAW) for kind in ("text", "bytes")),
+    }
+    assert kinds >= {"category", "set", "integer", "float"}
+    assert dtypes >= set(DTYPES)
+
+
+def test_a_golden_dataset_takes_an_append(tmp_path):
+    path = copy_of("images", tmp_path)
+    sl.pack(write_tree(tmp_path / "more", ["jpeg/new.jpg"]), path, append=True)
+    samples = describe_samples(sl.Dataset(path))
+    assert samples.pop("jpeg/new.jpg")["label"] == "jpeg"
+    assert samples == CONTENTS["images"]["samples"]
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+def test_a_lost_manifest_is_restored(tmp_path, name):
+    path = copy_of(name, tmp_path)
+    (path / "manifest.json").unlink()
+    assert sl.repair(path)["ok"]
+    assert describe_tables(sl.Dataset(path)) == CONTENTS[name]["tables"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_batches_have_not_drifted(case):
+    assert hash_batches(case).items() >= BATCHES[case].items()
+
+
+def test_splits_and_folds_have_not_drifted():
+    assert hash_divisions() == BATCHES["divisions"]
+
+
+def test_no_recorded_case_has_been_dropped():
+    assert BATCHES.keys() == {*CASES, "divisions"}
+
+
+def test_every_step_has_a_case():
+    used = repr([options.get("transform") for _, options in CASES.values()])
+    steps = [name for name, it in vars(T).items() if isinstance(it, type)]
+    assert [name for name in steps if f"{name}(" not in used] == ["Step"]
+
+
+@pytest.mark.parametrize("case", STATES)
+def test_a_saved_state_continues_where_it_stopped(case):
+    loader = make_loader(case)
+    loader.load_state_dict(STATES[case]["state"])
+    assert [batch["index"].tolist() for batch in loader] == STATES[case]["rest"]
