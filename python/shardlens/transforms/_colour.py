@@ -33,6 +33,10 @@ class Grayscale(Step):
         self.num_output_channels = num_output_channels
 
 
+class RGB(Step):
+    """Repeats a grey image in three channels, and leaves one in colour as it is."""
+
+
 class RandomGrayscale(Step):
     """Turns an image grey with probability `p`, keeping its number of channels."""
 

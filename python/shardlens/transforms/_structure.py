@@ -8,9 +8,11 @@ from ..errors import UsageError
 from ._step import Step, Steps, describe_steps
 
 
-def Compose(transforms: Sequence[Steps]) -> list[Steps]:
-    """A plain list of the steps, for code that was written for torchvision."""
-    return list(transforms)
+class Compose(Step):
+    """The same as a list of its steps, for code that was written for torchvision."""
+
+    def __init__(self, transforms: Sequence[Steps]) -> None:
+        self.transforms = as_list(transforms)
 
 
 class RandomApply(Step):

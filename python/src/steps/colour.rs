@@ -23,6 +23,7 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
         "RandomInvert" => RandomInvert::new(p()?).into(),
         "RandomPosterize" => RandomPosterize::new(step.get("bits")?, p()?).into(),
         "RandomSolarize" => RandomSolarize::new(step.get("threshold")?, p()?).into(),
+        "RGB" => Rgb.into(),
         "Solarize" => Solarize::new(step.get("threshold")?).into(),
         _ => return Ok(None),
     }))

@@ -3,12 +3,14 @@
 mod adjustment;
 mod grey;
 mod jitter;
+mod rgb;
 mod stain;
 mod tones;
 
 pub(in crate::transform) use adjustment::Adjustment;
 pub use grey::{Grayscale, RandomGrayscale};
 pub use jitter::ColorJitter;
+pub use rgb::Rgb;
 pub use stain::HEDJitter;
 pub use tones::{
     RandomAdjustSharpness, RandomAutocontrast, RandomEqualize, RandomInvert, RandomPosterize,
@@ -18,7 +20,7 @@ pub use tones::{
 use crate::transform::draws::Draws;
 use crate::transform::{Drawn, register};
 
-register!(Image: ColorJitter, Grayscale, HEDJitter, RandomGrayscale, Solarize);
+register!(Image: ColorJitter, Grayscale, HEDJitter, RandomGrayscale, Rgb, Solarize);
 register!(Image: RandomAdjustSharpness, RandomAutocontrast, RandomEqualize);
 register!(Image: RandomInvert, RandomPosterize, RandomSolarize);
 
