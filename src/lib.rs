@@ -73,8 +73,8 @@ pub use format::{
     Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Mode, Schema, Verify,
 };
 pub use insight::{
-    Channels, ColumnStats, Duplicate, DuplicateGroup, Duplicates, FieldStats, Shapes, Stats,
-    StatsReport, duplicates,
+    Bench, BenchReport, BenchRun, Channels, ColumnStats, Duplicate, DuplicateGroup, Duplicates,
+    FieldStats, Shapes, Stats, StatsReport, duplicates,
 };
 pub use kernel::{DType, Element};
 pub use loader::{

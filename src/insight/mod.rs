@@ -1,11 +1,15 @@
-//! What to know of a dataset before training on it: its duplicates and its statistics.
+//! What to know of a dataset before training on it: its duplicates, its statistics, and how fast it loads.
 
+mod bench;
+mod bench_report;
 mod channels;
 mod duplicates;
 mod group;
 mod shapes;
 mod stats;
 
+pub use bench::Bench;
+pub use bench_report::{BenchReport, BenchRun};
 pub use channels::Channels;
 pub use duplicates::{Duplicates, duplicates};
 pub use group::{Duplicate, DuplicateGroup};

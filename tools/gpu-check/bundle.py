@@ -82,9 +82,10 @@ def main() -> None:
     tarball = BUNDLE.with_suffix(".tar.gz")
     tarball.unlink(missing_ok=True)
     shutil.rmtree(BUNDLE, ignore_errors=True)
-    BUNDLE.mkdir(parents=True)
 
-    shutil.copy(Path(__file__).with_name("check.py"), BUNDLE)
+    caches = shutil.ignore_patterns("__pycache__", Path(__file__).name)
+    shutil.copytree(Path(__file__).parent, BUNDLE, ignore=caches)
+    shutil.copytree(ROOT / "tests/golden", BUNDLE / "golden", ignore=caches)
     add_photos()
     add_wheel()
     add_rust_tests()

@@ -1,5 +1,6 @@
 //! The `shardlens` command, as a library so that the Python package can hold it too.
 
+mod bench;
 mod duplicates;
 mod info;
 mod list;
@@ -42,6 +43,8 @@ enum Command {
     Duplicates(duplicates::Arguments),
     /// Draw samples with their labels on a PNG contact sheet
     Preview(preview::Arguments),
+    /// Time loading a dataset on this machine
+    Bench(bench::Arguments),
     /// Write the samples as ordinary files, with a CSV table of their columns
     Unpack(unpack::Arguments),
     /// Check every byte, and name each damaged sample
@@ -56,7 +59,7 @@ enum Command {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let parsed = Command::try_parse_from(arguments);
     let wants_speed = match &parsed {
-        Ok(command) => matches!(command, Command::Pack(_)),
+        Ok(command) => matches!(command, Command::Pack(_) | Command::Bench(_)),
         Err(error) => error.kind() == clap::error::ErrorKind::DisplayVersion,
     };
     if let Some(advice) = shardlens::slow_build().filter(|_| wants_speed) {
@@ -82,6 +85,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Stats(arguments) => arguments.run(&mut terminal),
         Command::Duplicates(arguments) => arguments.run(&mut terminal),
         Command::Preview(arguments) => arguments.run(&mut terminal),
+        Command::Bench(arguments) => arguments.run(&mut terminal),
         Command::Unpack(arguments) => arguments.run(&mut terminal),
         Command::Repair(arguments) => arguments.run(&mut terminal),
         Command::Merge(arguments) => arguments.run(&mut terminal),
