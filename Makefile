@@ -36,12 +36,13 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python format bench bench-scale bench-sampling bench-integrity crash fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity crash fuzz gpu-check develop compilers photos
 .NOTPARALLEL:
 
 help:
 	@echo "make demo [DATA=folder]    pack real pictures, verify them, train a few steps"
 	@echo "make test                  lint, test-rust and test-python"
+	@echo "make test-ffcv             run the manual's FFCV snippets, after installing FFCV"
 	@echo "make format                apply rustfmt and ruff"
 	@echo "make develop               build the Python package and the command into .venv"
 	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
@@ -72,6 +73,9 @@ test-rust: compilers $(TOOLS)
 
 test-python: develop
 	$(BIN)/pytest
+
+test-ffcv: develop $(PEERS)
+	SHARDLENS_PEERS_PYTHON="$(CURDIR)/.venv-peers/bin/python" $(BIN)/pytest tests/python/test_docs.py -k ffcv
 
 format: $(TOOLS)
 	cargo fmt --all

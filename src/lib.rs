@@ -62,6 +62,10 @@ pub mod fuzz {
     pub use crate::source::{fuzz_arrays as arrays, fuzz_idx as idx, fuzz_pickle as pickle};
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
+
 pub use bstr::BString;
 pub use codec::{Array, ImageCodec, slow_build};
 pub use dataset::{

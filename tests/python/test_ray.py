@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 import shardlens as sl
+from manual import PAGES, blocks
 from pictures import write_picture
 
 STOPPED = psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP
@@ -151,6 +152,15 @@ def test_an_unfit_destination_is_refused_before_any_part_is_packed(pack, small):
     before = contents(small.path)
     assert pack(small.source, small.path, parts=8, overwrite=True)["samples"] == 6
     assert contents(small.path) == before
+
+
+def test_the_manuals_snippets_run(pack, small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small.source.rename("photos")
+    for block in blocks(*PAGES):
+        if block.uses("ray"):
+            exec(block.compiled(), {})  # noqa: S102
+    assert contents("ray.shards") == contents(small.path)
 
 
 def test_ray_is_needed_only_by_its_own_module():
