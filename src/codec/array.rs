@@ -154,7 +154,7 @@ pub(crate) fn encode(array: &Array, compress: bool) -> Result<Encoded, Cause> {
 pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
     let is_sound = |&len: &usize| match value.form.codec {
         Codec::Raw => len == value.len() && value.is_aligned(),
-        Codec::ShuffledZstd => len <= MAX_BYTES,
+        Codec::ShuffledZstd => len <= MAX_BYTES.min(value.len() * zstandard::MAX_RATIO),
         _ => false,
     };
     let len = dtype.bytes(&value.form.shape).filter(is_sound);

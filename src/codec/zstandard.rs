@@ -9,6 +9,9 @@ use super::Cause;
 /// Higher levels gain little on predicted pixels or shuffled floats, and decode more slowly.
 const LEVEL: i32 = 1;
 
+/// A block of four bytes stands for at most 128 KiB.
+pub(super) const MAX_RATIO: usize = 32 << 10;
+
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();

@@ -6,21 +6,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arc_swap::ArcSwapOption;
 
 use crate::Result;
-use crate::format::Shard;
 
-/// An eighth of the maps that Linux allows a process by default.
-const CAPACITY: usize = 8192;
-
-pub(super) struct ShardCache {
-    slots: Box<[ArcSwapOption<Shard>]>,
-    /// The shards in the order in which they were opened, as a ring.
+pub(super) struct Cache<S> {
+    slots: Box<[ArcSwapOption<S>]>,
+    /// The shards in the order in which they were opened, as a ring. Empty if they all fit.
     opened: Box<[AtomicUsize]>,
     next: AtomicUsize,
 }
 
-impl ShardCache {
-    pub fn new(shards: usize) -> Self {
-        let ring = if shards > CAPACITY { CAPACITY } else { 0 };
+impl<S> Cache<S> {
+    pub fn new(shards: usize, capacity: usize) -> Self {
+        let ring = if shards > capacity { capacity } else { 0 };
         Self {
             slots: (0..shards).map(|_| ArcSwapOption::empty()).collect(),
             opened: (0..ring).map(|_| AtomicUsize::new(usize::MAX)).collect(),
@@ -32,19 +28,42 @@ impl ShardCache {
     pub fn with<T>(
         &self,
         number: usize,
-        open: impl FnOnce() -> Result<Shard>,
-        read: impl FnOnce(&Arc<Shard>) -> Result<T>,
+        open: impl FnOnce() -> Result<S>,
+        read: impl FnOnce(&Arc<S>) -> Result<T>,
     ) -> Result<T> {
         if let Some(shard) = &*self.slots[number].load() {
             return read(shard);
         }
         let shard = Arc::new(open()?);
-        if let Some(turn) = self.opened.get(self.next.fetch_add(1, Relaxed) % CAPACITY)
-            && let Some(oldest) = self.slots.get(turn.swap(number, Relaxed))
+        if let Some(turn) = self
+            .next
+            .fetch_add(1, Relaxed)
+            .checked_rem(self.opened.len())
+            && let Some(oldest) = self.slots.get(self.opened[turn].swap(number, Relaxed))
         {
             oldest.store(None);
         }
         self.slots[number].store(Some(shard.clone()));
         read(&shard)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_shard_is_closed_once_nothing_holds_it() {
+        let (cache, mut opened) = (Cache::new(4, 2), Vec::new());
+        let mut get = |number| {
+            let open = || Ok(number).inspect(|_| opened.push(number));
+            cache.with(number, open, |shard| Ok(shard.clone())).unwrap()
+        };
+        let (held, released) = (get(0), Arc::downgrade(&get(1)));
+        for number in [0, 2, 1, 3, 2, 0] {
+            assert_eq!(*get(number), number);
+        }
+        assert_eq!(opened, [0, 1, 2, 3, 0]);
+        assert_eq!((Arc::strong_count(&held), released.strong_count()), (1, 0));
     }
 }

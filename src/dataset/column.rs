@@ -1,9 +1,47 @@
-//! Columns as arrays, the same in batches and for a whole dataset.
+//! Reading a column: as an array, the same in batches and for a whole dataset, or by its names.
+
+use bstr::BString;
 
 use super::Dataset;
 use crate::Result;
 use crate::codec::Array;
-use crate::format::{Cell, ColumnKind};
+use crate::codec::array::MAX_BYTES;
+use crate::error::require;
+use crate::format::{Cell, ColumnKind, Entry};
+
+/// Reads one column with names in place of ids, which mean nothing across datasets.
+pub(crate) struct NamedColumn<'a> {
+    dataset: &'a Dataset,
+    column: usize,
+    names: Vec<BString>,
+}
+
+impl<'a> NamedColumn<'a> {
+    pub fn new(dataset: &'a Dataset, column: usize) -> Result<Self> {
+        Ok(Self {
+            dataset,
+            column,
+            names: dataset.view.names(column)?,
+        })
+    }
+
+    pub fn entry(&self, index: u64) -> Result<Entry> {
+        let cell = self.dataset.view.cell(index, self.column)?;
+        cell.named(|id| Ok(self.names[id as usize].clone()))
+    }
+
+    /// A sample's value as text: nothing if it is missing, and each name of a set.
+    pub fn texts(&self, index: u64) -> Result<Vec<BString>> {
+        Ok(match self.entry(index)? {
+            Entry::Missing => Vec::new(),
+            Entry::Category(name) => vec![name],
+            Entry::Set(names) => names,
+            Entry::Integer(value) => vec![value.to_string().into()],
+            // Adding zero makes the two zeros one.
+            Entry::Float(value) => vec![(value + 0.0).to_string().into()],
+        })
+    }
+}
 
 /// Reads one column of any samples.
 pub(crate) struct ColumnReader {
@@ -81,6 +119,13 @@ impl Dataset {
     /// Categories are int64 ids (-1 if missing), integers are int64, floats are float64 (NaN if
     /// missing), and sets are float32 multi-hot rows (NaN if missing).
     pub fn column(&self, name: &str) -> Result<Array> {
-        ColumnReader::new(self, self.schema().column(name)?)?.read(self, 0..self.len())
+        let reader = ColumnReader::new(self, self.schema().column(name)?)?;
+        let (len, width) = (self.len(), reader.categories);
+        require!(
+            (len as usize).saturating_mul(width) <= MAX_BYTES / size_of::<f32>(),
+            "column {name:?} would take over 16 GiB as {len} multi-hot rows of {width}; \
+             read it from a subset, or from each sample"
+        );
+        reader.read(self, 0..len)
     }
 }

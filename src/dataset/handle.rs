@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bstr::BString;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use super::members::Scanned;
 use super::store::Store;
@@ -12,7 +12,7 @@ use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::codec::image;
 use crate::error::require;
-use crate::format::{Cell, Codec, FieldKind, Io, Magnification, Schema, Verify};
+use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, Verify};
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
@@ -166,20 +166,22 @@ impl Dataset {
         }
     }
 
-    /// Exactly the forms that a field has here, found from every sample's tables.
-    pub(crate) fn scan_forms(&self, field: usize) -> Result<Forms> {
-        let (mut forms, mut absent) = (IndexSet::new(), false);
+    /// How many values have each form here, found from every sample's tables.
+    pub(crate) fn count_forms(&self, field: usize) -> Result<Vec<(Form, u64)>> {
+        let mut counts = IndexMap::new();
         for index in 0..self.len() {
-            match self.view.value(index, field)? {
-                Some(value) if forms.last() != Some(&value.form) => drop(forms.insert(value.form)),
-                Some(_) => {}
-                None => absent = true,
+            match (self.view.value(index, field)?, counts.last_mut()) {
+                (Some(value), Some((last, count))) if *last == value.form => *count += 1,
+                (Some(value), _) => *counts.entry(value.form).or_default() += 1,
+                (None, _) => {}
             }
         }
-        Ok(Forms {
-            forms: forms.into_iter().collect(),
-            absent,
-        })
+        Ok(counts.into_iter().collect())
+    }
+
+    /// Exactly the forms that a field has here.
+    pub(crate) fn scan_forms(&self, field: usize) -> Result<Forms> {
+        Ok(Forms::of(self.count_forms(field)?, self.len()))
     }
 
     /// Makes an error name the sample and field that it is about.

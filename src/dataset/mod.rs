@@ -3,6 +3,7 @@
 mod cache;
 mod column;
 mod concat;
+mod derived;
 mod handle;
 mod members;
 mod modes;
@@ -16,8 +17,9 @@ mod summary;
 mod verify;
 mod view;
 
-pub(crate) use column::ColumnReader;
+pub(crate) use column::{ColumnReader, NamedColumn};
 pub(crate) use concat::joint_names;
+pub(crate) use derived::Derivation;
 pub use handle::Dataset;
 pub(crate) use members::Members;
 pub use problem::{Problem, ProblemKind, Verification};
@@ -26,6 +28,7 @@ pub use selection::Condition;
 pub use split::Splitting;
 pub(crate) use split::looks_like_formula;
 pub(crate) use store::Store;
+pub(crate) use summary::count_shapes;
 pub use summary::{FieldSummary, Summary};
 pub use verify::{Depth, Verifier};
-pub(crate) use view::{Forms, View, derived_identity};
+pub(crate) use view::{Forms, View};

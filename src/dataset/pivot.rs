@@ -1,26 +1,21 @@
 //! A view with one sample for each group, whose fields are those of the group's samples.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use bstr::BString;
 
-use super::Dataset;
-use super::view::{Forms, View, derived_identity};
+use super::{Dataset, Derivation, View};
 use crate::error::require;
-use crate::format::{Cell, ColumnKind, Field, Magnification, Pooled, Schema, Value};
+use crate::format::{Cell, ColumnKind, Field, Magnification, Schema};
 use crate::{Error, Result};
 
 struct Pivot {
-    parent: Arc<dyn View>,
-    schema: Schema,
     /// Each group's name, and its sample of each category.
     groups: Vec<(BString, Vec<u64>)>,
     /// The number of categories.
     width: usize,
     /// The parent's position of each column that is kept.
     columns: Vec<usize>,
-    identity: String,
 }
 
 impl Dataset {
@@ -62,18 +57,13 @@ impl Dataset {
                 });
             }
         }
-        let identity = derived_identity(&*self.view, format!("pivot {column} on {on}").as_bytes());
-        let (parent, width) = (self.view.clone(), categories.len());
-        Ok(Self {
-            view: Arc::new(Pivot {
-                parent,
-                schema,
-                groups,
-                width,
-                columns,
-                identity,
-            }),
-        })
+        let identity = self.derived_identity(format!("pivot {column} on {on}").as_bytes());
+        let pivot = Pivot {
+            groups,
+            width: categories.len(),
+            columns,
+        };
+        Ok(self.derive(schema, identity, pivot))
     }
 
     fn groups(
@@ -154,57 +144,24 @@ fn incomplete(cause: String) -> Error {
     ))
 }
 
-impl Pivot {
-    fn source(&self, index: u64, field: usize) -> u64 {
-        self.groups[index as usize].1[field % self.width]
-    }
-}
-
-impl View for Pivot {
-    fn len(&self) -> u64 {
-        self.groups.len() as u64
+impl Derivation for Pivot {
+    fn len(&self) -> Option<u64> {
+        Some(self.groups.len() as u64)
     }
 
-    fn schema(&self) -> &Schema {
-        &self.schema
+    fn sample(&self, index: u64, field: usize) -> Result<u64> {
+        Ok(self.groups[index as usize].1[field % self.width])
     }
 
-    fn identity(&self) -> String {
-        self.identity.clone()
+    fn field(&self, field: usize) -> usize {
+        field / self.width
     }
 
-    fn fingerprint(&self) -> String {
-        self.parent.fingerprint()
+    fn column(&self, column: usize) -> Option<usize> {
+        Some(self.columns[column])
     }
 
-    fn key(&self, index: u64) -> Result<BString> {
+    fn key(&self, _parent: &dyn View, index: u64) -> Result<BString> {
         Ok(self.groups[index as usize].0.clone())
-    }
-
-    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
-        self.parent
-            .cell(self.source(index, 0), self.columns[column])
-    }
-
-    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent
-            .value(self.source(index, field), field / self.width)
-    }
-
-    fn pooled(&self, field: usize) -> Option<&Pooled> {
-        self.parent.pooled(field / self.width)
-    }
-
-    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent
-            .pooled_value(self.source(index, field), field / self.width)
-    }
-
-    fn names(&self, column: usize) -> Result<Vec<BString>> {
-        self.parent.names(self.columns[column])
-    }
-
-    fn forms(&self, field: usize) -> Result<Forms> {
-        self.parent.forms(field / self.width)
     }
 }

@@ -3,12 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bstr::BString;
-
-use super::view::{Forms, View, derived_identity};
-use super::{Dataset, Members};
+use super::{Dataset, Derivation, Members};
 use crate::error::require;
-use crate::format::{Cell, ColumnKind, Entry, Pooled, Schema, Value};
+use crate::format::{Cell, Column, Entry};
 use crate::{Error, Result};
 
 /// Which values of a column a view keeps.
@@ -30,17 +27,10 @@ impl<T: Into<Entry>> From<T> for Condition {
 enum Rows {
     /// All samples of one category, straight from its table.
     Category {
-        column: String,
         id: u32,
         members: Arc<dyn Members>,
     },
     Listed(Vec<u64>),
-}
-
-struct Selection {
-    parent: Arc<dyn View>,
-    rows: Rows,
-    identity: String,
 }
 
 /// The values of [`Condition::OneOf`], sorted for searching.
@@ -53,7 +43,7 @@ struct Wanted {
 
 impl Wanted {
     fn new(dataset: &Dataset, column: usize, entries: &[Entry]) -> Result<Self> {
-        let crate::Column { name, kind } = &dataset.schema().columns[column];
+        let Column { name, kind } = &dataset.schema().columns[column];
         let names: indexmap::IndexSet<_> = dataset.view.names(column)?.into_iter().collect();
         let mut wanted = Self::default();
         for entry in entries {
@@ -99,29 +89,29 @@ impl Dataset {
         match condition.into() {
             Condition::OneOf(entries) => {
                 let wanted = Wanted::new(self, position, &entries)?;
-                let rows = match (kind, &wanted.codes[..]) {
-                    (ColumnKind::Category | ColumnKind::Set, &[id]) if !wanted.missing => {
-                        Rows::Category {
-                            column: column.into(),
+                match wanted.codes[..] {
+                    [id] if kind.has_names() && !wanted.missing => {
+                        let rows = Rows::Category {
                             id: id as u32,
                             members: self.members(position)?,
-                        }
+                        };
+                        let identity =
+                            self.derived_identity(format!("{column} is {id}").as_bytes());
+                        Ok(self.derive(self.schema().clone(), identity, rows))
                     }
-                    _ => self.rows_where(|index| Ok(wanted.holds(&cell(index)?)))?,
-                };
-                Ok(self.select(rows))
+                    _ => self.select_where(|index| Ok(wanted.holds(&cell(index)?))),
+                }
             }
             Condition::Within(range) => {
                 require!(
                     !kind.has_names(),
                     "column {column:?} holds categories; give names, not a range"
                 );
-                let rows = self.rows_where(|index| match cell(index)? {
+                self.select_where(|index| match cell(index)? {
                     Cell::Integer(value) => Ok(range.contains(&(value as f64))),
                     Cell::Float(value) => Ok(range.contains(&value)),
                     _ => Ok(false),
-                })?;
-                Ok(self.select(rows))
+                })
             }
         }
     }
@@ -131,93 +121,39 @@ impl Dataset {
         indices
             .iter()
             .try_for_each(|&index| self.in_range(index).map(drop))?;
-        Ok(self.select(Rows::Listed(indices)))
+        Ok(self.select(indices))
     }
 
     /// The samples that have a field.
     pub fn having(&self, field: &str) -> Result<Self> {
         let position = self.schema().field(field)?;
-        let rows = self.rows_where(|index| Ok(self.view.value(index, position)?.is_some()))?;
-        Ok(self.select(rows))
+        self.select_where(|index| Ok(self.view.value(index, position)?.is_some()))
     }
 
-    fn rows_where(&self, keep: impl Fn(u64) -> Result<bool>) -> Result<Rows> {
+    fn select_where(&self, keep: impl Fn(u64) -> Result<bool>) -> Result<Self> {
         let kept = (0..self.len())
             .filter_map(|index| keep(index).map(|keep| keep.then_some(index)).transpose());
-        kept.collect::<Result<_>>().map(Rows::Listed)
+        Ok(self.select(kept.collect::<Result<_>>()?))
     }
 
-    fn select(&self, rows: Rows) -> Self {
-        let identity = match &rows {
-            Rows::Category { column, id, .. } => {
-                derived_identity(&*self.view, format!("{column} is {id}").as_bytes())
-            }
-            Rows::Listed(indices) => derived_identity(&*self.view, bytemuck::cast_slice(indices)),
-        };
-        Self {
-            view: Arc::new(Selection {
-                parent: self.view.clone(),
-                rows,
-                identity,
-            }),
-        }
+    fn select(&self, indices: Vec<u64>) -> Self {
+        let identity = self.derived_identity(bytemuck::cast_slice(&indices));
+        self.derive(self.schema().clone(), identity, Rows::Listed(indices))
     }
 }
 
-impl Selection {
-    fn source(&self, index: u64) -> Result<u64> {
-        match &self.rows {
-            Rows::Category { members, id, .. } => members.nth(*id, index),
-            Rows::Listed(indices) => Ok(indices[index as usize]),
+impl Derivation for Rows {
+    fn len(&self) -> Option<u64> {
+        Some(match self {
+            Self::Category { members, id } => members.counts()[*id as usize],
+            Self::Listed(indices) => indices.len() as u64,
+        })
+    }
+
+    fn sample(&self, index: u64, _field: usize) -> Result<u64> {
+        match self {
+            Self::Category { members, id } => members.nth(*id, index),
+            Self::Listed(indices) => Ok(indices[index as usize]),
         }
-    }
-}
-
-impl View for Selection {
-    fn len(&self) -> u64 {
-        match &self.rows {
-            Rows::Category { members, id, .. } => members.counts()[*id as usize],
-            Rows::Listed(indices) => indices.len() as u64,
-        }
-    }
-
-    fn schema(&self) -> &Schema {
-        self.parent.schema()
-    }
-
-    fn identity(&self) -> String {
-        self.identity.clone()
-    }
-
-    fn fingerprint(&self) -> String {
-        self.parent.fingerprint()
-    }
-
-    fn key(&self, index: u64) -> Result<BString> {
-        self.parent.key(self.source(index)?)
-    }
-
-    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
-        self.parent.cell(self.source(index)?, column)
-    }
-
-    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent.value(self.source(index)?, field)
-    }
-
-    fn pooled(&self, field: usize) -> Option<&Pooled> {
-        self.parent.pooled(field)
-    }
-
-    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent.pooled_value(self.source(index)?, field)
-    }
-
-    fn names(&self, column: usize) -> Result<Vec<BString>> {
-        self.parent.names(column)
-    }
-
-    fn forms(&self, field: usize) -> Result<Forms> {
-        self.parent.forms(field)
     }
 }

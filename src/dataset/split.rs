@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use indexmap::IndexMap;
 
-use super::Dataset;
+use super::{Dataset, NamedColumn};
 use crate::error::require;
-use crate::format::{Cell, ColumnKind};
+use crate::format::ColumnKind;
 use crate::random::Key;
 use crate::{Error, Result};
 
@@ -65,37 +65,24 @@ impl Splitting {
     }
 
     fn groups(&self, dataset: &Dataset) -> Result<BTreeMap<BString, Group>> {
-        let names = |column: &Option<String>| {
-            column
-                .as_ref()
-                .map(|name| ValueNames::new(dataset, name))
-                .transpose()
-        };
-        let (by, stratify) = (names(&self.by)?, names(&self.stratify)?);
+        let (by, stratify) = (named(dataset, &self.by)?, named(dataset, &self.stratify)?);
         let mut groups = BTreeMap::<_, Group>::new();
         for index in 0..dataset.len() {
-            let name = match by
-                .as_ref()
-                .map(|by| by.at(dataset, index))
-                .transpose()?
-                .as_deref()
-            {
-                None => dataset.key(index)?,
-                Some([name]) => name.clone(),
-                Some(_) => {
-                    return Err(Error::Data(format!(
-                        "sample {:?} has no single {:?}, so it belongs to no part; leave it out with where",
-                        dataset.key(index)?,
-                        self.by.as_deref().unwrap_or_default()
-                    )));
-                }
+            let names = match &by {
+                Some(by) => by.texts(index)?,
+                None => vec![dataset.key(index)?],
+            };
+            let Ok([name]) = <[_; 1]>::try_from(names) else {
+                return Err(Error::Data(format!(
+                    "sample {:?} has no single {:?}, so it belongs to no part; leave it out with where",
+                    dataset.key(index)?,
+                    self.by.as_deref().unwrap_or_default()
+                )));
             };
             let group = groups.entry(name).or_default();
-            group.labels.extend(
-                stratify
-                    .as_ref()
-                    .map_or(Ok(Vec::new()), |labels| labels.at(dataset, index))?,
-            );
+            if let Some(labels) = &stratify {
+                group.labels.extend(labels.texts(index)?);
+            }
             group.indices.push(index);
         }
         Ok(groups)
@@ -145,29 +132,16 @@ impl Splitting {
     }
 }
 
-/// A column's values as names, which mean the same in every pack.
-struct ValueNames(usize, Vec<BString>);
-
-impl ValueNames {
-    fn new(dataset: &Dataset, name: &str) -> Result<Self> {
-        let column = dataset.schema().column(name)?;
-        require!(
-            dataset.schema().columns[column].kind != ColumnKind::Float,
-            "column {name:?} holds floats; choose categories or integers"
-        );
-        Ok(Self(column, dataset.view.names(column)?))
-    }
-
-    fn at(&self, dataset: &Dataset, index: u64) -> Result<Vec<BString>> {
-        Ok(match dataset.view.cell(index, self.0)? {
-            Cell::Integer(value) => vec![value.to_string().into()],
-            cell => cell
-                .ids()
-                .iter()
-                .map(|&id| self.1[id as usize].clone())
-                .collect(),
-        })
-    }
+fn named<'a>(dataset: &'a Dataset, name: &Option<String>) -> Result<Option<NamedColumn<'a>>> {
+    let Some(name) = name else {
+        return Ok(None);
+    };
+    let column = dataset.schema().column(name)?;
+    require!(
+        dataset.schema().columns[column].kind != ColumnKind::Float,
+        "column {name:?} holds floats; choose categories or integers"
+    );
+    NamedColumn::new(dataset, column).map(Some)
 }
 
 fn write_table(path: &Path, header: [&str; 2], rows: BTreeMap<&[u8], &str>) -> std::io::Result<()> {
@@ -176,16 +150,9 @@ fn write_table(path: &Path, header: [&str; 2], rows: BTreeMap<&[u8], &str>) -> s
         .into_iter()
         .map(|(group, part)| [group, part.as_bytes()]);
     for row in [header.map(str::as_bytes)].into_iter().chain(rows) {
-        writer.write_record(row.map(|cell| {
-            [
-                if looks_like_formula(cell) {
-                    &b"'"[..]
-                } else {
-                    b""
-                },
-                cell,
-            ]
-            .concat()
+        writer.write_record(row.map(|cell| match looks_like_formula(cell) {
+            true => [b"'", cell].concat(),
+            false => cell.into(),
         }))?;
     }
     writer.flush()

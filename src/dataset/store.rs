@@ -8,10 +8,13 @@ use bstr::BString;
 use indexmap::IndexSet;
 
 use super::Members;
-use super::cache::ShardCache;
+use super::cache::Cache;
 use super::view::{Forms, View};
 use crate::format::{Catalogue, Cell, Form, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
-use crate::{Error, Result};
+use crate::{BadFile, Error, Result};
+
+/// An eighth of the maps that Linux allows a process by default.
+const MAX_OPEN_SHARDS: usize = 8192;
 
 pub(crate) struct Store {
     pub folder: PathBuf,
@@ -24,13 +27,26 @@ pub(crate) struct Store {
     io: Io,
     /// The index of each shard's first sample, and then the number of samples.
     starts: Vec<u64>,
-    shards: ShardCache,
+    shards: Cache<Shard>,
     catalogue: ArcSwapOption<Catalogue>,
 }
 
 impl Store {
     pub fn open(folder: &Path, verify: Verify, io: Io) -> Result<Self> {
-        let manifest = Manifest::read(folder)?;
+        Self::new(folder, Manifest::read(folder)?, verify, io)
+    }
+
+    /// Opens a dataset that is to be appended to, merged or repaired.
+    pub fn open_whole(folder: &Path) -> Result<Self> {
+        Self::new(
+            folder,
+            Manifest::read_whole(folder)?,
+            Verify::default(),
+            Io::default(),
+        )
+    }
+
+    fn new(folder: &Path, manifest: Manifest, verify: Verify, io: Io) -> Result<Self> {
         let mut starts = vec![0];
         for shard in &manifest.shards {
             starts.push(starts[starts.len() - 1] + u64::from(shard.samples));
@@ -56,7 +72,7 @@ impl Store {
             places,
             // Shards open later, perhaps after the working directory has changed.
             folder: std::path::absolute(folder).map_err(Error::io("open", folder))?,
-            shards: ShardCache::new(manifest.shards.len()),
+            shards: Cache::new(manifest.shards.len(), MAX_OPEN_SHARDS),
             catalogue: ArcSwapOption::empty(),
             manifest,
             verify,
@@ -86,6 +102,16 @@ impl Store {
         (0..self.schema.columns.len())
             .map(|column| Ok(self.names(column)?.into_iter().collect()))
             .collect()
+    }
+
+    pub fn left_out(&self) -> Result<Vec<BadFile>> {
+        self.with_catalogue(Catalogue::left_out)
+    }
+
+    /// A shard, once all its tables have matched their checksums.
+    pub fn checked_shard(&self, number: usize) -> Result<Shard> {
+        let shard = self.open_shard(number)?;
+        shard.check_tables().map(|()| shard)
     }
 
     pub fn open_shard(&self, number: usize) -> Result<Shard> {
@@ -189,11 +215,7 @@ impl View for Store {
 
     fn forms(&self, field: usize) -> Result<Forms> {
         let counted = self.with_catalogue(|catalogue| catalogue.forms(self.places[field].0))?;
-        let present: u64 = counted.iter().map(|(_, count)| count).sum();
-        Ok(Forms {
-            forms: counted.into_iter().map(|(form, _)| form).collect(),
-            absent: present < self.len(),
-        })
+        Ok(Forms::of(counted, self.len()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use crate::format::{Codec, Field, Form, Io, Loss, Verify};
+use crate::format::{Codec, Field, FieldKind, Form, Io, Loss, Verify};
 use crate::{BadFile, Result};
 
 /// An overview of a stored dataset.
@@ -48,10 +48,7 @@ impl Summary {
             Ok(Self {
                 format_version: store.manifest.format_version,
                 shards: store.manifest.shards.len(),
-                bytes: store
-                    .manifest
-                    .files()
-                    .fold(0, |total, file| file.bytes.saturating_add(total)),
+                bytes: store.manifest.bytes(),
                 fields: fields.collect::<Result<_>>()?,
                 lossy: store.manifest.lossy.clone(),
                 left_out: catalogue.left_out()?,
@@ -62,8 +59,8 @@ impl Summary {
 
 impl FieldSummary {
     fn new(field: &Field, forms: Vec<(Form, u64)>) -> Self {
-        let (mut codecs, mut shapes) = (BTreeMap::new(), BTreeMap::new());
-        for (form, count) in forms {
+        let mut codecs = BTreeMap::new();
+        for (form, count) in &forms {
             let codec = match form.codec {
                 Codec::Raw => "raw",
                 Codec::Jpeg => "jpeg",
@@ -71,16 +68,12 @@ impl FieldSummary {
                 Codec::Tiles => "tiles",
                 Codec::ShuffledZstd => "zstd",
             };
-
             *codecs.entry(codec).or_default() += count;
-            *shapes.entry(form.shown_shape(field.kind)).or_default() += count;
         }
-        let mut shapes: Vec<_> = shapes.into_iter().collect();
-        shapes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         Self {
             field: field.clone(),
             codecs,
-            shapes,
+            shapes: count_shapes(field.kind, forms),
         }
     }
 
@@ -95,4 +88,18 @@ impl FieldSummary {
     pub fn present(&self) -> u64 {
         self.codecs.values().sum()
     }
+}
+
+/// How many values have each of the shapes that people are shown, commonest first.
+pub(crate) fn count_shapes(
+    kind: FieldKind,
+    forms: impl IntoIterator<Item = (Form, u64)>,
+) -> Vec<(Vec<usize>, u64)> {
+    let mut counts = BTreeMap::new();
+    for (form, count) in forms {
+        *counts.entry(form.shown_shape(kind)).or_default() += count;
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts
 }

@@ -81,50 +81,42 @@ impl Verifier {
             return Ok(found);
         };
         (found.samples, found.fingerprint) = (store.len(), Some(store.fingerprint()));
-        if let Some(expected) = self
-            .expected
-            .as_ref()
-            .filter(|&expected| *expected != store.fingerprint())
-        {
-            let cause = format!(
-                "its fingerprint is {}, and {expected} was expected",
-                store.fingerprint()
-            );
-            let file = store.folder.join(MANIFEST);
-            found.problems.push(Problem {
-                kind: ProblemKind::Unexpected,
-                file,
-                key: None,
-                field: None,
-                cause,
-            });
-        }
+        found.problems.extend(self.check_fingerprint(&store));
         found.note(store.with_catalogue(Catalogue::check))?;
 
         let mut done = 0;
         for (number, entry) in store.manifest.shards.iter().enumerate() {
-            let rows = u64::from(entry.samples);
-            report(observer, done, Some(found.samples))?;
-            let shard = found.note(store.open_shard(number))?.map(Arc::new);
-            if let Some(shard) = shard.as_ref().filter(|_| self.depth == Depth::Quick) {
-                found.note(shard.check_tables())?;
-            } else if let Some(shard) = shard {
+            let mut reached = |row| report(observer, done + row, Some(store.len()));
+            reached(0)?;
+            if self.depth == Depth::Quick {
+                found.note(store.checked_shard(number))?;
+            } else if let Some(shard) = found.note(store.open_shard(number))?.map(Arc::new) {
                 found.note(shard.check_structure())?;
-                let step =
-                    (rows * STRIDE / entry.file.bytes).max(pool.current_num_threads() as u64);
-                for start in (0..rows).step_by(step as usize) {
-                    let rows = (start..rows.min(start + step)).into_par_iter();
+                let threads = pool.current_num_threads() as u64;
+                let step = (shard.len() * STRIDE / entry.file.bytes).max(threads);
+                for start in (0..shard.len()).step_by(step as usize) {
+                    let rows = (start..shard.len().min(start + step)).into_par_iter();
                     let problems = rows.flat_map_iter(|row| self.check_row(&store, &shard, row));
-                    found
-                        .problems
-                        .extend(pool.install(|| problems.collect::<Result<Vec<_>>>())?);
-                    report(observer, done + start, Some(found.samples))?;
+                    let problems: Result<Vec<_>> = pool.install(|| problems.collect());
+                    found.problems.extend(problems?);
+                    reached(start)?;
                 }
             }
-            done += rows;
+            done += u64::from(entry.samples);
         }
         report(observer, done, Some(found.samples))?;
         Ok(found)
+    }
+
+    fn check_fingerprint(&self, store: &Store) -> Option<Problem> {
+        let (expected, own) = (self.expected.as_ref()?, store.fingerprint());
+        (*expected != own).then(|| Problem {
+            kind: ProblemKind::Unexpected,
+            file: store.folder.join(MANIFEST),
+            key: None,
+            field: None,
+            cause: format!("its fingerprint is {own}, and {expected} was expected"),
+        })
     }
 
     fn check_row(

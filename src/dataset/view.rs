@@ -56,11 +56,12 @@ pub(crate) struct Forms {
     pub absent: bool,
 }
 
-/// The identity of the view that `definition` makes of `parent`.
-pub(crate) fn derived_identity(parent: &dyn View, definition: &[u8]) -> String {
-    blake3::Hasher::new()
-        .update(parent.identity().as_bytes())
-        .update(definition)
-        .finalize()
-        .to_string()
+impl Forms {
+    /// Those of `len` samples, given how many have each.
+    pub fn of(counted: Vec<(Form, u64)>, len: u64) -> Self {
+        Self {
+            absent: counted.iter().map(|(_, count)| count).sum::<u64>() < len,
+            forms: counted.into_iter().map(|(form, _)| form).collect(),
+        }
+    }
 }

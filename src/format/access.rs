@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -50,10 +50,10 @@ pub(super) struct Access {
     pub path: PathBuf,
     /// The whole file. With `pread`, memory of the same layout that holds only what was loaded.
     pub bytes: Mmap,
-    mode: Mode,
+    way: Way,
 }
 
-enum Mode {
+enum Way {
     Mapped,
     Held(File),
     Reopened,
@@ -69,7 +69,7 @@ impl Access {
         head: usize,
         tail: impl FnOnce(&[u8]) -> usize,
     ) -> Result<Self> {
-        let file = open(&path)?;
+        let file = open_regular(&path).map_err(unopened(&path))?;
         let found = file.metadata().map_err(Error::io("open", &path))?.len();
         if found != len || found < head as u64 {
             return Err(Error::damaged(
@@ -84,7 +84,7 @@ impl Access {
             return Ok(Self {
                 path,
                 bytes,
-                mode: Mode::Mapped,
+                way: Way::Mapped,
             });
         }
         let memory = MmapOptions::new()
@@ -104,24 +104,24 @@ impl Access {
         Ok(Self {
             path,
             bytes,
-            mode: if has_room.is_ok() {
-                Mode::Held(file)
+            way: if has_room.is_ok() {
+                Way::Held(file)
             } else {
-                Mode::Reopened
+                Way::Reopened
             },
         })
     }
 
     fn with_file<T>(&self, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-        match &self.mode {
-            Mode::Held(file) => read(file),
-            _ => read(&open(&self.path)?),
+        match &self.way {
+            Way::Held(file) => read(file),
+            _ => read(&File::open(&self.path).map_err(unopened(&self.path))?),
         }
     }
 
     /// Any bytes of the file: borrowed from the map, or else read.
     pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
-        if let Mode::Mapped = self.mode {
+        if let Way::Mapped = self.way {
             return Ok(self.bytes[range].into());
         }
         let mut bytes = vec![0; range.len()];
@@ -135,7 +135,7 @@ impl Access {
             .clone()
             .step_by(HINT_BYTES)
             .map(|start| (start, HINT_BYTES.min(range.end - start)));
-        if let Mode::Mapped = self.mode {
+        if let Way::Mapped = self.way {
             pieces.for_each(|(start, len)| {
                 drop(
                     self.bytes
@@ -153,20 +153,28 @@ impl Access {
 
 impl Drop for Access {
     fn drop(&mut self) {
-        if let Mode::Held(_) = self.mode {
+        if let Way::Held(_) = self.way {
             DESCRIPTORS.fetch_sub(1, Relaxed);
         }
     }
 }
 
-fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| match error.kind() {
+/// Opens a file of a dataset. Opening a pipe of that name would never return.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    match path.metadata()?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("it is not a regular file; remove it")),
+    }
+}
+
+fn unopened(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| match error.kind() {
         ErrorKind::NotFound => Error::damaged(
             path,
             "it is missing, or the dataset was replaced after it was opened",
         ),
         _ => Error::io("open", path)(error),
-    })
+    }
 }
 
 fn read_at(file: &File, path: &Path, start: usize, bytes: &mut [u8]) -> Result<()> {

@@ -4,12 +4,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use bstr::BString;
-use indexmap::{IndexMap, IndexSet};
-
-use super::container::{self, Container, Index};
-use super::table::{Lists, ListsBuilder, Table, Tables, bisect};
-use super::{FileId, Form, Io, Manifest, ShardSummary, Staged};
+use super::container::{Container, Index};
+use super::table::{Lists, Table, bisect};
+use super::version::check_members;
+use super::{FieldKind, FileId, Form, Io, Manifest};
 use crate::{BadFile, Result};
 
 pub(crate) struct Catalogue {
@@ -20,8 +18,8 @@ pub(crate) struct Catalogue {
 }
 
 struct Contents {
-    /// For each field, the distinct forms and how many values have each.
-    forms: Vec<(Lists, Table)>,
+    /// For each field, the distinct forms, how many values have each, and what they are.
+    forms: Vec<(Lists, Table, FieldKind)>,
     columns: Vec<CategoryTables>,
     left_out: [Lists; 2],
 }
@@ -56,7 +54,7 @@ impl Catalogue {
         })?;
         // Distinct names and paths take room. Forms may be evenly spaced, but not by the million.
         let names = contents.columns.iter().map(|column| &column.names);
-        let forms = contents.forms.iter().map(|(forms, _)| forms.len() / 1024);
+        let forms = contents.forms.iter().map(|(forms, ..)| forms.len() / 1024);
         names
             .map(Lists::len)
             .chain(forms)
@@ -69,11 +67,12 @@ impl Catalogue {
         })
     }
 
-    /// The copy of the manifest that a catalogue holds.
+    /// The copy of the manifest that a catalogue holds, if all of it can be written again.
     pub fn manifest_in(path: &Path) -> Result<Manifest> {
         let catalogue = FileId::of(path)?;
         let (_, manifest) = Container::open(path.into(), &catalogue, Io::Pread, |index| {
-            let manifest: Manifest = index.json("manifest")?;
+            let manifest: Manifest = index.clone().json("manifest")?;
+            check_members(path, &index.json("manifest")?, &manifest)?;
             Contents::claim(index, &manifest).map(|_| manifest)
         })?;
         Manifest {
@@ -92,8 +91,8 @@ impl Catalogue {
     }
 
     pub fn forms(&self, field: usize) -> Result<Vec<(Form, u64)>> {
-        let (forms, counts) = &self.contents.forms[field];
-        let form = |at| Form::from_list(&self.file.list(forms, at)?, self.file.path());
+        let (forms, counts, kind) = &self.contents.forms[field];
+        let form = |at| Form::from_list(&self.file.list(forms, at)?, *kind, self.file.path());
         let mut left = self.samples;
         let counted = |at| {
             let count = self.file.get(counts, at)?;
@@ -169,9 +168,13 @@ impl Catalogue {
 impl Contents {
     fn claim(index: &mut Index<'_>, manifest: &Manifest) -> Result<Self> {
         let mut forms = Vec::new();
-        for at in 0..manifest.schema.fields.len() {
+        for (at, field) in manifest.schema.fields.iter().enumerate() {
             let name = |table: &str| format!("field.{at}.{table}");
-            forms.push((index.lists(&name("forms"))?, index.table(&name("counts"))?));
+            forms.push((
+                index.lists(&name("forms"))?,
+                index.table(&name("counts"))?,
+                field.kind,
+            ));
         }
         let mut columns = Vec::new();
         for (at, column) in manifest.schema.columns.iter().enumerate() {
@@ -196,110 +199,5 @@ impl Contents {
             columns,
             left_out,
         })
-    }
-}
-
-/// Gathers the summaries of a dataset's shards.
-#[derive(Default)]
-pub(crate) struct CatalogueWriter {
-    pub shards: Vec<ShardSummary>,
-    pub left_out: Vec<BadFile>,
-}
-
-impl CatalogueWriter {
-    /// The names that occur in a column.
-    pub fn names(&self, column: usize) -> IndexSet<&BString> {
-        let categories = self
-            .shards
-            .iter()
-            .filter_map(|shard| shard.categories.get(column));
-        categories.flatten().map(|(name, _)| name).collect()
-    }
-
-    /// Writes the catalogue with a copy of `manifest`, and then enters it there. For each column with
-    /// names, `ids` holds them all in their order.
-    pub fn seal(
-        &self,
-        folder: &Path,
-        manifest: &mut Manifest,
-        ids: &[Option<IndexSet<BString>>],
-    ) -> Result<Staged> {
-        let mut tables = Tables::default();
-        tables.add_bytes(
-            "manifest",
-            serde_json::to_vec(manifest).expect("a manifest is plain data"),
-        );
-        for field in 0..manifest.schema.fields.len() {
-            self.add_forms(field, &mut tables);
-        }
-        for (column, names) in ids.iter().enumerate() {
-            if let Some(names) = names {
-                self.add_categories(column, names, &mut tables);
-            }
-        }
-        let paths = self
-            .left_out
-            .iter()
-            .map(|file| file.path.as_os_str().as_bytes().iter().copied());
-        tables.add_strings("left_out.paths", paths.collect());
-        tables.add_strings(
-            "left_out.causes",
-            self.left_out
-                .iter()
-                .map(|file| file.cause.bytes())
-                .collect(),
-        );
-
-        let mut file = container::begin(folder, "catalogue")?;
-        manifest.catalogue = container::seal(&mut file, &tables)?;
-        Ok(file)
-    }
-
-    fn add_forms(&self, field: usize, tables: &mut Tables) {
-        let mut counts = IndexMap::<&Form, u64>::new();
-        for (form, count) in self
-            .shards
-            .iter()
-            .filter_map(|shard| shard.forms.get(field))
-            .flatten()
-        {
-            *counts.entry(form).or_default() += count;
-        }
-        tables.add_lists(
-            &format!("field.{field}.forms"),
-            &counts.keys().map(|form| form.to_list()).collect(),
-        );
-        tables.add(
-            &format!("field.{field}.counts"),
-            &counts.into_values().collect::<Vec<_>>(),
-        );
-    }
-
-    fn add_categories(&self, column: usize, names: &IndexSet<BString>, tables: &mut Tables) {
-        let mut ids = ListsBuilder::default();
-        let mut runs = vec![Vec::<[u64; 3]>::new(); names.len()];
-        for (shard, summary) in (0..).zip(&self.shards) {
-            let categories = summary.categories.get(column).into_iter().flatten();
-            ids.push((0..).zip(categories).map(|(local_id, (name, count))| {
-                let id = names.get_index_of(name).expect("every name has an id");
-                let before = runs[id].last().map_or(0, |[end, ..]| *end);
-                runs[id].push([before + count, shard, local_id]);
-                id as u64
-            }));
-        }
-        let name = |table: &str| format!("column.{column}.{table}");
-        let part = |part: usize| -> ListsBuilder<u64> {
-            runs.iter()
-                .map(|runs| runs.iter().map(|run| run[part]))
-                .collect()
-        };
-        tables.add_strings(
-            &name("names"),
-            names.iter().map(|name| name.iter().copied()).collect(),
-        );
-        tables.add_lists(&name("ids"), &ids);
-        tables.add_lists(&name("run_ends"), &part(0));
-        tables.add(&name("run_shard"), &part(1).items);
-        tables.add(&name("run_local_id"), &part(2).items);
     }
 }

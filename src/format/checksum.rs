@@ -9,10 +9,14 @@ use crate::Error;
 pub(super) const CHUNK: usize = 16 << 10;
 
 /// The first 16 bytes of a BLAKE3 hash.
-pub(super) type Digest = [u8; 16];
+pub(crate) type Digest = [u8; 16];
 
-pub(super) fn digest(bytes: &[u8]) -> Digest {
-    blake3::hash(bytes).as_bytes().as_chunks().0[0]
+pub(crate) fn digest(bytes: &[u8]) -> Digest {
+    digest_of(blake3::hash(bytes))
+}
+
+pub(crate) fn digest_of(hash: blake3::Hash) -> Digest {
+    hash.as_bytes().as_chunks().0[0]
 }
 
 pub(super) fn digests(bytes: &[u8]) -> Vec<Digest> {

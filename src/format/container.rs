@@ -1,128 +1,20 @@
-//! The file that shards and catalogues both are: header, payloads, tables, the tables' digests.
+//! Reading the tables of a shard or a catalogue.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use bytemuck::{Pod, Zeroable};
 use rkyv::rancor;
-use serde::{Deserialize, Serialize};
 
 use super::access::Access;
-use super::checksum::{CHUNK, Checked, Digest, digest, digests};
-use super::table::{ArchivedTables, Lists, Table, Tables};
-use super::{Io, Staged, VERSION, unknown_version};
+use super::checksum::{CHUNK, Checked, digest};
+use super::header::{ARCHIVE_ALIGNMENT, HEADER_LEN, Header, offset_in};
+use super::table::{ArchivedTables, Lists, Table};
+use super::version::{parse_json, too_new};
+use super::{FileId, Io};
 use crate::{Error, Result};
 
-const MAGIC: [u8; 8] = *b"SHRDLENS";
-pub(super) const HEADER_LEN: usize = size_of::<Header>();
 const MAX_LIST_LEN: u64 = 1 << 16;
-const ARCHIVE_ALIGNMENT: usize = 8;
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Header {
-    magic: [u8; 8],
-    version: u64,
-    file_len: u64,
-    tables_start: u64,
-    /// Where the part of the archive that describes the tables begins.
-    index_start: u64,
-    digests_start: u64,
-    reserved: [u8; 16],
-    digests_hash: [u8; 32],
-    /// Of all the header before it, and so of the whole file.
-    hash: [u8; 32],
-}
-
-impl Header {
-    fn own_hash(&self) -> blake3::Hash {
-        blake3::hash(&bytemuck::bytes_of(self)[..HEADER_LEN - 32])
-    }
-}
-
-/// How the manifest refers to a file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FileId {
-    pub hash: String,
-    pub bytes: u64,
-}
-
-impl FileId {
-    /// What a file says of itself. Opening it checks that.
-    pub fn of(path: &Path) -> Result<Self> {
-        let mut header = Header::zeroed();
-        let read = File::open(path)
-            .and_then(|mut file| file.read_exact(bytemuck::bytes_of_mut(&mut header)));
-        match read {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                Err(Error::damaged(path, "it is cut short"))
-            }
-            read => read.map_err(Error::io("read", path)),
-        }?;
-        Ok(Self {
-            hash: blake3::Hash::from(header.hash).to_string(),
-            bytes: header.file_len,
-        })
-    }
-
-    pub fn name(&self, extension: &str) -> String {
-        format!("{}.{extension}", self.hash.get(..32).unwrap_or_default())
-    }
-}
-
-/// Starts a file, leaving room for its header.
-pub(super) fn begin(folder: &Path, name: &str) -> Result<Staged> {
-    let mut file = Staged::create(folder, name)?;
-    file.append(&[0; HEADER_LEN])?;
-    Ok(file)
-}
-
-/// Completes a file whose payloads are written.
-pub(super) fn seal(file: &mut Staged, tables: &Tables) -> Result<FileId> {
-    let too_large = |cause: rancor::Error| {
-        Error::Data(format!(
-            "a file's tables exceed 2 GiB ({cause}); use shorter keys and names"
-        ))
-    };
-    let archive = rkyv::to_bytes(tables).map_err(too_large)?;
-    let root = rkyv::access::<ArchivedTables, _>(&archive).map_err(too_large)?;
-
-    let tables_start = file.len() as usize;
-    let archive_start = tables_start.next_multiple_of(ARCHIVE_ALIGNMENT);
-    let index_start = archive_start + offset_in(&archive, root.tables.as_ptr());
-    let region = [
-        &[0; ARCHIVE_ALIGNMENT][..archive_start - tables_start],
-        &archive,
-    ]
-    .concat();
-    let digests = digests(&region);
-    file.append(&region)?;
-    file.append(digests.as_flattened())?;
-
-    let mut header = Header {
-        magic: MAGIC,
-        version: VERSION.into(),
-        file_len: file.len(),
-        tables_start: tables_start as u64,
-        index_start: index_start as u64,
-        digests_start: (tables_start + region.len()) as u64,
-        digests_hash: blake3::hash(digests.as_flattened()).into(),
-        ..Header::zeroed()
-    };
-    header.hash = header.own_hash().into();
-    file.overwrite_start(bytemuck::bytes_of(&header))?;
-    Ok(FileId {
-        hash: header.own_hash().to_string(),
-        bytes: file.len(),
-    })
-}
-
-fn offset_in<T>(bytes: &[u8], inner: *const T) -> usize {
-    inner.addr().wrapping_sub(bytes.as_ptr().addr())
-}
 
 /// A file whose tables are checked chunk by chunk, as they are first read.
 pub(super) struct Container {
@@ -132,6 +24,7 @@ pub(super) struct Container {
 }
 
 /// The tables of a file that no reader has claimed yet, and whether each is required.
+#[derive(Clone)]
 pub(super) struct Index<'a> {
     file: &'a Container,
     tables: BTreeMap<&'a [u8], (Table, bool)>,
@@ -148,7 +41,7 @@ impl Container {
         let tables_start =
             |header: &[u8]| bytemuck::pod_read_unaligned::<Header>(header).tables_start as usize;
         let access = Access::open(path, id.bytes, io, HEADER_LEN, tables_start)?;
-        let header = read_header(&access.path, &access.bytes, id)?;
+        let header = Header::read(&access.path, &access.bytes, id)?;
         let tables = header.tables_start as usize..header.digests_start as usize;
         let checked = Checked::new(tables.len().div_ceil(CHUNK));
         let file = Self {
@@ -160,11 +53,8 @@ impl Container {
         let mut index = file.index(header.index_start as usize)?;
         let claimed = claim(&mut index)?;
         if let Some((name, _)) = index.tables.iter().find(|(_, (_, required))| *required) {
-            return Err(Error::Data(format!(
-                "{} needs the table {:?}, which this shardlens does not know; upgrade shardlens",
-                file.path().display(),
-                bstr::BStr::new(name)
-            )));
+            let cause = format!("it needs the table {:?}", bstr::BStr::new(name));
+            return Err(too_new(file.path(), cause));
         }
         Ok((file, claimed))
     }
@@ -313,7 +203,12 @@ impl Container {
 
 impl Index<'_> {
     pub fn table(&mut self, name: &str) -> Result<Table> {
-        let absent = || Error::damaged(self.file.path(), format!("it lacks the table {name:?}"));
+        let absent = || {
+            too_new(
+                self.file.path(),
+                format_args!("it does without the table {name:?}"),
+            )
+        };
         self.tables
             .remove(name.as_bytes())
             .map(|(table, _)| table)
@@ -323,8 +218,7 @@ impl Index<'_> {
     /// A table of bytes that holds JSON.
     pub fn json<T: serde::de::DeserializeOwned>(&mut self, name: &str) -> Result<T> {
         let table = self.table(name)?;
-        serde_json::from_slice(self.file.bytes(&table, 0..table.len)?)
-            .map_err(|cause| Error::damaged(self.file.path(), cause))
+        parse_json(self.file.path(), self.file.bytes(&table, 0..table.len)?)
     }
 
     pub fn lists(&mut self, name: &str) -> Result<Lists> {
@@ -334,39 +228,4 @@ impl Index<'_> {
             items: self.table(&format!("{name}.items"))?,
         })
     }
-}
-
-fn read_header(path: &Path, map: &[u8], id: &FileId) -> Result<Header> {
-    let header: Header = bytemuck::pod_read_unaligned(&map[..HEADER_LEN]);
-    let fail = |cause| Err(Error::damaged(path, cause));
-    if header.magic != MAGIC || header.own_hash() != header.hash {
-        return fail("its header does not match its checksum");
-    }
-    if header.version != u64::from(VERSION) {
-        return Err(unknown_version(path, header.version));
-    }
-    if header.own_hash().to_hex().as_str() != id.hash || header.file_len != id.bytes {
-        return fail("it is not the file that the manifest lists");
-    }
-    let (start, end) = (header.tables_start, header.digests_start);
-    let archive_start = start
-        .min(id.bytes)
-        .next_multiple_of(ARCHIVE_ALIGNMENT as u64);
-    if ![
-        HEADER_LEN as u64,
-        start,
-        archive_start,
-        header.index_start,
-        end,
-        id.bytes,
-    ]
-    .is_sorted()
-        || (end - start).div_ceil(CHUNK as u64) * size_of::<Digest>() as u64 != id.bytes - end
-    {
-        return fail("its header describes an impossible layout");
-    }
-    if blake3::hash(&map[end as usize..]) != header.digests_hash {
-        return fail("the checksums of its tables have changed");
-    }
-    Ok(header)
 }

@@ -1,7 +1,7 @@
 //! Telling values apart without reading them.
 
-use super::Value;
 use super::checksum::CHUNK;
+use super::{Encoded, Value};
 use crate::Result;
 
 impl Value {
@@ -14,5 +14,15 @@ impl Value {
         let chunks = self.len().div_ceil(CHUNK);
         hasher.update(self.shard.digests(self.field, self.first_digest, chunks)?);
         Ok(())
+    }
+
+    /// Whether `other` is what was stored here. Only the checksums are read.
+    pub fn was(&self, other: &Encoded) -> Result<bool> {
+        let is_alike = self.form == other.form && self.len() == other.bytes.len();
+        Ok(is_alike
+            && self
+                .shard
+                .digests(self.field, self.first_digest, other.digests.len())?
+                == other.digests.as_flattened())
     }
 }

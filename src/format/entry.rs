@@ -72,7 +72,7 @@ impl Entry {
             (Self::Integer(value), ColumnKind::Float) if value.unsigned_abs() <= 1 << 53 => {
                 Ok(Self::Float(value as f64))
             }
-            (Self::Float(value), ColumnKind::Integer) if value as i64 as f64 == value => {
+            (Self::Float(value), ColumnKind::Integer) if is_integer(value) => {
                 Ok(Self::Integer(value as i64))
             }
             (entry, _) if entry.kind().is_none_or(|own| own == kind) => Ok(entry),
@@ -81,6 +81,11 @@ impl Entry {
             )),
         }
     }
+}
+
+/// The cast saturates, so that 2^63 alone would come back from it unchanged and yet not fit.
+fn is_integer(value: f64) -> bool {
+    value as i64 as f64 == value && value < i64::MAX as f64
 }
 
 impl From<&str> for Entry {

@@ -1,7 +1,7 @@
 //! For fuzzing: making the checksums of arbitrary bytes match, so that the parsers behind them are reached.
 
 use super::checksum::{CHUNK, digests};
-use super::container::HEADER_LEN;
+use super::header::HEADER_LEN;
 use super::manifest::PREFIX;
 use super::{FileId, VERSION};
 

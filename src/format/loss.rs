@@ -25,9 +25,15 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// Adds the counts of further images of the same field.
+    /// Adds the counts of further images of the same field. Of options that differ, as after an
+    /// append or a merge, the one that loses more is kept.
     pub(crate) fn add(&mut self, other: &Self) {
-        self.jpeg_quality = self.jpeg_quality.or(other.jpeg_quality);
+        self.max_side = self.max_side.into_iter().chain(other.max_side).min();
+        self.jpeg_quality = self
+            .jpeg_quality
+            .into_iter()
+            .chain(other.jpeg_quality)
+            .min();
         self.shrunk += other.shrunk;
         self.cut_to_8_bits += other.cut_to_8_bits;
         self.encoded_as_jpeg += other.encoded_as_jpeg;

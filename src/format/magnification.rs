@@ -44,15 +44,13 @@ impl Magnification {
 
     /// The order of ids in `column`: magnifications from high to low, and other names by bytes.
     pub fn compare(column: &str, left: &BString, right: &BString) -> Ordering {
-        let number = |name| {
-            (column == Self::COLUMN)
-                .then(|| Self::parse(name))
-                .flatten()
+        // A set may hold names that are no magnifications. They come last, so that the order is total.
+        let number = |name| match column == Self::COLUMN {
+            true => Self::parse(name).map_or(0.0, |number| number.0),
+            false => 0.0,
         };
-        match number(left).zip(number(right)) {
-            Some((left, right)) => right.0.total_cmp(&left.0),
-            None => left.cmp(right),
-        }
+        let by_number = number(right).total_cmp(&number(left));
+        by_number.then_with(|| left.cmp(right))
     }
 }
 
@@ -81,5 +79,12 @@ mod tests {
         for name in ["x", "0x", "256x256", "infx", "1e3x", "-2x", "box"] {
             assert_eq!(Magnification::parse(name.as_bytes()), None, "{name}");
         }
+    }
+
+    #[test]
+    fn other_names_follow_the_magnifications() {
+        let mut names = ["100y", "100x", "0", "200x"].map(BString::from);
+        names.sort_by(|left, right| Magnification::compare("mag", left, right));
+        assert_eq!(names, ["200x", "100x", "0", "100y"]);
     }
 }

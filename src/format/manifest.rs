@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileId, Loss, Schema, Shard, Staged, VERSION, sync_folder, unknown_version};
+use super::version::{check_members, check_version, parse_json};
+use super::{FileId, Loss, Schema, Shard, Staged, open_regular, sync_folder};
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -92,12 +93,22 @@ impl Part {
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(MANIFEST);
-        let mut bytes = Vec::new();
-        match std::fs::File::open(&path)
-            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
-        {
-            Ok(_) => Self::parse(&path, &bytes),
+        Self::parse(&folder.join(MANIFEST), &Self::load(folder)?)
+    }
+
+    /// Reads a manifest that another will be made from, and which must have no unknown member.
+    pub fn read_whole(folder: &Path) -> Result<Self> {
+        let (path, bytes) = (folder.join(MANIFEST), Self::load(folder)?);
+        let manifest = Self::parse(&path, &bytes)?;
+        let mut members: serde_json::Map<_, _> = parse_json(&path, &bytes)?;
+        members.remove("fingerprint");
+        check_members(&path, &members.into(), &manifest).map(|()| manifest)
+    }
+
+    fn load(folder: &Path) -> Result<Vec<u8>> {
+        let (path, mut bytes) = (folder.join(MANIFEST), Vec::new());
+        match open_regular(&path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
+            Ok(_) => Ok(bytes),
             Err(error) if !folder.exists() => Err(Error::io("open the dataset", folder)(error)),
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -115,13 +126,9 @@ impl Manifest {
 
     /// Whether a folder holds a dataset, sound or not, and not another program's `manifest.json`.
     pub fn is_in(folder: &Path) -> bool {
-        // Opening a pipe of that name would never return.
-        if !folder.join(MANIFEST).is_file() {
-            return false;
-        }
         let mut start = [0; PREFIX.len()];
-        let read = std::fs::File::open(folder.join(MANIFEST))
-            .and_then(|mut file| file.read_exact(&mut start));
+        let read =
+            open_regular(&folder.join(MANIFEST)).and_then(|mut file| file.read_exact(&mut start));
         read.is_ok() && start == PREFIX.as_bytes()
     }
 
@@ -138,14 +145,11 @@ impl Manifest {
         struct Versioned {
             format_version: u64,
         }
-        let unreadable = |cause| Error::damaged(path, cause);
-        let Versioned { format_version } = serde_json::from_slice(bytes).map_err(unreadable)?;
-        if format_version != u64::from(VERSION) {
-            return Err(unknown_version(path, format_version));
-        }
+        let Versioned { format_version } = parse_json(path, bytes)?;
+        check_version(path, format_version)?;
         let manifest = Self {
             fingerprint,
-            ..serde_json::from_slice(bytes).map_err(unreadable)?
+            ..parse_json(path, bytes)?
         };
         manifest.checked(path)
     }
@@ -168,7 +172,13 @@ impl Manifest {
             .sum()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &FileId> {
+    /// The size of the shards and the catalogue.
+    pub fn bytes(&self) -> u64 {
+        let sizes = self.files().map(|file| file.bytes);
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    fn files(&self) -> impl Iterator<Item = &FileId> {
         self.shards
             .iter()
             .map(|shard| &shard.file)

@@ -2,6 +2,7 @@
 
 mod access;
 mod catalogue;
+mod catalogue_writer;
 mod checksum;
 mod container;
 mod content;
@@ -11,6 +12,7 @@ mod entry;
 pub(crate) mod faults;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod forgery;
+mod header;
 mod loss;
 mod magnification;
 mod manifest;
@@ -21,14 +23,18 @@ mod shard;
 mod shard_writer;
 mod table;
 mod value;
+mod version;
 
 pub use access::Io;
-pub(crate) use catalogue::{Catalogue, CatalogueWriter};
+pub(crate) use access::open_regular;
+pub(crate) use catalogue::Catalogue;
+pub(crate) use catalogue_writer::CatalogueWriter;
 pub use checksum::Verify;
-pub(crate) use container::FileId;
+pub(crate) use checksum::{Digest, digest, digest_of};
 pub(crate) use disk::{Staged, remove, sync_folder};
 pub use entry::Entry;
 pub(crate) use entry::hash_part;
+pub(crate) use header::FileId;
 pub use loss::Loss;
 pub(crate) use magnification::Magnification;
 pub(crate) use manifest::{MANIFEST, Manifest, Order, Part, ShardEntry};
@@ -38,16 +44,7 @@ pub use schema::{Cell, Column, ColumnKind, Field, FieldKind, Schema};
 pub(crate) use shard::Shard;
 pub(crate) use shard_writer::{Record, ShardSummary, ShardWriter};
 pub(crate) use value::{Codec, Encoded, Form, Value};
-
-/// The version of the format that is written, and the only one that is read.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) use version::VERSION;
 
 #[cfg(not(all(unix, target_endian = "little", target_pointer_width = "64")))]
 compile_error!("shardlens needs a 64-bit, little-endian Unix");
-
-fn unknown_version(path: &std::path::Path, found: u64) -> crate::Error {
-    crate::Error::Data(format!(
-        "{} has format version {found}, and this shardlens reads version {VERSION}; upgrade shardlens",
-        path.display()
-    ))
-}

@@ -6,7 +6,7 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use super::shard::ColumnTables;
-use super::{Cell, Encoded, Entry, Record, Schema, Shard, ShardEntry, ShardSummary, Value, Verify};
+use super::{Record, Schema, Shard, ShardEntry, ShardSummary, Value, Verify};
 use crate::Result;
 
 impl Shard {
@@ -40,13 +40,7 @@ impl Shard {
                     .string(&tables.names, id.into())
                     .map(BString::from)
             };
-            Ok(match self.cell(row, column)? {
-                Cell::Missing => Entry::Missing,
-                Cell::Category(id) => Entry::Category(name(id)?),
-                Cell::Set(ids) => Entry::Set(ids.into_iter().map(name).collect::<Result<_>>()?),
-                Cell::Integer(value) => Entry::Integer(value),
-                Cell::Float(value) => Entry::Float(value),
-            })
+            self.cell(row, column)?.named(name)
         };
         Ok(Record {
             key: self.key(row)?.into(),
@@ -92,17 +86,5 @@ impl Shard {
     /// The fields and columns that the shard itself has.
     pub fn own_schema(&self) -> &Schema {
         &self.contents.schema
-    }
-}
-
-impl Value {
-    /// Whether `other` is what was stored here. Only the checksums are read.
-    pub fn was(&self, other: &Encoded) -> Result<bool> {
-        let is_alike = self.form == other.form && self.len() == other.bytes.len();
-        Ok(is_alike
-            && self
-                .shard
-                .digests(self.field, self.first_digest, other.digests.len())?
-                == other.digests.as_flattened())
     }
 }

@@ -1,8 +1,9 @@
 //! What the samples of a dataset consist of.
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::Mode;
+use super::{Entry, Mode};
 use crate::kernel::DType;
 use crate::{Error, Result};
 
@@ -111,6 +112,17 @@ impl Cell {
             Self::Set(ids) => ids,
             _ => &[],
         }
+    }
+
+    /// The same value, with its categories' names in place of their ids.
+    pub(crate) fn named(self, name: impl Fn(u32) -> Result<BString>) -> Result<Entry> {
+        Ok(match self {
+            Self::Missing => Entry::Missing,
+            Self::Category(id) => Entry::Category(name(id)?),
+            Self::Set(ids) => Entry::Set(ids.into_iter().map(name).collect::<Result<_>>()?),
+            Self::Integer(value) => Entry::Integer(value),
+            Self::Float(value) => Entry::Float(value),
+        })
     }
 
     /// The same categories, under other ids.

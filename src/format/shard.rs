@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
-use super::container::{Container, HEADER_LEN, Index};
+use super::container::{Container, Index};
+use super::header::HEADER_LEN;
 use super::table::{Lists, Table};
-use super::{Cell, ColumnKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, Verify};
+use super::{
+    Cell, ColumnKind, FieldKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, Verify,
+};
 use crate::{Error, Result};
 
 pub(crate) struct Shard {
@@ -27,6 +30,7 @@ pub(super) struct Contents {
 }
 
 pub(super) struct FieldTables {
+    kind: FieldKind,
     form: Table,
     forms: Lists,
     offset: Table,
@@ -78,11 +82,15 @@ impl Shard {
         self.file.check_tables()
     }
 
+    #[inline]
+    fn field_tables(&self, field: usize) -> Result<&FieldTables> {
+        let tables = self.contents.fields[field].as_ref();
+        tables.ok_or_else(|| self.file.malformed())
+    }
+
     /// Some of a field's digests, end to end.
     pub(super) fn digests(&self, field: usize, first: u64, count: usize) -> Result<&[u8]> {
-        let tables = self.contents.fields[field]
-            .as_ref()
-            .ok_or_else(|| self.file.malformed())?;
+        let tables = self.field_tables(field)?;
         self.file
             .bytes(&tables.digests, 16 * first..16 * (first + count as u64))
     }
@@ -152,7 +160,11 @@ impl Shard {
         let Some(form) = get(&tables.form)?.checked_sub(1) else {
             return Ok(None);
         };
-        let form = Form::from_list(&self.file.list(&tables.forms, form)?, self.path())?;
+        let form = Form::from_list(
+            &self.file.list(&tables.forms, form)?,
+            tables.kind,
+            self.path(),
+        )?;
         let start = get(&tables.offset)? as usize;
         let extent = start..start.saturating_add(get(&tables.length)? as usize);
         let first_digest = get(&tables.first_digest)?;
@@ -181,9 +193,7 @@ impl Shard {
         bytes: &[u8],
         verify: Verify,
     ) -> Result<()> {
-        let tables = self.contents.fields[field]
-            .as_ref()
-            .ok_or_else(|| self.file.malformed())?;
+        let tables = self.field_tables(field)?;
         if verify == Verify::Once && tables.checked.contains(chunk as usize) {
             return Ok(());
         }
@@ -244,7 +254,7 @@ impl Contents {
             let position = own.fields.iter().position(|own| own.is_like(field));
             fields.push(
                 position
-                    .map(|at| FieldTables::claim(index, at))
+                    .map(|at| FieldTables::claim(index, at, field.kind))
                     .transpose()?,
             );
         }
@@ -269,10 +279,11 @@ impl Contents {
 }
 
 impl FieldTables {
-    fn claim(index: &mut Index<'_>, position: usize) -> Result<Self> {
+    fn claim(index: &mut Index<'_>, position: usize, kind: FieldKind) -> Result<Self> {
         let name = |table: &str| format!("field.{position}.{table}");
         let digests = index.table(&name("digests"))?;
         Ok(Self {
+            kind,
             form: index.table(&name("form"))?,
             forms: index.lists(&name("forms"))?,
             offset: index.table(&name("offset"))?,

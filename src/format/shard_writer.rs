@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::table::{ListsBuilder, Tables};
 use super::value::ALIGNMENT;
-use super::{Encoded, Entry, Field, Form, Order, Schema, ShardEntry, Staged, container};
+use super::{Encoded, Entry, Field, Form, Order, Schema, ShardEntry, Staged, header};
 use crate::Result;
 
 /// A sample that is ready to be written.
@@ -63,7 +63,7 @@ struct ColumnWriter {
 impl ShardWriter {
     pub fn create(folder: &Path, order: Order) -> Result<Self> {
         Ok(Self {
-            file: container::begin(folder, &format!("shard-{}", order.number))?,
+            file: header::begin(folder, &format!("shard-{}", order.number))?,
             order,
             keys: ListsBuilder::default(),
             padding: blake3::Hasher::new(),
@@ -133,7 +133,7 @@ impl ShardWriter {
             .map(|(at, (column, own))| column.finish(rows, at, own.kind.has_names(), &mut tables))
             .collect();
 
-        let file = container::seal(&mut self.file, &tables)?;
+        let file = header::seal(&mut self.file, &tables)?;
         let entry = ShardEntry {
             file,
             samples: rows as u32,

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::checksum::{CHUNK, Digest, digests};
+use super::version::too_new;
 use super::{FieldKind, Shard, Verify};
 use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
@@ -23,6 +25,15 @@ pub(crate) enum Codec {
 }
 
 impl Codec {
+    /// The codecs that values of a kind are stored with.
+    fn all_for(kind: FieldKind) -> &'static [Self] {
+        match kind {
+            FieldKind::Image => &[Self::Raw, Self::Jpeg, Self::Tiles, Self::SeekableJpeg],
+            FieldKind::Array(_) => &[Self::Raw, Self::ShuffledZstd],
+            FieldKind::Text | FieldKind::Bytes => &[Self::Raw],
+        }
+    }
+
     pub fn is_jpeg(self) -> bool {
         matches!(self, Self::Jpeg | Self::SeekableJpeg)
     }
@@ -39,41 +50,24 @@ pub(crate) struct Form {
 impl Form {
     /// The shape that people are shown: of an image, its height and width.
     pub fn shown_shape(&self, kind: FieldKind) -> Vec<usize> {
-        self.shape
-            .iter()
-            .copied()
-            .take(if kind == FieldKind::Image {
-                2
-            } else {
-                usize::MAX
-            })
-            .collect()
+        match kind {
+            FieldKind::Image => self.shape.iter().copied().take(2).collect(),
+            _ => self.shape.clone(),
+        }
     }
 
     pub(super) fn to_list(&self) -> impl Iterator<Item = u64> {
         std::iter::once(self.codec as u64).chain(self.shape.iter().map(|&side| side as u64))
     }
 
-    pub(super) fn from_list(list: &[u64], path: &std::path::Path) -> Result<Self> {
-        let known = [
-            Codec::Raw,
-            Codec::Jpeg,
-            Codec::Tiles,
-            Codec::ShuffledZstd,
-            Codec::SeekableJpeg,
-        ];
+    pub(super) fn from_list(list: &[u64], kind: FieldKind, path: &Path) -> Result<Self> {
         let (&id, shape) = list
             .split_first()
             .ok_or_else(|| Error::damaged(path, "a form is empty"))?;
+        let mut known = Codec::all_for(kind).iter().copied();
         let codec = known
-            .into_iter()
             .find(|&codec| codec as u64 == id)
-            .ok_or_else(|| {
-                Error::Data(format!(
-                    "{} uses codec {id}, which this shardlens does not know; upgrade shardlens",
-                    path.display()
-                ))
-            })?;
+            .ok_or_else(|| too_new(path, format_args!("it uses codec {id} for {kind} values")))?;
         Ok(Self {
             codec,
             shape: shape.iter().map(|&side| side as usize).collect(),

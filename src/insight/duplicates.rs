@@ -6,14 +6,12 @@ use serde_json::{Value, json};
 
 use super::group::{Describer, DuplicateGroup};
 use crate::error::require;
+use crate::format::{Digest, digest_of};
 use crate::progress::{Observer, report};
 use crate::{Dataset, Result};
 
 /// How many samples are compared between two reports of progress.
 const STRIDE: u64 = 4096;
-
-/// As long as the digests that it is made from.
-type ContentHash = [u8; 16];
 
 /// What [`duplicates`] found.
 #[derive(Clone, Debug)]
@@ -55,7 +53,7 @@ pub fn duplicates(
     let fields = compared_fields(datasets, field)?;
     let total = Some(datasets.iter().map(Dataset::len).sum());
     // Samples are numbered through all datasets, so that a first sighting takes 24 bytes.
-    let mut firsts = HashMap::<ContentHash, u64>::new();
+    let mut firsts = HashMap::<Digest, u64>::new();
     let mut groups = BTreeMap::<u64, Vec<u64>>::new();
     let (mut starts, mut number, mut compared) = (Vec::new(), 0, 0);
     for dataset in datasets {
@@ -132,7 +130,7 @@ impl<'a> ContentHasher<'a> {
     }
 
     /// `None` for a sample that has none of the fields.
-    fn hash(&self, index: u64) -> Result<Option<ContentHash>> {
+    fn hash(&self, index: u64) -> Result<Option<Digest>> {
         let mut hasher = blake3::Hasher::new();
         for (nth, (field, kind)) in self.fields.iter().enumerate() {
             let blame = |error| self.dataset.blame(error, index, *field);
@@ -141,6 +139,6 @@ impl<'a> ContentHasher<'a> {
                 value.identify(&mut hasher).map_err(blame)?;
             }
         }
-        Ok((hasher.count() > 0).then(|| hasher.finalize().as_bytes().as_chunks().0[0]))
+        Ok((hasher.count() > 0).then(|| digest_of(hasher.finalize())))
     }
 }

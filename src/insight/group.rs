@@ -4,7 +4,9 @@ use bstr::BString;
 use serde_json::{Value, json};
 
 use super::{LABEL, SPLIT};
-use crate::{Cell, Dataset, Result};
+use crate::Result;
+use crate::dataset::{Dataset, NamedColumn};
+use crate::format::Entry;
 
 /// Two or more samples with identical content.
 #[derive(Clone, Debug)]
@@ -76,14 +78,17 @@ pub(super) struct Describer<'a> {
     datasets: &'a [Dataset],
     /// The number of each dataset's first sample.
     starts: Vec<u64>,
-    labels: Vec<TextColumn<'a>>,
-    splits: Vec<TextColumn<'a>>,
+    labels: Vec<Option<NamedColumn<'a>>>,
+    splits: Vec<Option<NamedColumn<'a>>>,
 }
 
 impl<'a> Describer<'a> {
     pub fn new(datasets: &'a [Dataset], starts: Vec<u64>) -> Result<Self> {
         let columns = |name| {
-            let columns = datasets.iter().map(|it| TextColumn::new(it, name));
+            let columns = datasets.iter().map(|dataset| {
+                let column = dataset.schema().column(name).ok();
+                column.map(|at| NamedColumn::new(dataset, at)).transpose()
+            });
             columns.collect::<Result<Vec<_>>>()
         };
         Ok(Self {
@@ -107,43 +112,20 @@ impl<'a> Describer<'a> {
             dataset,
             index,
             key: self.datasets[dataset].key(index)?,
-            label: self.labels[dataset].read(index)?,
-            split: self.splits[dataset].read(index)?,
+            label: text(&self.labels[dataset], index)?,
+            split: text(&self.splits[dataset], index)?,
         })
     }
 }
 
-/// Reads a column that a dataset may lack, as text: ids mean nothing across datasets.
-struct TextColumn<'a> {
-    dataset: &'a Dataset,
-    column: Option<usize>,
-    names: Vec<BString>,
-}
-
-impl<'a> TextColumn<'a> {
-    fn new(dataset: &'a Dataset, name: &str) -> Result<Self> {
-        let column = dataset.schema().column(name).ok();
-        let names = column.map_or(Ok(Vec::new()), |column| dataset.view.names(column))?;
-        Ok(Self {
-            dataset,
-            column,
-            names,
-        })
-    }
-
-    fn read(&self, index: u64) -> Result<Option<BString>> {
-        let cell = |column| self.dataset.view.cell(index, column);
-        Ok(match self.column.map_or(Ok(Cell::Missing), cell)? {
-            Cell::Missing => None,
-            Cell::Integer(value) => Some(value.to_string().into()),
-            // Adding zero makes the two zeros one.
-            Cell::Float(value) => Some((value + 0.0).to_string().into()),
-            named => {
-                let names = named.ids().iter().map(|&id| &self.names[id as usize]);
-                let mut names = Vec::from_iter(names);
-                names.sort_unstable();
-                Some(bstr::join("|", names).into())
-            }
-        })
+/// A value of a column that a dataset may lack.
+fn text(column: &Option<NamedColumn<'_>>, index: u64) -> Result<Option<BString>> {
+    match column {
+        Some(column) if column.entry(index)? != Entry::Missing => {
+            let mut names = column.texts(index)?;
+            names.sort_unstable();
+            Ok(Some(bstr::join("|", names).into()))
+        }
+        _ => Ok(None),
     }
 }

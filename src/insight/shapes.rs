@@ -1,9 +1,7 @@
 //! The distribution of a field's image sizes or array shapes.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use crate::{Dataset, Result};
+use crate::Result;
+use crate::dataset::{Dataset, count_shapes};
 
 /// The shapes of one field's values. An image's shape is its height and width.
 #[derive(Clone, Debug)]
@@ -20,20 +18,11 @@ impl Shapes {
     /// A stored dataset has the counts in its catalogue. A view's come from the shards' tables.
     pub(super) fn of(dataset: &Dataset, field: usize) -> Result<Self> {
         let kind = dataset.schema().fields[field].kind;
-        let mut counts = BTreeMap::<_, u64>::new();
-        if let Some(forms) = dataset.view.counted_forms(field)? {
-            for (form, count) in forms {
-                *counts.entry(form.shown_shape(kind)).or_default() += count;
-            }
-        } else {
-            for index in 0..dataset.len() {
-                if let Some(value) = dataset.view.value(index, field)? {
-                    *counts.entry(value.form.shown_shape(kind)).or_default() += 1;
-                }
-            }
-        }
-        let mut counts = Vec::from_iter(counts);
-        counts.sort_by_key(|&(_, count)| Reverse(count));
+        let forms = match dataset.view.counted_forms(field)? {
+            Some(forms) => forms,
+            None => dataset.count_forms(field)?,
+        };
+        let counts = count_shapes(kind, forms);
         Ok(Self { counts })
     }
 

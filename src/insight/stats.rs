@@ -18,6 +18,7 @@ const STRIDE: u64 = 64;
 
 /// Measures a dataset or a view.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Stats {
     dataset: Dataset,
     samples: u64,

@@ -10,7 +10,7 @@ use super::originals::Originals;
 use crate::dataset::{Problem, ProblemKind, Store, Verification, Verifier};
 use crate::format::{Entry, Io, Record, Schema, Shard};
 use crate::progress::{Observer, report};
-use crate::{Error, Result, threads};
+use crate::{BadFile, Result, threads};
 
 impl Pack {
     /// Verifies a dataset, and then reads this source in full to find the samples that are missing
@@ -27,17 +27,11 @@ impl Pack {
             return Ok(found);
         };
         let originals = Originals::new(self, folder, &store.manifest, observer)?;
-        let (mut is_packed, mut done, mut are_keys_known) = (
-            vec![false; originals.survey.sources.sample_count()],
-            0,
-            true,
-        );
+        let mut is_packed = vec![false; originals.survey.sources.sample_count()];
+        let (mut done, mut are_keys_known) = (0, true);
         for number in 0..store.manifest.shards.len() {
             // Damage has been reported already.
-            let Ok(shard) = store
-                .open_shard(number)
-                .and_then(|shard| shard.check_tables().map(|()| Arc::new(shard)))
-            else {
+            let Ok(shard) = store.checked_shard(number).map(Arc::new) else {
                 are_keys_known = false;
                 continue;
             };
@@ -57,52 +51,32 @@ impl Pack {
                 report(observer, done, Some(found.samples))
             })?;
         }
-        let left_out = store
-            .with_catalogue(|catalogue| catalogue.left_out())
-            .unwrap_or_default();
-        let left_out = HashSet::<PathBuf>::from_iter(left_out.into_iter().map(|file| file.path));
-        for file in originals
-            .unlisted
-            .iter()
-            .map(|file| self.without_root(file))
-        {
-            if !left_out.contains(&file.path) {
-                let (key, cause) = (
-                    file.path.as_os_str().as_encoded_bytes().into(),
-                    format!("it is a bad file of the source: {}", file.cause),
-                );
-                found.problems.push(Problem::of_sample(
-                    ProblemKind::New,
-                    folder,
-                    key,
-                    None,
-                    &cause,
-                ));
-            }
-        }
         // A part holds only some of its source.
-        if are_keys_known && store.manifest.part.is_none() {
-            for sample in (0..is_packed.len()).filter(|&sample| !is_packed[sample]) {
-                let is_known_bad = || {
-                    let files = originals.record(sample).ok().and_then(Result::err);
-                    files.is_some_and(|files| {
-                        files
-                            .iter()
-                            .any(|file| left_out.contains(&self.without_root(file).path))
-                    })
-                };
-                if left_out.is_empty() || !is_known_bad() {
-                    let key = originals.survey.sources.sample_key(sample);
-                    found.problems.push(Problem::of_sample(
-                        ProblemKind::New,
-                        folder,
-                        key,
-                        None,
-                        "it is new in the source",
-                    ));
-                }
-                report(observer, done, Some(found.samples))?;
+        let is_whole = are_keys_known && store.manifest.part.is_none();
+        let unpacked = (0..is_packed.len()).filter(|&sample| is_whole && !is_packed[sample]);
+        let left_out = store.left_out().unwrap_or_default().into_iter();
+        let left_out = HashSet::<PathBuf>::from_iter(left_out.map(|file| file.path));
+        let is_known = |file: &BadFile| left_out.contains(&self.without_root(file).path);
+        let new = |key, cause: &str| Problem::of_sample(ProblemKind::New, folder, key, None, cause);
+
+        for file in originals.unlisted.iter().filter(|file| !is_known(file)) {
+            let key = self
+                .without_root(file)
+                .path
+                .as_os_str()
+                .as_encoded_bytes()
+                .into();
+            let cause = format!("it is a bad file of the source: {}", file.cause);
+            found.problems.push(new(key, &cause));
+        }
+        for sample in unpacked {
+            let was_left_out = !left_out.is_empty()
+                && matches!(originals.record(sample), Ok(Err(files)) if files.iter().any(is_known));
+            if !was_left_out {
+                let key = originals.survey.sources.sample_key(sample);
+                found.problems.push(new(key, "it is new in the source"));
             }
+            report(observer, done, Some(found.samples))?;
         }
         Ok(found)
     }
@@ -114,7 +88,7 @@ fn compare(
     row: u64,
     schema: &Schema,
     originals: &Originals,
-) -> Result<(Option<usize>, Vec<Problem>), Error> {
+) -> Result<(Option<usize>, Vec<Problem>)> {
     let Record { key, entries, .. } = shard.record(row)?;
     let problem = |kind, name: Option<&String>, cause: &str| {
         Problem::of_sample(kind, shard.path(), key.clone(), name.cloned(), cause)

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::{Merge, Pack, Repair, Storage};
-use crate::format::MANIFEST;
 use crate::format::faults::{Outcome, fail};
-use crate::{Dataset, Result, Verifier};
+use crate::format::{MANIFEST, Manifest};
+use crate::{Dataset, Error, Result, Verifier};
 
 type Files = BTreeMap<OsString, Vec<u8>>;
 
@@ -95,7 +96,7 @@ impl Scene {
         assert!(
             new != old
                 && Verifier::new()
-                    .run(output, &mut |_| std::ops::ControlFlow::Continue(()))
+                    .run(output, &mut |_| ControlFlow::Continue(()))
                     .unwrap()
                     .is_ok()
         );
@@ -197,4 +198,25 @@ fn a_repair_survives_any_failure() {
             .threads(1);
         scene.holds(|output| repair.run(output));
     }
+}
+
+#[test]
+fn a_restored_shard_stays_when_the_repair_then_fails() {
+    let scene = Scene::new();
+    let pack = scene.source(0..5);
+    pack.run(&scene.output).unwrap();
+    let shards = Manifest::read(&scene.output).unwrap().shards;
+    let [first, last] = [0, 2].map(|number| scene.output.join(shards[number].name()));
+    let original = fs::read(&first).unwrap();
+    fs::remove_file(&first).and(fs::remove_file(&last)).unwrap();
+
+    let stop_after_first = &mut |_| match first.exists() {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    };
+    let outcome = Repair::new()
+        .source(pack)
+        .run_observed(&scene.output, stop_after_first);
+    assert!(matches!(outcome, Err(Error::Interrupted)) && !last.exists());
+    assert_eq!(fs::read(&first).unwrap(), original);
 }

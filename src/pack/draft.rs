@@ -1,17 +1,17 @@
 //! A sample's contents, encoded as the storage options ask. Any thread can do this.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
 use super::Storage;
+use super::arrays::{cast, in_layout_of, pool};
+use crate::BadFile;
 use crate::codec::file::{self, Conversion, Pixels};
 use crate::codec::image::Picture;
 use crate::codec::{Array, Cause, array};
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
-use crate::kernel::floats::{self, Pooling};
-use crate::kernel::grid::{GridShape, transpose};
-use crate::kernel::{DType, Isa, Size};
+use crate::kernel::{DType, Size, floats};
 use crate::source::Content;
 
 /// A record that has not yet been held against the schema.
@@ -27,6 +27,9 @@ pub(super) struct Draft {
     /// One for each thing that stands out in each image.
     pub conversions: Vec<Conversion>,
 }
+
+/// A sample with the file that stands for it in messages, or all that is wrong with its files.
+pub(super) type Prepared = Result<(Draft, PathBuf), Vec<BadFile>>;
 
 impl Draft {
     pub fn new(key: BString, entries: Vec<Entry>) -> Self {
@@ -151,17 +154,12 @@ impl Draft {
 }
 
 fn picture(pixels: &Array) -> Result<Picture, Cause> {
-    let (size, channels) = match *pixels.shape() {
-        [height, width] => (Size { width, height }, 1),
-        [height, width, channels] => (Size { width, height }, channels),
-        _ => (
-            Size {
-                width: 0,
-                height: 0,
-            },
-            0,
-        ),
+    let (height, width, channels) = match *pixels.shape() {
+        [height, width] => (height, width, 1),
+        [height, width, channels] => (height, width, channels),
+        _ => (0, 0, 0),
     };
+    let size = Size { width, height };
     if !size.is_allowed()
         || !(1..=4).contains(&channels)
         || !matches!(pixels.dtype(), DType::U8 | DType::U16)
@@ -171,83 +169,4 @@ fn picture(pixels: &Array) -> Result<Picture, Cause> {
         ));
     }
     Ok(Picture::new(size, channels, pixels.dtype().size()))
-}
-
-fn cast(array: &Array, dtype: DType, non_finite: u64) -> Result<Array, Cause> {
-    let mut result = Array::zeros(dtype, array.shape().into());
-    floats::cast(
-        Isa::best(),
-        array.dtype(),
-        array.bytes(),
-        dtype,
-        result.bytes_mut(),
-    );
-    match floats::count_non_finite(dtype, result.bytes()) - non_finite {
-        0 => Ok(result),
-        count => Err(format!(
-            "{count} value(s) overflow {dtype}; cast to a wider type"
-        )),
-    }
-}
-
-/// What `Grid` and `AdaptiveAvgPool` give, or `None` if the grid is small enough already.
-fn pool(array: &Array, how: &Pooled) -> Result<Option<Array>, Cause> {
-    let (dtype, grid) = (
-        array.dtype(),
-        GridShape::parse(array.shape(), how.token_first)?,
-    );
-    if !floats::is_supported(dtype) {
-        return Err(format!(
-            "pooling takes float16, bfloat16 or float32, not {dtype}; cast it"
-        ));
-    }
-    let pooling = Pooling::to_side(grid.size, how.side);
-    if pooling.to == pooling.from {
-        return Ok(None);
-    }
-    let planes = how
-        .token_first
-        .then(|| transposed(array, grid.size.area(), grid.channels_first()));
-    let mut pooled = Array::zeros(
-        dtype,
-        GridShape {
-            size: pooling.to,
-            ..grid
-        }
-        .channels_first(),
-    );
-    floats::pool(
-        Isa::best(),
-        dtype,
-        pooling,
-        planes.as_ref().unwrap_or(array).bytes(),
-        pooled.bytes_mut(),
-    );
-    Ok(Some(pooled))
-}
-
-/// Gives a pooled grid the axes of the array that it was made from.
-fn in_layout_of(original: &Array, pooled: Array, token_first: bool) -> Array {
-    let (channels, sides) = pooled.shape().split_at(1);
-    let area = [sides.iter().product()];
-    let positions = if original.shape().len() == 2 {
-        &area[..]
-    } else {
-        sides
-    };
-    match token_first {
-        true => transposed(&pooled, channels[0], [positions, channels].concat()),
-        false => transposed(&pooled, 1, [channels, positions].concat()),
-    }
-}
-
-fn transposed(array: &Array, rows: usize, shape: Vec<usize>) -> Array {
-    let mut result = Array::zeros(array.dtype(), shape);
-    transpose(
-        array.dtype().size(),
-        rows,
-        array.bytes(),
-        result.bytes_mut(),
-    );
-    result
 }

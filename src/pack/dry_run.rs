@@ -44,13 +44,13 @@ impl DryRun {
         let (len, counts) = (survey.sources.sample_count(), count(survey, &registry)?);
         let (shown, mut examples) = (EXAMPLES.min(len), Vec::new());
         for sample in (0..shown).map(|number| number * (len - 1) / (shown - 1).max(1)) {
-            match super::packer::admit(&mut registry, survey.prepare(sample))? {
+            match registry.admit_files(survey.prepare(sample))? {
                 Ok(record) => examples.push(describe(&registry.schema, &record)),
                 Err(files) => notes.bad_files.extend(files),
             }
         }
         if !examples.is_empty() {
-            registry.check_options(optional)?;
+            registry.storage.check_against(&registry.schema, optional)?;
         }
         let bad_files = notes
             .bad_files

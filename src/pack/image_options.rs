@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use crate::Result;
 use crate::codec::file::FileOptions;
 use crate::codec::{Encoding, ImageCodec};
 use crate::error::require;
 use crate::format::{FieldKind, Schema};
+use crate::{Error, Result};
 
 /// An option's values by field, where `None` stands for every field that is not named.
 type ByField<T> = IndexMap<Option<String>, T>;
@@ -39,7 +39,7 @@ impl ImageOptions {
     }
 
     /// The fields of all the options.
-    pub fn fields(&self) -> impl Iterator<Item = &Option<String>> {
+    fn fields(&self) -> impl Iterator<Item = &Option<String>> {
         self.lossy_fields().chain(self.codec.keys())
     }
 
@@ -65,16 +65,28 @@ impl ImageOptions {
         Ok(())
     }
 
+    /// Refuses options that name what the schema lacks, apart from the fields in `excused`.
+    pub fn check_against(&self, schema: &Schema, excused: &[String]) -> Result<()> {
+        let images = image_fields(schema);
+        for field in self.fields() {
+            match field {
+                Some(name) if images.contains(&name) || excused.contains(name) => {}
+                Some(name) => return Err(Error::unknown("image field", name, images)),
+                None => require!(
+                    !images.is_empty() || !excused.is_empty(),
+                    "codec, max-side and jpeg-quality are for images, and there are none; drop them"
+                ),
+            }
+        }
+        Ok(())
+    }
+
     /// One of several image fields may be a mask, whose ids a lossy option would blend.
     pub fn check_aim(&self, schema: &Schema) -> Result<()> {
         if self.lossy_fields().all(Option::is_some) {
             return Ok(());
         }
-        let images = schema
-            .fields
-            .iter()
-            .filter(|field| field.kind == FieldKind::Image);
-        let names = Vec::from_iter(images.map(|field| &field.name));
+        let names = image_fields(schema);
         require!(
             names.len() < 2,
             "max-side and jpeg-quality would harm a mask, and there are several image fields, \
@@ -83,4 +95,10 @@ impl ImageOptions {
         );
         Ok(())
     }
+}
+
+fn image_fields(schema: &Schema) -> Vec<&String> {
+    let fields = schema.fields.iter();
+    let images = fields.filter(|field| field.kind == FieldKind::Image);
+    images.map(|field| &field.name).collect()
 }

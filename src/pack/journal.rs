@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::registry::Registry;
 use crate::Result;
-use crate::format::{Loss, Schema, ShardEntry, Staged};
+use crate::format::{Loss, Schema, ShardEntry, Staged, open_regular};
 
 /// The state of a pack at the end of a shard. No manifest lists it, and publishing removes it.
 #[derive(Serialize, Deserialize)]
@@ -28,6 +29,20 @@ pub(super) struct State {
     pub warnings: Vec<String>,
 }
 
+impl State {
+    /// What is noted beside the shard that ends here. The next one starts without bad samples.
+    pub fn cut(&mut self, stamp: &blake3::Hasher, registry: &Registry) -> Self {
+        Self {
+            done: self.done,
+            stamp: stamp.finalize().to_string(),
+            bad: std::mem::take(&mut self.bad),
+            schema: registry.schema.clone(),
+            lossy: registry.tally.lossy.clone(),
+            warnings: [self.warnings.clone(), registry.tally.warnings()].concat(),
+        }
+    }
+}
+
 impl Checkpoint {
     pub const EXTENSION: &str = "journal";
 
@@ -43,8 +58,8 @@ impl Checkpoint {
 
     /// One that is missing or damaged only costs the work that it would have saved.
     pub fn read(path: &Path) -> Option<Self> {
-        let bytes = std::fs::read(path).ok()?;
-        let (hash, json) = bytes.split_at_checked(64)?;
+        let text = std::io::read_to_string(open_regular(path).ok()?).ok()?;
+        let (hash, json) = text.as_bytes().split_at_checked(64)?;
         (blake3::hash(json).to_hex().as_bytes() == hash)
             .then(|| serde_json::from_slice(json).ok())?
     }

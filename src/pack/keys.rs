@@ -2,14 +2,10 @@
 
 use std::collections::HashSet;
 
-pub(super) type KeyDigest = [u8; 16];
-
-pub(super) fn digest(key: &[u8]) -> KeyDigest {
-    blake3::hash(key).as_bytes().as_chunks().0[0]
-}
+use crate::format::{Digest, digest};
 
 #[derive(Default)]
-pub(super) struct KeySet(HashSet<KeyDigest>);
+pub(super) struct KeySet(HashSet<Digest>);
 
 impl KeySet {
     /// Returns whether the key is new.

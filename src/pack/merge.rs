@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use bstr::BString;
 use indexmap::IndexSet;
 
 use super::destination::Destination;
@@ -12,7 +13,7 @@ use super::sink::Sink;
 use super::{PackReport, Storage};
 use crate::dataset::{Store, View, joint_names};
 use crate::error::require;
-use crate::format::{Io, Schema, Shard, Staged};
+use crate::format::{Schema, Shard, Staged};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
 use crate::{BadFile, Error, Result};
@@ -59,42 +60,27 @@ impl Merge {
             Destination::claim(output.as_ref(), self.overwrite)?,
             u64::MAX,
         );
-        let shards = Vec::from_iter(stores.iter().flat_map(|store| {
-            store
-                .manifest
-                .shards
-                .iter()
-                .map(move |entry| (store, entry))
-        }));
-        let (mut keys, mut done, total) = (
-            KeySet::default(),
-            0,
-            shards
-                .iter()
-                .map(|(_, entry)| u64::from(entry.samples))
-                .sum(),
-        );
-        for (number, (store, entry)) in shards.into_iter().enumerate() {
-            report(observer, done, Some(total))?;
-            // Damage is named where it lies, and not in a copy that is about to be removed.
-            Shard::open(&store.folder, entry, &store.manifest.schema, Io::default())?
-                .check_tables()?;
-            let shared = Staged::share(
-                &store.folder.join(entry.name()),
-                sink.folder(),
-                &format!("shard-{number}"),
-            )?;
-            shared.publish(&entry.file.name(Shard::EXTENSION))?;
-            sink.adopt(entry, &registry.schema, |record| match keys.insert(&record.key) {
-                true => Ok(()),
-                false => Err(Error::Data(format!(
-                    "the key {:?} of {} is in an earlier dataset too; pack their sources together, which starts each key \
-                     with its source's name, or read them as one with Dataset([...])",
-                    record.key,
-                    store.folder.display()
-                ))),
-            })?;
-            done += u64::from(entry.samples);
+        let (mut keys, mut done) = (KeySet::default(), 0);
+        let total = stores.iter().map(Store::len).sum();
+        for store in &stores {
+            for (number, entry) in store.manifest.shards.iter().enumerate() {
+                report(observer, done, Some(total))?;
+                // Damage is named where it lies, and not in a copy that is about to be removed.
+                store.checked_shard(number)?;
+                Staged::share(
+                    &store.folder.join(entry.name()),
+                    sink.folder(),
+                    "shard-shared",
+                )?
+                .publish(&entry.file.name(Shard::EXTENSION))?;
+                sink.adopt(entry, &registry.schema, |record| {
+                    match keys.insert(&record.key) {
+                        true => Ok(()),
+                        false => Err(repeated(&record.key, store)),
+                    }
+                })?;
+                done += u64::from(entry.samples);
+            }
         }
         let manifest = sink.publish(&registry, left_out.clone())?;
         let notes = Notes {
@@ -124,12 +110,17 @@ impl Merge {
             "{} is both merged and written to; choose a new folder for the result",
             output.display()
         );
-        let stores = self
-            .inputs
-            .iter()
-            .map(|input| Store::open(input, Default::default(), Io::default()));
+        let stores = self.inputs.iter().map(|input| Store::open_whole(input));
         in_order(stores.collect::<Result<_>>()?)
     }
+}
+
+fn repeated(key: &BString, store: &Store) -> Error {
+    Error::Data(format!(
+        "the key {key:?} of {} is in an earlier dataset too; pack their sources together, which \
+         starts each key with its source's name, or read them as one with Dataset([...])",
+        store.folder.display()
+    ))
 }
 
 /// Puts the parts of each pack in their order, where the first of them was given.
@@ -187,7 +178,7 @@ fn joint_registry(stores: &[Store]) -> Result<Registry> {
 fn joint_left_out(stores: &[Store]) -> Result<Vec<BadFile>> {
     let mut files = IndexSet::new();
     for store in stores {
-        let own = store.with_catalogue(|catalogue| catalogue.left_out())?;
+        let own = store.left_out()?;
         files.extend(own.into_iter().map(|file| (file.path, file.cause)));
     }
     Ok(files

@@ -1,5 +1,6 @@
 //! A source, or samples in memory, to shards; and appending to, merging and repairing those.
 
+mod arrays;
 mod compare;
 #[cfg(test)]
 mod crashes;

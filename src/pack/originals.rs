@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Pack;
-use super::keys::{KeyDigest, digest};
 use super::registry::Registry;
 use super::survey::Survey;
-use crate::format::{Manifest, Record};
+use crate::format::{Digest, Manifest, Record, digest};
 use crate::progress::Observer;
 use crate::source::Notes;
 use crate::{BadFile, Result};
@@ -18,7 +17,7 @@ pub(super) struct Originals {
     pub registry: Registry,
     /// What could not even be listed, and so may hide samples.
     pub unlisted: Vec<BadFile>,
-    samples: HashMap<KeyDigest, usize>,
+    samples: HashMap<Digest, usize>,
 }
 
 impl Originals {
@@ -47,6 +46,8 @@ impl Originals {
 
     /// A sample as packing would store it now.
     pub fn record(&self, sample: usize) -> Result<Result<Record, Vec<BadFile>>> {
-        super::packer::admit(&mut self.registry.scratch(), self.survey.prepare(sample))
+        self.registry
+            .scratch()
+            .admit_files(self.survey.prepare(sample))
     }
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::job::Job;
 use super::registry::Registry;
-use super::survey::{Prepared, Survey};
+use super::survey::Survey;
 use super::{DryRun, PackReport, Storage};
 use crate::error::require;
-use crate::format::Record;
+use crate::format::Column;
 use crate::progress::Observer;
 use crate::source::{Labels, Notes, Reading, Sources};
-use crate::{BadFile, Error, Result};
+use crate::{BadFile, Result};
 
 /// Packs folders into a dataset. The same files and options always give the same bytes.
 ///
@@ -162,14 +162,17 @@ impl Pack {
         job.run(observer)
     }
 
-    /// All the options that decide the stored bytes, as text.
-    pub(super) fn recipe(&self) -> String {
-        let (storage, reading) = (self.storage.clone().overwrite(false), &self.reading);
+    /// All that decides the stored bytes, but for the samples and where they lie. The columns are
+    /// part of it, since their names and types may come from a table and its options.
+    pub(super) fn recipe(&self, columns: &[Column]) -> String {
+        let storage = self.storage.clone().overwrite(false);
         let reading = Reading {
             roots: Vec::new(),
-            ..reading.clone()
+            list_root: None,
+            ..self.reading.clone()
         };
-        format!("{} {storage:?} {reading:?}", env!("CARGO_PKG_VERSION"))
+        let version = env!("CARGO_PKG_VERSION");
+        format!("{version} {storage:?} {reading:?} {columns:?}")
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.
@@ -192,35 +195,16 @@ impl Pack {
 
     /// Where the source lies must not change the dataset's bytes.
     pub(super) fn without_root(&self, file: &BadFile) -> BadFile {
-        let relative = self
-            .reading
-            .roots
-            .iter()
-            .chain(&self.reading.list_root)
-            .map(PathBuf::as_path)
-            .chain(
-                self.reading
-                    .roots
-                    .iter()
-                    .filter(|root| root.is_file())
-                    .filter_map(|root| root.parent()),
-            )
+        let Reading {
+            roots, list_root, ..
+        } = &self.reading;
+        let files = roots.iter().filter(|root| root.is_file());
+        let relative = (roots.iter().chain(list_root).map(PathBuf::as_path))
+            .chain(files.filter_map(|file| file.parent()))
             .find_map(|root| file.path.strip_prefix(root).ok());
         BadFile {
             path: relative.unwrap_or(&file.path).into(),
             cause: file.cause.clone(),
         }
-    }
-}
-
-/// A sample that does not fit the schema is a bad file like any other.
-pub(super) fn admit(
-    registry: &mut Registry,
-    prepared: Prepared,
-) -> Result<Result<Record, Vec<BadFile>>> {
-    match prepared.map(|(draft, path)| (registry.admit(draft), path)) {
-        Ok((Err(Error::Data(cause)), path)) => Ok(Err(vec![BadFile { path, cause }])),
-        Ok((record, _)) => record.map(Ok),
-        Err(files) => Ok(Err(files)),
     }
 }

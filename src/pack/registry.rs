@@ -4,14 +4,12 @@ use bstr::BString;
 use indexmap::IndexSet;
 
 use super::Storage;
-use super::draft::Draft;
+use super::draft::{Draft, Prepared};
 use super::journal::State;
 use super::tally::Tally;
 use crate::error::require;
-use crate::format::{
-    Column, ColumnKind, Entry, Field, FieldKind, Magnification, Manifest, Record, Schema,
-};
-use crate::{Error, Result};
+use crate::format::{Column, ColumnKind, Entry, Field, Magnification, Manifest, Record, Schema};
+use crate::{BadFile, Error, Result};
 
 pub(super) struct Registry {
     pub storage: Storage,
@@ -180,6 +178,15 @@ impl Registry {
         Ok(record)
     }
 
+    /// Like [`Self::admit`], where a sample that does not fit is a bad file like any other.
+    pub fn admit_files(&mut self, prepared: Prepared) -> Result<Result<Record, Vec<BadFile>>> {
+        match prepared.map(|(draft, path)| (self.admit(draft), path)) {
+            Ok((Err(Error::Data(cause)), path)) => Ok(Err(vec![BadFile { path, cause }])),
+            Ok((record, _)) => record.map(Ok),
+            Err(files) => Ok(Err(files)),
+        }
+    }
+
     fn fit(&mut self, record: &mut Record, named: Vec<(String, Entry)>) -> Result<()> {
         for (field, _) in &record.values {
             match self
@@ -224,47 +231,6 @@ impl Registry {
                 .map_err(Error::Data)?;
             if self.storage.ids.contains_key(&column.name) {
                 check_listed(&column.name, known, entry.names())?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses options that name what the schema lacks, apart from the fields in `excused`.
-    pub fn check_options(&self, excused: &[String]) -> Result<()> {
-        let arrays =
-            self.schema.fields.iter().filter(|field| {
-                matches!(field.kind, FieldKind::Array(_)) && field.pooled.is_none()
-            });
-        let arrays: Vec<_> = arrays.map(|field| &field.name).collect();
-        if let Some(name) = self
-            .storage
-            .named_fields()
-            .find(|name| !arrays.contains(name) && !excused.contains(name))
-        {
-            return Err(Error::unknown("array field", name, arrays));
-        }
-        self.check_image_options(excused)?;
-        self.storage
-            .ids
-            .keys()
-            .try_for_each(|column| self.schema.column(column).map(drop))
-    }
-
-    fn check_image_options(&self, excused: &[String]) -> Result<()> {
-        let images = self
-            .schema
-            .fields
-            .iter()
-            .filter(|field| field.kind == FieldKind::Image);
-        let images = Vec::from_iter(images.map(|field| &field.name));
-        for field in self.storage.images.fields() {
-            match field {
-                Some(name) if images.contains(&name) || excused.contains(name) => {}
-                Some(name) => return Err(Error::unknown("image field", name, images)),
-                None => require!(
-                    !images.is_empty() || !excused.is_empty(),
-                    "codec, max-side and jpeg-quality are for images, and there are none; drop them"
-                ),
             }
         }
         Ok(())

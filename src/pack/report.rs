@@ -44,7 +44,7 @@ impl PackReport {
             resumed: 0,
             samples: manifest.samples(),
             shards: manifest.shards.len(),
-            bytes: manifest.files().map(|file| file.bytes).sum(),
+            bytes: manifest.bytes(),
             fingerprint: manifest.fingerprint,
             lossy: manifest.lossy,
             ignored: notes.ignored,

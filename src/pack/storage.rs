@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::image_options::ImageOptions;
 use crate::codec::ImageCodec;
 use crate::error::require;
-use crate::format::Magnification;
+use crate::format::{FieldKind, Magnification, Schema};
 use crate::kernel::DType;
 use crate::{Error, Result};
 
@@ -191,11 +191,17 @@ impl Storage {
         Ok(Some(names))
     }
 
-    /// The array fields that the options name.
-    pub(super) fn named_fields(&self) -> impl Iterator<Item = &String> {
-        self.shapes
-            .keys()
-            .chain(&self.compressed)
-            .chain(self.pooled.keys())
+    /// Refuses options that name what the schema lacks, apart from the fields in `excused`.
+    pub(super) fn check_against(&self, schema: &Schema, excused: &[String]) -> Result<()> {
+        let arrays = schema.fields.iter().filter(|field| field.pooled.is_none());
+        let arrays = arrays.filter(|field| matches!(field.kind, FieldKind::Array(_)));
+        let arrays = Vec::from_iter(arrays.map(|field| &field.name));
+        let mut named = (self.shapes.keys().chain(&self.compressed)).chain(self.pooled.keys());
+        if let Some(name) = named.find(|name| !arrays.contains(name) && !excused.contains(name)) {
+            return Err(Error::unknown("array field", name, arrays));
+        }
+        self.images.check_against(schema, excused)?;
+        let mut columns = self.ids.keys();
+        columns.try_for_each(|column| schema.column(column).map(drop))
     }
 }

@@ -1,11 +1,9 @@
 //! The source as packing sees it: its folders with the label table joined, sample by sample.
 
-use std::path::PathBuf;
-
 use super::Storage;
-use super::draft::Draft;
+use super::draft::{Draft, Prepared};
 use super::registry::Registry;
-use crate::format::{Entry, FieldKind, Mode, Schema, hash_part};
+use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
 use crate::{BadFile, Result};
 
@@ -22,9 +20,6 @@ pub(super) struct Survey {
     width: usize,
     storage: Storage,
 }
-
-/// A sample with the file that stands for it in messages, or all that is wrong with its files.
-pub(super) type Prepared = Result<(Draft, PathBuf), Vec<BadFile>>;
 
 impl Survey {
     /// Joins the table, and gives `registry` its first columns.
@@ -113,11 +108,11 @@ impl Survey {
     }
 
     /// A hash of all that shows whether a sample has changed, short of reading it.
-    pub fn stamp(&self, sample: usize) -> [u8; 16] {
+    pub fn stamp(&self, sample: usize) -> Digest {
         let mut hasher = blake3::Hasher::new();
         self.identify(sample, &mut hasher);
         self.sources.stamp(sample, &mut hasher);
-        hasher.finalize().as_bytes().as_chunks().0[0]
+        digest_of(hasher.finalize())
     }
 
     pub fn prepare(&self, sample: usize) -> Prepared {

@@ -100,15 +100,11 @@ impl Writer {
 
         let sink = self.sink.as_mut().ok_or_else(failed_earlier)?;
         let schema = &self.registry.schema;
-        sink.add(schema, record)
-            .and_then(|is_full| {
-                if is_full {
-                    sink.cut(schema, None)
-                } else {
-                    Ok(())
-                }
-            })
-            .inspect_err(|_| self.sink = None)?;
+        let written = match sink.add(schema, record) {
+            Ok(true) => sink.cut(schema, None),
+            added => added.map(drop),
+        };
+        written.inspect_err(|_| self.sink = None)?;
         self.keys.insert(&key);
         Ok(())
     }
@@ -121,12 +117,14 @@ impl Writer {
             ..Notes::default()
         };
         // The samples may have taken days to compute, so a misspelt option does not cost them.
-        notes.warnings.extend(
-            self.registry
-                .check_options(&[])
-                .err()
-                .map(|error| format!("an option had no effect: {error}")),
-        );
+        let Registry {
+            storage, schema, ..
+        } = &self.registry;
+        if let Err(error) = storage.check_against(schema, &[]) {
+            notes
+                .warnings
+                .push(format!("an option had no effect: {error}"));
+        }
         let manifest = self
             .sink
             .take()

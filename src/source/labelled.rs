@@ -1,14 +1,12 @@
 //! A view of a dataset with the columns of a label table.
 
-use std::sync::Arc;
-
 use bstr::BString;
 use indexmap::IndexSet;
 
 use super::labels::Joinable;
 use super::{Joined, Labels};
-use crate::dataset::{Dataset, Forms, Members, View, derived_identity};
-use crate::format::{Cell, Column, ColumnKind, Entry, Magnification, Pooled, Schema, Value};
+use crate::dataset::{Dataset, Derivation, View};
+use crate::format::{Cell, Column, ColumnKind, Entry, Magnification};
 use crate::{Error, Result};
 
 /// A dataset with its categories' names at hand.
@@ -33,26 +31,18 @@ impl Joinable for Named<'_> {
     }
 
     fn entry(&self, sample: usize, column: usize) -> Result<Entry> {
-        let name = |id: u32| self.1[column][id as usize].clone();
-        Ok(match self.0.view.cell(sample as u64, column)? {
-            Cell::Missing => Entry::Missing,
-            Cell::Category(id) => Entry::Category(name(id)),
-            Cell::Set(ids) => Entry::Set(ids.into_iter().map(name).collect()),
-            Cell::Integer(value) => Entry::Integer(value),
-            Cell::Float(value) => Entry::Float(value),
-        })
+        let cell = self.0.view.cell(sample as u64, column)?;
+        cell.named(|id| Ok(self.1[column][id as usize].clone()))
     }
 }
 
 struct Labelled {
-    parent: Arc<dyn View>,
-    schema: Schema,
+    columns: Vec<Column>,
     joined: Joined,
     /// For each column that the table has, its position there and its names by id.
     overrides: Vec<Option<(usize, IndexSet<BString>)>>,
     /// The columns before this position fall back on the dataset's own values.
     corrected: usize,
-    identity: String,
 }
 
 impl Dataset {
@@ -105,23 +95,15 @@ impl Dataset {
                     .collect(),
             ));
         }
-        let (identity, warnings) = (
-            derived_identity(&*self.view, hasher.finalize().as_bytes()),
-            std::mem::take(&mut joined.warnings),
-        );
-        Ok((
-            Self {
-                view: Arc::new(Labelled {
-                    parent: self.view.clone(),
-                    schema,
-                    joined,
-                    overrides,
-                    corrected,
-                    identity,
-                }),
-            },
-            warnings,
-        ))
+        let identity = self.derived_identity(hasher.finalize().as_bytes());
+        let warnings = std::mem::take(&mut joined.warnings);
+        let labelled = Labelled {
+            columns: schema.columns.clone(),
+            joined,
+            overrides,
+            corrected,
+        };
+        Ok((self.derive(schema, identity, labelled), warnings))
     }
 }
 
@@ -136,77 +118,34 @@ fn conformed(joined: &Joined, sample: usize, position: usize, column: &Column) -
     })
 }
 
-impl View for Labelled {
-    fn len(&self) -> u64 {
-        self.parent.len()
+impl Derivation for Labelled {
+    fn column(&self, column: usize) -> Option<usize> {
+        self.overrides[column].is_none().then_some(column)
     }
 
-    fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    fn identity(&self) -> String {
-        self.identity.clone()
-    }
-
-    fn fingerprint(&self) -> String {
-        self.parent.fingerprint()
-    }
-
-    fn key(&self, index: u64) -> Result<BString> {
-        self.parent.key(index)
-    }
-
-    fn cell(&self, index: u64, column: usize) -> Result<Cell> {
+    fn own_cell(&self, parent: &dyn View, index: u64, column: usize) -> Result<Cell> {
         let Some((position, names)) = &self.overrides[column] else {
-            return self.parent.cell(index, column);
+            return parent.cell(index, column);
         };
+        let entry = conformed(
+            &self.joined,
+            index as usize,
+            *position,
+            &self.columns[column],
+        )?;
         let id = |name: &BString| names.get_index_of(name).expect("every name was gathered") as u32;
-        Ok(
-            match conformed(
-                &self.joined,
-                index as usize,
-                *position,
-                &self.schema.columns[column],
-            )? {
-                Entry::Missing if column < self.corrected => self.parent.cell(index, column)?,
-                Entry::Missing => Cell::Missing,
-                Entry::Category(name) => Cell::Category(id(&name)),
-                Entry::Set(names) => Cell::Set(names.iter().map(id).collect()).map_ids(Ok)?,
-                Entry::Integer(value) => Cell::Integer(value),
-                Entry::Float(value) => Cell::Float(value),
-            },
-        )
+        Ok(match entry {
+            Entry::Missing if column < self.corrected => parent.cell(index, column)?,
+            Entry::Missing => Cell::Missing,
+            Entry::Category(name) => Cell::Category(id(&name)),
+            Entry::Set(names) => Cell::Set(names.iter().map(id).collect()).map_ids(Ok)?,
+            Entry::Integer(value) => Cell::Integer(value),
+            Entry::Float(value) => Cell::Float(value),
+        })
     }
 
-    fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent.value(index, field)
-    }
-
-    fn pooled(&self, field: usize) -> Option<&Pooled> {
-        self.parent.pooled(field)
-    }
-
-    fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        self.parent.pooled_value(index, field)
-    }
-
-    fn names(&self, column: usize) -> Result<Vec<BString>> {
-        match &self.overrides[column] {
-            Some((_, names)) => Ok(names.iter().cloned().collect()),
-            None => self.parent.names(column),
-        }
-    }
-
-    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
-        if self.overrides[column].is_some() {
-            Ok(None)
-        } else {
-            self.parent.clone().members(column)
-        }
-    }
-
-    fn forms(&self, field: usize) -> Result<Forms> {
-        self.parent.forms(field)
+    fn own_names(&self, column: usize) -> Vec<BString> {
+        let names = self.overrides[column].iter().flat_map(|(_, names)| names);
+        names.cloned().collect()
     }
 }

@@ -1,9 +1,10 @@
 //! A dataset back to ordinary files, with a table of its columns.
 //!
 //! `paths` gives every value a path of its own inside the output, `files` turns a value into a
-//! file, `table` writes the columns, and `unpacker` runs the job.
+//! file, `table` writes the columns, and `job` runs them in turn.
 
 mod files;
+mod job;
 mod paths;
 mod report;
 mod table;

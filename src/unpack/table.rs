@@ -5,14 +5,14 @@ use std::path::Path;
 
 use bstr::BString;
 
-use crate::format::Cell;
+use crate::dataset::NamedColumn;
+use crate::format::Entry;
 use crate::source::unpacked::{FILE, KEY, heading, spell, spell_set};
 use crate::{Dataset, Error, Result};
 
 pub(super) struct Table<'a> {
     dataset: &'a Dataset,
-    /// The categories of each column.
-    names: Vec<Vec<BString>>,
+    columns: Vec<NamedColumn<'a>>,
     writer: csv::Writer<File>,
     path: &'a Path,
 }
@@ -20,12 +20,12 @@ pub(super) struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn create(dataset: &'a Dataset, fields: &[usize], path: &'a Path) -> Result<Self> {
         let schema = dataset.schema();
-        let names = (0..schema.columns.len()).map(|column| dataset.view.names(column));
-        let names = names.collect::<Result<_>>()?;
+        let columns = (0..schema.columns.len()).map(|column| NamedColumn::new(dataset, column));
+        let columns = columns.collect::<Result<_>>()?;
         let file = File::create_new(path).map_err(Error::io("create", path))?;
         let mut table = Self {
             dataset,
-            names,
+            columns,
             writer: csv::Writer::from_writer(file),
             path,
         };
@@ -47,27 +47,25 @@ impl<'a> Table<'a> {
     ) -> Result<Vec<String>> {
         let mut row = vec![spell(&self.dataset.key(index)?)];
         row.extend(files.map(|path| path.map(|path| spell(&path)).unwrap_or_default()));
-        for (column, names) in self.names.iter().enumerate() {
-            row.push(match self.dataset.view.cell(index, column)? {
-                Cell::Missing => String::new(),
-                Cell::Category(id) => spell(&names[id as usize]),
-                Cell::Set(ids) => spell_set(ids.iter().map(|&id| &names[id as usize][..])),
-                Cell::Integer(value) => value.to_string(),
+        for column in &self.columns {
+            row.push(match column.entry(index)? {
+                Entry::Missing => String::new(),
+                Entry::Category(name) => spell(&name),
+                Entry::Set(names) => spell_set(names.iter().map(|name| &name[..])),
+                Entry::Integer(value) => value.to_string(),
                 // `-inf` would be taken for a formula.
-                Cell::Float(value) if value.is_infinite() => spell(value.to_string().as_bytes()),
-                Cell::Float(value) => format!("{value:?}"),
+                Entry::Float(value) if value.is_infinite() => spell(value.to_string().as_bytes()),
+                Entry::Float(value) => format!("{value:?}"),
             });
         }
         Ok(row)
     }
 
     pub fn write(&mut self, row: &[String]) -> Result<()> {
-        self.writer.write_record(row).map_err(|cause| {
-            let cause = match cause.into_kind() {
-                csv::ErrorKind::Io(cause) => cause,
-                other => std::io::Error::other(format!("{other:?}")),
-            };
-            Error::io("write", self.path)(cause)
+        let written = self.writer.write_record(row);
+        written.map_err(|cause| match cause.into_kind() {
+            csv::ErrorKind::Io(cause) => Error::io("write", self.path)(cause),
+            other => Error::io("write", self.path)(std::io::Error::other(format!("{other:?}"))),
         })
     }
 

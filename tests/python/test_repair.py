@@ -221,3 +221,15 @@ def test_a_lost_shard_of_a_later_part_is_restored(shards, tmp_path):
     only.unlink()
     assert sl.repair(tmp_path / "part", source=shards.source)["restored"] == KEYS[4:]
     assert files(tmp_path / "part") == before
+
+
+def test_a_lost_shard_is_restored_with_the_schema_that_it_had(shards, tmp_path):
+    first = shard(shards, 0)
+    write_tree(shards.source, ["emu/0.jpg"])
+    (tmp_path / "ages.csv").write_text("key,age\nemu/0.jpg,3\n")
+    sl.pack(shards.source, shards.path, append=True, labels=tmp_path / "ages.csv")
+    assert shards.dataset[8]["age"] == 3
+    before = files(shards.path)
+    first.unlink()
+    assert sl.repair(shards.path, source=shards.source)["restored"] == KEYS[:2]
+    assert files(shards.path) == before

@@ -1,5 +1,6 @@
 """Packing again, appending, and packing in parts."""
 
+import json
 import os
 import shutil
 
@@ -89,6 +90,42 @@ def test_other_options_start_again(source, tmp_path):
     options = {"skip_bad": True, "max_side": 23}
     assert sl.pack(source, tmp_path / "out", **SMALL, **options)["resumed"] == 0
     assert_as_undisturbed(source, tmp_path / "out", **options)
+
+
+def test_a_renamed_column_starts_again_and_does_not_merge(source, tmp_path):
+    (tmp_path / "ages.csv").write_text("key,age\n" + "".join(f"{k},3\n" for k in KEYS))
+    first = {"labels": tmp_path / "ages.csv"}
+    second = {**first, "rename": {"age": "years"}, "skip_bad": True}
+    fail_once(source, tmp_path / "out", **first)
+    assert sl.pack(source, tmp_path / "out", **SMALL, **second)["resumed"] == 0
+    assert_as_undisturbed(source, tmp_path / "out", **second)
+
+    sl.pack(source, tmp_path / "0", part=(0, 2), **first)
+    sl.pack(source, tmp_path / "1", part=(1, 2), **second)
+    with pytest.raises(sl.DataError, match="other files or options"):
+        sl.merge([tmp_path / "0", tmp_path / "1"], tmp_path / "merged")
+
+
+def test_a_stale_journal_is_passed_over_without_blaming_the_source(source, tmp_path):
+    out, older = tmp_path / "out", tmp_path / "older"
+    fail_once(source, out)
+    with pytest.raises(sl.DataError):
+        sl.pack(source, older, shard_size=4000)
+    for path in [older / "shard-1.journal", *older.glob("*.shard")]:
+        shutil.copy(path, out)
+    report = sl.pack(source, out, skip_bad=True, **SMALL)
+    assert (report["resumed"], report["warnings"]) == (2, [])
+    assert_as_undisturbed(source, out, skip_bad=True)
+
+
+def test_a_finished_shard_that_is_lost_is_packed_again(source, tmp_path):
+    out = tmp_path / "out"
+    fail_once(source, out)
+    entry = json.loads((out / "shard-2.journal").read_text()[64:])["shard"]
+    (out / f"{entry['hash'][:32]}.shard").unlink()
+    report = sl.pack(source, out, skip_bad=True, **SMALL)
+    assert report["resumed"] == 4 and "lost or damaged" in report["warnings"][0]
+    assert_as_undisturbed(source, out, skip_bad=True)
 
 
 @pytest.mark.parametrize("is_replaced", [False, True])
@@ -247,3 +284,20 @@ def test_colour_that_is_appended_to_a_grey_set_stays_colour(source, tmp_path):
     sl.pack(source, tmp_path / "out", append=True)
     image = sl.Dataset(tmp_path / "out")[2]["image"]
     np.testing.assert_array_equal(image, open_rgb(source / KEYS[0]))
+
+
+def test_the_parts_of_a_list_merge_wherever_its_files_lay(source, tmp_path):
+    (tmp_path / "list.csv").write_text("\n".join(["path", *KEYS]))
+    for index, root in enumerate([source, shutil.copytree(source, tmp_path / "copy")]):
+        sl.pack(
+            tmp_path / "list.csv", tmp_path / f"{index}", part=(index, 2), root=root
+        )
+    assert sl.merge([tmp_path / "0", tmp_path / "1"], tmp_path / "out")["samples"] == 12
+
+
+def test_an_append_records_the_options_that_lose_most(source, tmp_path):
+    sl.pack(source, tmp_path / "out", jpeg_quality=90)
+    write_tree(source, ["ant/0.png"])
+    options = {"append": True, "jpeg_quality": 50, "max_side": 8}
+    (loss,) = sl.pack(source, tmp_path / "out", **options)["lossy"]
+    assert (loss["max_side"], loss["shrunk"], loss["jpeg_quality"]) == (8, 1, 50)

@@ -117,3 +117,17 @@ def test_a_forked_child_cannot_disturb_the_writer(tmp_path):
     assert process.exitcode == 0
     assert sl.verify(tmp_path / "out")["ok"]
     assert sl.Dataset(tmp_path / "out").keys() == ["parent"]
+
+
+def test_a_float_just_past_the_integers_is_refused(tmp_path):
+    assert written(tmp_path / "low", [{"id": 1}, {"id": -(2.0**62)}])[1]["id"] == -(
+        2**62
+    )
+    with pytest.raises(sl.DataError, match="cannot hold"):
+        written(tmp_path / "high", [{"id": 1}, {"id": 2.0**63}])
+
+
+def test_a_set_too_large_for_multi_hot_rows_is_refused(tmp_path):
+    dataset = written(tmp_path / "out", [{"tags": set(map(str, range(50_000)))}])
+    with pytest.raises(sl.UsageError, match="tags.*16 GiB"):
+        dataset.subset([0] * 100_000).column("tags")

@@ -1,7 +1,9 @@
 //! Recovering a lost manifest: from the catalogue's copy, or else from the shards.
 
-use super::{RepairReport, set_aside};
-use crate::format::{Catalogue, Manifest, Order, Schema, Shard, ShardEntry};
+use super::RepairReport;
+use super::aside::set_aside;
+use super::shard::if_sound;
+use crate::format::{Catalogue, MANIFEST, Manifest, Order, Schema, Shard, ShardEntry};
 use crate::pack::Storage;
 use crate::pack::destination::Destination;
 use crate::pack::journal::Checkpoint;
@@ -28,17 +30,15 @@ pub(super) fn recover(
         destination.files(Catalogue::EXTENSION),
         destination.files(Shard::EXTENSION),
     );
-    let is_lost =
-        matches!(error, Error::Damaged { .. }) || !folder.join(crate::format::MANIFEST).exists();
+    let is_lost = matches!(error, Error::Damaged { .. }) || !folder.join(MANIFEST).exists();
     if !is_lost || (catalogues.is_empty() && shards.is_empty()) {
         return Err(error);
     }
     report.rebuilt.push("manifest");
-    let mut copies = Vec::from_iter(
-        catalogues
-            .iter()
-            .filter_map(|path| Catalogue::manifest_in(path).ok()),
-    );
+    let mut copies = Vec::new();
+    for path in &catalogues {
+        copies.extend(if_sound(Catalogue::manifest_in(path))?);
+    }
     if copies.len() > 1 {
         copies.retain(|copy| {
             copy.shards
@@ -66,6 +66,25 @@ fn ambiguous(destination: &Destination, cause: &str) -> Error {
     ))
 }
 
+/// Refuses sorted orders that repeat, or unless `drop`, that have a gap.
+fn check_orders(destination: &Destination, orders: &[Order], drop: bool) -> Result<()> {
+    if orders.windows(2).any(|pair| pair[0] == pair[1]) {
+        let cause = "its shards come from several packs, whose order was lost";
+        return Err(ambiguous(destination, cause));
+    }
+    let follows = |order: &Order| match order.number.checked_sub(1) {
+        Some(number) => orders.binary_search(&Order { number, ..*order }).is_ok(),
+        None => true,
+    };
+    if !drop && !orders.iter().all(follows) {
+        return Err(Error::Data(format!(
+            "{} lacks shards as well as its manifest; restore them, or accept that with --drop",
+            destination.folder().display()
+        )));
+    }
+    Ok(())
+}
+
 fn from_shards(mut destination: Destination, drop: bool, report: &mut RepairReport) -> Result<()> {
     let shown = destination.folder().display().to_string();
     if !destination.files(Checkpoint::EXTENSION).is_empty() {
@@ -86,26 +105,7 @@ fn from_shards(mut destination: Destination, drop: bool, report: &mut RepairRepo
     }
     shards.sort_by_key(|(entry, _)| entry.order);
     let orders = Vec::from_iter(shards.iter().map(|(entry, _)| entry.order));
-    if orders.windows(2).any(|pair| pair[0] == pair[1]) {
-        return Err(ambiguous(
-            &destination,
-            "its shards come from several packs, whose order was lost",
-        ));
-    }
-    let follows = |order: &Order| {
-        order.number == 0
-            || orders
-                .binary_search(&Order {
-                    number: order.number - 1,
-                    ..*order
-                })
-                .is_ok()
-    };
-    if !drop && !orders.iter().all(follows) {
-        return Err(Error::Data(format!(
-            "{shown} lacks shards as well as its manifest; restore them, or accept that with --drop"
-        )));
-    }
+    check_orders(&destination, &orders, drop)?;
 
     let (mut schema, mut registry, mut keys) = (
         Schema::default(),

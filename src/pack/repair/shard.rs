@@ -7,7 +7,7 @@ use bstr::BString;
 
 use super::RepairReport;
 use crate::dataset::Store;
-use crate::format::{Encoded, Record, Schema, Shard, ShardEntry, ShardWriter};
+use crate::format::{Encoded, Field, Record, Schema, Shard, ShardEntry, ShardWriter};
 use crate::pack::keys::KeySet;
 use crate::pack::originals::Originals;
 use crate::progress::{Observer, report};
@@ -31,7 +31,7 @@ enum Row {
 }
 
 /// `None` for damage. Any other error is passed on.
-fn if_sound<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn if_sound<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Damaged { .. }) => Ok(None),
         other => other.map(Some),
@@ -117,7 +117,7 @@ impl Mending<'_> {
         })
     }
 
-    fn original_values(&self, key: &[u8]) -> Result<Vec<(crate::format::Field, Encoded)>> {
+    fn original_values(&self, key: &[u8]) -> Result<Vec<(Field, Encoded)>> {
         let found = self
             .originals
             .and_then(|originals| Some(originals.record(originals.find(key)?)));
@@ -129,10 +129,7 @@ impl Mending<'_> {
 
     fn sound_shard(&self, number: usize) -> Option<Shard> {
         (number < self.store.manifest.shards.len()).then_some(())?;
-        self.store
-            .open_shard(number)
-            .ok()
-            .filter(|shard| shard.check_tables().is_ok())
+        self.store.checked_shard(number).ok()
     }
 
     fn find_unplaced(&self, originals: &Originals) -> VecDeque<usize> {
