@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benches import PAGE, ROOT, memcpy, photos, recipes, report, rounds
+from benches import PAGE, ROOT, chart, memcpy, photos, recipes, report, rounds
 from benches.recipe import BenchmarkError
 
 
@@ -77,6 +77,8 @@ def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -
         copy_rate = memcpy.rate() if shows_share else None
         tables.append(report.table(contest, results, copy_rate))
         everyone += results
+        if contest.chart and not arguments.only:
+            PAGE.with_name(contest.chart).write_text(chart.draw(contest, results))
 
     block = "\n\n".join([*tables, report.conditions(name, inputs, everyone)])
     print(f"\n{block}")

@@ -4,16 +4,14 @@ import argparse
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
-import textwrap
 import time
 from pathlib import Path
 
 import numpy as np
 import shardlens as sl
 
-from benches import PAGE, ROOT, photos, report, rounds
+from benches import ROOT, photos, report, rounds, section
 from benches.recipe import THREADS, BenchmarkError
 
 FOLDER = ROOT / "build/bench"
@@ -69,43 +67,33 @@ def row(title: str, path: Path) -> dict[str, str]:
 
 def conditions() -> str:
     version = subprocess.check_output(["b3sum", "--version"], text=True).strip()
-    text = (
+    return (
         "Measured by `make bench-integrity` on the same files, with a warm cache. Each "
         f"has {THREADS} threads, held to the same {THREADS} logical processors of: "
         f"{report.processor_name()}. Rates are medians of {PASSES} interleaved passes "
         "after a warm-up. `verify` is called from a running Python and opens the "
         f"dataset each time; {version} is started as a command."
     )
-    return textwrap.fill(text, 100, break_on_hyphens=False)
+
+
+def measure(arguments: argparse.Namespace) -> list[list[dict[str, str]]]:
+    if not shutil.which("b3sum"):
+        raise BenchmarkError("b3sum is missing: install it")
+    found, size = photos.find(arguments.photos), arguments.mebibytes * report.MEBIBYTE
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        pictures, arrays = Path(folder, "photos"), Path(folder, "arrays")
+        rows = [
+            row(pack_photos(found, pictures, size), pictures),
+            row(write_arrays(arrays, size), arrays),
+        ]
+    return [rows]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benches.integrity", description=__doc__)
-    parser.add_argument("--photos", type=Path, required=True, help="a folder of JPEGs")
+    parser = section.parser("integrity", __doc__, photos=True)
     parser.add_argument("--mebibytes", type=int, default=512, help="of each dataset")
-    parser.add_argument("--print", action="store_true", help="leave the docs alone")
-    arguments = parser.parse_args()
-    try:
-        if not shutil.which("b3sum"):
-            raise BenchmarkError("b3sum is missing: install it")
-        rounds.hold_to_processors()
-        found, size = (
-            photos.find(arguments.photos),
-            arguments.mebibytes * report.MEBIBYTE,
-        )
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
-            pictures, arrays = Path(folder, "photos"), Path(folder, "arrays")
-            rows = [
-                row(pack_photos(found, pictures, size), pictures),
-                row(write_arrays(arrays, size), arrays),
-            ]
-        block = f"{report.markdown(rows)}\n\n{conditions()}"
-        print(f"\n{block}")
-        if not arguments.print:
-            report.replace_block(PAGE, "integrity", block)
-    except BenchmarkError as error:
-        sys.exit(f"error: {error}")
+    section.publish("integrity", parser.parse_args(), measure, conditions)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,8 @@ class Contest:
     """Whether passes make `stored`, which is then removed before each of them."""
     reference: str | None = None
     """The peer that each row is compared with; without one, the only shardlens row."""
+    chart: str | None = None
+    """The name of a chart to draw beside the page."""
 
     def only(self, names: list[str]) -> "Contest":
         chosen = tuple(each for each in self.contenders if each.name in names)

@@ -95,11 +95,8 @@ def conditions(recipe: str, inputs: str, results: list[Result]) -> str:
     }
     text = (
         f"Measured by `make bench RECIPES={recipe}` on {inputs}, with a warm cache. "
-        f"Each contender has {THREADS} threads or workers, held to the same {THREADS} "
-        f"logical processors of: {processor_name()}. Rates are medians of "
-        f"{len(results[0].timings)} interleaved passes. A loader's first pass is its "
-        "warm-up and is left out of them: it pays for compiling, starting workers and "
-        "first-read checksums. Peak memory is that of the largest single process. "
+        f"Medians of {len(results[0].timings)} passes on {THREADS} logical processors "
+        f"of: {processor_name()}. "
         f"Versions: Python {platform.python_version()}, "
         f"{', '.join(sorted(versions, key=str.lower))}."
     )

@@ -8,7 +8,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import textwrap
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +17,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from benches import PAGE, ROOT, image_loaders, photos, report, rounds, scale
+from benches import ROOT, image_loaders, photos, report, scale, section
 from benches.recipe import THREADS, BenchmarkError
 from benches.recipes import imagenet
 
@@ -262,7 +261,7 @@ def memory_row(workload: Workload, io: Io) -> dict[str, str]:
 
 
 def conditions() -> str:
-    text = (
+    return (
         f"Measured by `python -m benches.sampling` on {THREADS} logical processors "
         f"of: {report.processor_name()}. Rates are medians of {ROUNDS}. Draws are on "
         f"one thread, over {scale.SAMPLES:,} samples; a pair counts as two. Reading is "
@@ -275,30 +274,22 @@ def conditions() -> str:
         f"Private memory is `RssAnon`, with epochs of {EPOCH_SAMPLES} photographs or "
         "of all arrays."
     )
-    return textwrap.fill(text, 100, break_on_hyphens=False)
+
+
+def measure(arguments: argparse.Namespace) -> list[list[dict[str, str]]]:
+    if not shutil.which("fio"):
+        raise BenchmarkError("fio is missing: install it, to measure the disk")
+    loads = workloads(photos.find(arguments.photos))
+    return [
+        sampler_rows(),
+        [row for each in loads for row in cold_rows(each)],
+        [memory_row(each, io) for each in loads for io in WAYS],
+    ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benches.sampling", description=__doc__)
-    parser.add_argument("--photos", type=Path, required=True, help="a folder of JPEGs")
-    parser.add_argument("--print", action="store_true", help="leave the docs alone")
-    arguments = parser.parse_args()
-    try:
-        if not shutil.which("fio"):
-            raise BenchmarkError("fio is missing: install it, to measure the disk")
-        rounds.hold_to_processors()
-        loads = workloads(photos.find(arguments.photos))
-        tables = [
-            sampler_rows(),
-            [row for each in loads for row in cold_rows(each)],
-            [memory_row(each, io) for each in loads for io in WAYS],
-        ]
-        block = "\n\n".join([*map(report.markdown, tables), conditions()])
-        print(f"\n{block}")
-        if not arguments.print:
-            report.replace_block(PAGE, "sampling", block)
-    except BenchmarkError as error:
-        sys.exit(f"error: {error}")
+    parser = section.parser("sampling", __doc__, photos=True)
+    section.publish("sampling", parser.parse_args(), measure, conditions)
 
 
 if __name__ == "__main__":

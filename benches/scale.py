@@ -7,7 +7,6 @@ import re
 import statistics
 import subprocess
 import sys
-import textwrap
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from benches import PAGE, ROOT, arrays, report, rounds
+from benches import ROOT, arrays, report, rounds, section
 from benches.recipe import THREADS, BenchmarkError
 
 FOLDER = ROOT / "build/bench/scale"
@@ -201,28 +200,23 @@ def packing_rows(few: Packing, many: Packing) -> list[dict[str, str]]:
 
 
 def conditions() -> str:
-    text = (
+    return (
         f"Measured by `make bench-scale` with a warm cache, on {THREADS} logical "
         f"processors of: {report.processor_name()}. Arrays hold 8 bytes. Loading times "
         f"are medians of {STARTS} fresh processes; private memory is their largest "
         "growth of `RssAnon` after the import. The trees are hard links, "
         f"{len(FIELDS)} a sample; packing is the faster of two runs of the command."
     )
-    return textwrap.fill(text, 100, break_on_hyphens=False)
+
+
+def measure(_arguments: argparse.Namespace) -> list[list[dict[str, str]]]:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    return [loading_rows() + packing_rows(best_pack(FEW_FILES), best_pack(MANY_FILES))]
 
 
 def main() -> None:
-    argparse.ArgumentParser("python -m benches.scale", description=__doc__).parse_args()
-    try:
-        rounds.hold_to_processors()
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        rows = loading_rows()
-        rows += packing_rows(best_pack(FEW_FILES), best_pack(MANY_FILES))
-        block = f"{report.markdown(rows)}\n\n{conditions()}"
-        print(f"\n{block}")
-        report.replace_block(PAGE, "scale", block)
-    except BenchmarkError as error:
-        sys.exit(f"error: {error}")
+    parser = section.parser("scale", __doc__, photos=False)
+    section.publish("scale", parser.parse_args(), measure, conditions)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ RECIPE = Recipe(
             "Loading",
             IMAGES,
             tuple(replace(each, target=TARGETS.get(each.name)) for each in LOADERS),
+            chart="loading.svg",
         ),
         Contest("Threads", IMAGES, THREAD_COUNTS, reference="threads-1"),
     ),
