@@ -117,9 +117,9 @@ pub fn to_python<'py>(batch: Batch, errors: &Bound<'py, PyList>) -> PyResult<Bou
     )?;
     for replaced in &batch.replacements {
         let numbers = [
-            ("epoch", replaced.epoch),
+            ("epoch", Some(replaced.epoch)),
             ("index", replaced.index),
-            ("stand_in", replaced.stand_in),
+            ("stand_in", Some(replaced.stand_in)),
         ];
         let error = numbers.into_py_dict(py)?;
         error.set_item("key", replaced.key.as_ref().map(|key| name(key)))?;

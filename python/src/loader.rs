@@ -47,7 +47,7 @@ impl Loader {
         builder = options.apply_each(
             builder,
             "masks",
-            |builder, (name, outside): (String, u8)| builder.mask(name, outside),
+            |builder, (name, outside): (String, u16)| builder.mask(name, outside),
         )?;
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);

@@ -40,8 +40,8 @@ pub(super) struct Recipe {
 
 pub(super) struct Assembly {
     indices: Vec<u64>,
-    /// The epoch and the first sample's place in it.
-    start: (u64, u64),
+    epoch: u64,
+    first_place: u64,
     tuple_size: Option<usize>,
     keys: Vec<BString>,
     /// One for each output.
@@ -52,44 +52,45 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    /// Each of `stand_ins` is a place in the batch, and the index to load there.
     pub fn plan(
         recipe: &Recipe,
         schedule: &Schedule,
         batch: u64,
         pool: &Arc<Pool>,
-        stand_ins: &[(usize, u64)],
+    ) -> Result<Self> {
+        let epoch = Epoch::new(recipe.order_key, schedule.epoch);
+        let indices = schedule.order.indices(&epoch, schedule.positions(batch))?;
+        Self::plan_with(recipe, schedule, batch, pool, indices, &[])
+    }
+
+    /// Plans the batch with `indices` in place of the sampler's. Those at `replaced` are stand-ins.
+    pub fn plan_with(
+        recipe: &Recipe,
+        schedule: &Schedule,
+        batch: u64,
+        pool: &Arc<Pool>,
+        indices: Vec<u64>,
+        replaced: &[usize],
     ) -> Result<Self> {
         let (dataset, order) = (&recipe.dataset, &schedule.order);
-        let (epoch, positions) = (
-            Epoch::new(recipe.order_key, schedule.epoch),
-            schedule.positions(batch),
-        );
-        let mut indices = order.indices(&epoch, positions.clone())?;
-        // Each sample's place among all those of the epoch, which keys its draws.
-        let members = order.tuple_size().unwrap_or(1) as u64;
-        let places = || positions.start * members..positions.end * members;
-        let mut valid: Vec<_> = places()
-            .map(|place| u8::from(place / members < order.len()))
-            .collect();
-
-        for &(sample, index) in stand_ins {
-            (indices[sample], valid[sample]) = (index, 0);
-        }
+        let (places, real) = (schedule.places(batch), order.len() * order.members());
+        let mut valid = Vec::from_iter(places.clone().map(|place| u8::from(place < real)));
+        replaced.iter().for_each(|&sample| valid[sample] = 0);
 
         let mut fields = Vec::new();
         for output in &recipe.outputs {
             let plan = |(&index, place)| output.plan(dataset, index, schedule.epoch, place);
             let tasks = indices
                 .iter()
-                .zip(places())
+                .zip(places.clone())
                 .map(plan)
                 .collect::<Result<_>>()?;
             fields.push(Filling::begin(output, tasks, pool)?);
         }
         if recipe.readahead.is_wanted() {
-            let blocks = positions
-                .clone()
+            let epoch = Epoch::new(recipe.order_key, schedule.epoch);
+            let blocks = schedule
+                .positions(batch)
                 .filter_map(|position| order.block_ahead(&epoch, position));
             measure(Phase::Reading, || {
                 read_ahead(recipe, &fields, blocks.flatten())
@@ -103,7 +104,8 @@ impl Assembly {
                 .collect::<Result<_>>()?,
             tables: tables(recipe, &indices, &valid, pool)?,
             failure: Mutex::default(),
-            start: (schedule.epoch, places().start),
+            epoch: schedule.epoch,
+            first_place: places.start,
             tuple_size: order.tuple_size(),
             indices,
             fields,
@@ -187,7 +189,7 @@ impl Assembly {
                 .map(|(name, array)| (name, Part::Array(array.in_tuples(self.tuple_size)))),
         );
         if let Some(mixer) = &recipe.mixer {
-            mixer.mix(&mut batch, self.start, pool)?;
+            mixer.mix(&mut batch, self.epoch, self.first_place, pool)?;
         }
         Ok(batch)
     }

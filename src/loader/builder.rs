@@ -99,8 +99,9 @@ impl LoaderBuilder {
     }
 
     /// Says that an image field is a mask. Its pixels move by nearest neighbour, steps on colours and
-    /// floats leave it alone, and what lies outside it is `outside`. A grey or palette mask has one channel.
-    pub fn mask(mut self, field: impl Into<String>, outside: u8) -> Self {
+    /// floats leave it alone, and what lies outside it is `outside`, which may exceed 255 in a
+    /// 16-bit grey mask. A grey or palette mask has one channel.
+    pub fn mask(mut self, field: impl Into<String>, outside: u16) -> Self {
         self.fields.masks.insert(field.into(), outside);
         self
     }
@@ -173,8 +174,8 @@ impl LoaderBuilder {
             (0..self.dataset.schema().columns.len()).map(|at| ColumnReader::new(&self.dataset, at));
         let order = self.sampler.strategy().bind(&self.dataset)?;
         require!(
-            batch_size * order.tuple_size().unwrap_or(1) <= MAX_BATCH_SIZE,
-            "a batch holds at most {MAX_BATCH_SIZE} samples"
+            batch_size as u64 * order.members() <= MAX_BATCH_SIZE as u64,
+            "a batch holds at most {MAX_BATCH_SIZE} samples; use fewer or smaller tuples"
         );
         if self.ranks.rank.is_some() && self.ranks.world_size.is_some() {
             self.ranks.resolve()?;

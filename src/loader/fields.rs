@@ -2,10 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Collate;
 use super::output::Output;
-use crate::codec::image::Picture;
-use crate::codec::modes;
+use super::{Collate, mask};
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::{Field, FieldKind, Mode};
@@ -21,7 +19,7 @@ pub(super) struct FieldOptions {
     /// No names stand for the one image field.
     pub transforms: Vec<(Vec<String>, Vec<Step>)>,
     pub collates: IndexMap<String, Collate>,
-    pub masks: IndexMap<String, u8>,
+    pub masks: IndexMap<String, u16>,
     pub pipeline: PipelineOptions,
 }
 
@@ -118,32 +116,20 @@ impl FieldOptions {
         let Field {
             name, kind, mode, ..
         } = &dataset.schema().fields[field];
-        let (mut mode, mask) = (*mode, self.masks.get(name).copied());
+        let outside = self.masks.get(name).copied();
         require!(
-            mask.is_none() || *kind == FieldKind::Image,
+            outside.is_none() || *kind == FieldKind::Image,
             "it holds {kind}, and a mask is an image; pack it from PNG files"
         );
-        if mask.is_some() && mode.is_none() {
-            let pictures = Vec::from_iter(
-                dataset
-                    .view
-                    .forms(field)?
-                    .forms
-                    .iter()
-                    .filter_map(Picture::from_form),
-            );
-            let suits = |&mode: &Mode| {
-                pictures
-                    .iter()
-                    .all(|&picture| modes::check(picture, mode).is_ok())
-            };
-            mode = [Mode::Palette, Mode::Grey16].into_iter().find(suits);
-        }
+        let mode = match (*mode, outside) {
+            (None, Some(_)) => mask::mode(&dataset.view.forms(field)?.forms)?,
+            (mode, _) => mode.unwrap_or_default(),
+        };
         // Indices must not blend, whether or not they were called a mask.
-        let mask = mask.or((mode == Some(Mode::Palette)).then_some(0));
+        let outside = outside.or((mode == Mode::Palette).then_some(0));
         Ok(PipelineOptions {
-            mode: mode.unwrap_or_default(),
-            mask,
+            mode,
+            mask: outside.map(|value| mask::fill(mode, value)).transpose()?,
             ..self.pipeline
         })
     }
@@ -186,7 +172,7 @@ impl FieldOptions {
         for (names, steps) in &self.transforms {
             require!(
                 steps.iter().map(Step::count).sum::<usize>() <= MAX_STEPS,
-                "a field takes at most {MAX_STEPS} steps"
+                "a field takes at most {MAX_STEPS} steps; use fewer"
             );
             let names = match names.is_empty() {
                 true if steps.is_empty() => continue,

@@ -7,14 +7,18 @@ use arc_swap::ArcSwap;
 
 use super::assembly::Recipe;
 use super::buffer::Pool;
+use super::epochs::{Cursor, Epochs};
 use super::schedule::Schedule;
-use super::state::{Cursor, Epochs};
 use super::workers::Workers;
 use super::{Batch, LoaderBuilder, LoaderState, LoaderStats, Pass, Ranks};
 use crate::Result;
 use crate::dataset::Dataset;
+use crate::error::require;
 use crate::kernel::DType;
 use crate::sampler::{Epoch, Indices, Length, Order, Strategy};
+
+/// An endless epoch has more indices than any memory holds.
+const MAX_INDICES: u64 = 1 << 30;
 
 /// Feeds a dataset to training in batches. Each pass over it is the next epoch.
 ///
@@ -79,7 +83,13 @@ impl Loader {
             &self.0.order,
             Epoch::new(self.0.recipe.order_key, self.epoch()),
         );
-        order.indices(&epoch, positions.start..positions.end.min(order.len()))
+        let positions = positions.start..positions.end.min(order.len());
+        let count = positions.end.saturating_sub(positions.start) * order.members();
+        require!(
+            count <= MAX_INDICES,
+            "{count} indices are too many to list at once; ask for at most {MAX_INDICES}"
+        );
+        order.indices(&epoch, positions)
     }
 
     /// Where the time has gone so far.
@@ -131,6 +141,7 @@ impl Loader {
         let (Cursor { epoch, position }, settings) = (self.0.epochs().consumed, &self.0.settings);
         let dataset = self.0.recipe.dataset.view.identity();
         LoaderState {
+            version: LoaderState::VERSION,
             epoch,
             position,
             seed: settings.seed,

@@ -76,12 +76,7 @@ impl Mixer {
     }
 
     /// `place` is that of the batch's first sample in `epoch`.
-    pub fn mix(
-        &self,
-        batch: &mut Batch,
-        (epoch, place): (u64, u64),
-        pool: &Arc<Pool>,
-    ) -> Result<()> {
+    pub fn mix(&self, batch: &mut Batch, epoch: u64, place: u64, pool: &Arc<Pool>) -> Result<()> {
         let mut labels = self.soft_labels(batch.array(&self.mixing.labels.column)?, pool)?;
         if let Some(Part::Array(images)) = batch.parts.get_mut(&self.name) {
             let sides = &images.shape[if images.channels_last { 1 } else { 2 }..];

@@ -5,9 +5,9 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::Batch;
+use super::epochs::Cursor;
 use super::handle::Inner;
 use super::schedule::Schedule;
-use super::state::Cursor;
 use super::workers::Workers;
 use crate::Result;
 use crate::sampler::Order;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use bstr::BString;
-
 use super::assembly::Assembly;
 use super::buffer::Pool;
+use super::output::Output;
 use super::schedule::Schedule;
 use super::{BatchArray, Loader};
 use crate::Result;
@@ -16,8 +15,19 @@ use crate::kernel::{DType, Isa, Planes, Size};
 use crate::sampler::Order;
 use crate::transform::Outlet;
 
-/// A sample's key, its index, and each of its images with its name and whether it is a mask.
-pub(crate) type Peeked = (BString, u64, Vec<(String, Planes, bool)>);
+/// A sample as a batch holds it.
+pub(crate) struct Peeked {
+    pub index: u64,
+    pub images: Vec<PeekedImage>,
+}
+
+pub(crate) struct PeekedImage {
+    /// Its name in the batch.
+    pub name: String,
+    /// Grey or RGB.
+    pub pixels: Planes,
+    pub is_mask: bool,
+}
 
 impl Loader {
     pub(crate) fn dataset(&self) -> &Dataset {
@@ -33,7 +43,7 @@ impl Loader {
     pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
         let (recipe, pool) = (&self.0.recipe, Pool::new(0));
         let schedule = Schedule {
-            batch_size: count.div_ceil(order.tuple_size().unwrap_or(1)).max(1) as u64,
+            batch_size: (count as u64).div_ceil(order.members()).max(1),
             order,
             epoch: self.epoch(),
             start: 0,
@@ -44,30 +54,25 @@ impl Loader {
         if schedule.batches() == 0 {
             return Ok(Vec::new());
         }
-        let batch = Assembly::plan(recipe, &schedule, 0, &pool, &[])?.complete(recipe, &pool)?;
+        let batch = Assembly::plan(recipe, &schedule, 0, &pool)?.complete(recipe, &pool)?;
 
-        let indices = batch
-            .keys
-            .iter()
-            .zip(batch.array("index")?.as_slice::<i64>()?);
-        let mut samples = Vec::from_iter(
-            indices
-                .take(count)
-                .map(|(key, &index)| (key.clone(), index as u64, Vec::new())),
-        );
-        for output in &recipe.outputs {
-            if self.dataset().schema().fields[output.field].kind != FieldKind::Image {
-                continue;
-            }
+        let indices = batch.array("index")?.as_slice::<i64>()?.iter().take(count);
+        let mut samples = Vec::from_iter(indices.map(|&index| Peeked {
+            index: index as u64,
+            images: Vec::new(),
+        }));
+        let fields = &self.dataset().schema().fields;
+        let is_image = |output: &&Output| fields[output.field].kind == FieldKind::Image;
+        for output in recipe.outputs.iter().filter(is_image) {
+            let is_mask = output.pipeline.options.mask.is_some();
             for ((name, _), outlet) in output.collators.iter().zip(&output.pipeline.outlets) {
-                for (sample, picture) in
-                    samples.iter_mut().zip(pictures(batch.array(name)?, outlet))
+                for (sample, (shape, values)) in samples.iter_mut().zip(images(batch.array(name)?))
                 {
-                    sample.2.push((
-                        name.clone(),
-                        picture,
-                        output.pipeline.options.mask.is_some(),
-                    ));
+                    sample.images.push(PeekedImage {
+                        name: name.clone(),
+                        pixels: picture(&values, &shape, outlet, is_mask),
+                        is_mask,
+                    });
                 }
             }
         }
@@ -75,77 +80,47 @@ impl Loader {
     }
 }
 
-fn pictures(array: &BatchArray, outlet: &Outlet) -> impl Iterator<Item = Planes> {
-    let stacked = || {
-        vec![
-            array.shape[array.shape.len() - 3..].to_vec();
-            array.shape.iter().rev().skip(3).product()
-        ]
-    };
+/// The shape and the values of each image.
+fn images(array: &BatchArray) -> impl Iterator<Item = (Vec<usize>, Vec<f32>)> {
+    let shapes = array.items.clone().unwrap_or_else(|| {
+        let (counts, shape) = array.shape.split_at(array.shape.len() - 3);
+        vec![shape.to_vec(); counts.iter().product()]
+    });
     let mut bytes = array.bytes();
-    array
-        .items
-        .clone()
-        .unwrap_or_else(stacked)
-        .into_iter()
-        .map(move |shape| {
-            let mut values = vec![0f32; shape.iter().product()];
-            let stored = bytes
-                .split_off(..values.len() * array.dtype.size())
-                .unwrap_or_default();
-            cast(
-                Isa::best(),
-                array.dtype,
-                stored,
-                DType::F32,
-                bytemuck::cast_slice_mut(&mut values),
-            );
-            picture(&values, &shape, outlet)
-        })
+    shapes.into_iter().map(move |shape| {
+        let mut values = vec![0f32; shape.iter().product()];
+        let stored = bytes
+            .split_off(..values.len() * array.dtype.size())
+            .unwrap_or_default();
+        let floats = bytemuck::cast_slice_mut(&mut values);
+        cast(Isa::best(), array.dtype, stored, DType::F32, floats);
+        (shape, values)
+    })
 }
 
-fn picture(values: &[f32], shape: &[usize], outlet: &Outlet) -> Planes {
-    let (channels, size, channel_step, pixel_step) = match outlet.channels_last {
-        true => (
-            shape[2],
-            Size {
-                height: shape[0],
-                width: shape[1],
-            },
-            1,
-            shape[2],
-        ),
-        false => (
-            shape[0],
-            Size {
-                height: shape[1],
-                width: shape[2],
-            },
-            shape[1] * shape[2],
-            1,
-        ),
+fn picture(values: &[f32], shape: &[usize], outlet: &Outlet, is_mask: bool) -> Planes {
+    let ([channels, height, width], [channel_step, pixel_step]) = match outlet.channels_last {
+        true => ([shape[2], shape[0], shape[1]], [1, shape[2]]),
+        false => ([shape[0], shape[1], shape[2]], [shape[1] * shape[2], 1]),
     };
     // Alpha and coordinates follow the colours, and are not shown.
-    let mut picture = Planes::new(if matches!(channels % 4, 1 | 2) { 1 } else { 3 }, size);
-    for channel in 0..picture.channels() {
+    let shown = if matches!(channels % 4, 1 | 2) { 1 } else { 3 };
+    let mut picture = Planes::new(shown, Size { width, height });
+    for channel in 0..shown {
         let normalize = outlet.normalize.as_ref().filter(|_| !outlet.is_deferred);
-        let (mean, std) = normalize
-            .and_then(|step| step.channels().nth(channel))
-            .unwrap_or((
-                0.0,
-                1.0 / if outlet.dtype == DType::U16 {
-                    65535.0
-                } else {
-                    255.0
-                },
-            ));
+        let scaling = normalize.and_then(|step| step.channels().nth(channel));
+        let level = |value: f32| match (scaling, outlet.dtype) {
+            (Some((mean, std)), _) => ((value * std + mean) * 255.0).round() as u8,
+            (None, DType::U16) if !is_mask => (value / 257.0).round() as u8,
+            // The low byte tells neighbouring ids apart.
+            (None, _) => value as u16 as u8,
+        };
         let values = values[channel * channel_step..].iter().step_by(pixel_step);
-        for (level, value) in picture
-            .plane_mut(channel)
+        for (slot, &value) in picture.plane_mut(channel)[..width * height]
             .iter_mut()
-            .zip(values.take(size.area()))
+            .zip(values)
         {
-            *level = ((value * std + mean) * 255.0).round() as u8;
+            *slot = level(value);
         }
     }
     picture

@@ -40,6 +40,12 @@ impl Schedule {
         first + self.rank * share..first + (self.rank + 1) * share
     }
 
+    /// Where this rank's samples lie among all those of the epoch. A place keys a sample's draws.
+    pub fn places(&self, batch: u64) -> Range<u64> {
+        let (positions, members) = (self.positions(batch), self.order.members());
+        positions.start * members..positions.end * members
+    }
+
     /// Moves past one step.
     pub fn advance(&mut self) {
         self.start = self.order.len().min(self.start + self.step());

@@ -47,8 +47,8 @@ impl FromStr for OnError {
 pub struct Replacement {
     /// The epoch in which it was met.
     pub epoch: u64,
-    /// The damaged sample's index.
-    pub index: u64,
+    /// The damaged sample's index, unless a balancing sampler would have read it from a lost shard.
+    pub index: Option<u64>,
     /// Its key, unless that is damaged too.
     pub key: Option<BString>,
     /// The index of the sample that took its place.
@@ -64,38 +64,37 @@ pub(super) fn recover(
     batch: u64,
     pool: &Arc<Pool>,
 ) -> Result<Batch> {
-    let (order, positions) = (&schedule.order, schedule.positions(batch));
-    let first = positions.start * order.tuple_size().unwrap_or(1) as u64;
-    let indices = order.indices(&Epoch::new(recipe.order_key, schedule.epoch), positions)?;
-    let (mut stand_ins, mut replacements) = (Vec::new(), Vec::new());
-    for (sample, index) in indices.into_iter().enumerate() {
+    let (order, members) = (&schedule.order, schedule.order.members());
+    let epoch = Epoch::new(recipe.order_key, schedule.epoch);
+    let (mut indices, mut replaced, mut replacements) = (Vec::new(), Vec::new(), Vec::new());
+    for place in schedule.places(batch) {
         let trial = Trial {
             recipe,
             epoch: schedule.epoch,
-            place: first + sample as u64,
+            place,
         };
-        let Some(error) = trial.damage(index)? else {
-            continue;
-        };
-        let cause = error.to_string();
-        let stand_in = trial
-            .stand_in(index)?
-            .ok_or_else(|| error.about("no sound sample of its stratum was found"))?;
-        let key = recipe.dataset.view.key(index).ok();
-        replacements.push(Replacement {
-            epoch: schedule.epoch,
-            index,
-            key,
-            stand_in,
-            cause,
-        });
-        stand_ins.push((sample, stand_in));
+        // A balancing sampler looks the index up in a shard, which may be lost.
+        let (index, error) =
+            match order.index(&epoch, place / members % order.len(), place % members) {
+                Ok(index) => match trial.damage(index)? {
+                    Some(error) => (Some(index), error),
+                    None => {
+                        indices.push(index);
+                        continue;
+                    }
+                },
+                Err(error @ Error::Damaged { .. }) => (None, error),
+                Err(error) => return Err(error),
+            };
+        let replacement = trial.replace(index, error)?;
+        replaced.push(indices.len());
+        indices.push(replacement.stand_in);
+        replacements.push(replacement);
     }
-    let batch =
-        Assembly::plan(recipe, schedule, batch, pool, &stand_ins)?.complete(recipe, pool)?;
+    let assembly = Assembly::plan_with(recipe, schedule, batch, pool, indices, &replaced)?;
     Ok(Batch {
         replacements,
-        ..batch
+        ..assembly.complete(recipe, pool)?
     })
 }
 
@@ -107,6 +106,20 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    fn replace(&self, index: Option<u64>, error: Error) -> Result<Replacement> {
+        let cause = error.to_string();
+        let stand_in = self
+            .stand_in(index)?
+            .ok_or_else(|| error.about("no sound sample of its stratum was found"))?;
+        Ok(Replacement {
+            epoch: self.epoch,
+            index,
+            key: index.and_then(|index| self.recipe.dataset.view.key(index).ok()),
+            stand_in,
+            cause,
+        })
+    }
+
     /// The damage that loading a sample here would meet. Any other error is passed on.
     fn damage(&self, index: u64) -> Result<Option<Error>> {
         match self.load(index) {
@@ -137,7 +150,7 @@ impl Trial<'_> {
 
     /// The first sound sample of the same stratum, in an order that the place decides. Where the
     /// stratum was lost with the sample, any will do.
-    fn stand_in(&self, damaged: u64) -> Result<Option<u64>> {
+    fn stand_in(&self, damaged: Option<u64>) -> Result<Option<u64>> {
         let dataset = &self.recipe.dataset;
         let stratum = |index| {
             self.recipe
@@ -146,7 +159,7 @@ impl Trial<'_> {
                 .map(|&column| dataset.view.cell(index, column).ok())
                 .collect::<Option<Vec<_>>>()
         };
-        let wanted = stratum(damaged);
+        let wanted = damaged.and_then(stratum);
         let class = match wanted.as_deref() {
             // A view finds its members by reading every sample's column, which damage may prevent.
             Some([Cell::Category(id), ..]) => {

@@ -1,14 +1,19 @@
-//! Where a loader is in its epochs.
+//! The part of a checkpoint that belongs to a loader.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::require;
 
-/// A checkpoint: what has been consumed, and of what. It holds for any threads, batch size and world size.
+/// A checkpoint: what has been consumed, and of what.
+///
+/// It holds for any threads, batch size and world size. Save it with any serde format that names
+/// its fields, and every later release will read it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LoaderState {
+    /// What the other fields mean. A release refuses a version that is later than its own.
+    pub version: u32,
     /// The epoch to continue.
     pub epoch: u64,
     /// How many of its positions have been consumed, on all ranks together.
@@ -22,8 +27,19 @@ pub struct LoaderState {
 }
 
 impl LoaderState {
+    /// Later versions keep every field of this one, so that this release can name the version that
+    /// it refuses. A field that is added needs a serde default.
+    pub(super) const VERSION: u32 = 1;
+
     /// Refuses a state that another loader saved.
     pub(super) fn check_against(&self, own: &Self) -> Result<()> {
+        require!(
+            (1..=own.version).contains(&self.version),
+            "the state has version {}, and this release reads up to version {}; upgrade shardlens, \
+             or start an epoch afresh with set_epoch",
+            self.version,
+            own.version
+        );
         let pairs = [
             ("dataset or view", self.dataset.clone(), own.dataset.clone()),
             ("sampler", self.sampler.clone(), own.sampler.clone()),
@@ -37,84 +53,5 @@ impl LoaderState {
             );
         }
         Ok(())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cursor {
-    pub epoch: u64,
-    pub position: u64,
-}
-
-impl Cursor {
-    pub fn start_of(epoch: u64) -> Self {
-        Self { epoch, position: 0 }
-    }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Epochs {
-    /// Where the next pass starts.
-    pub next: Cursor,
-    /// What a checkpoint holds. After a loop is left early, that is within the loop's epoch.
-    pub consumed: Cursor,
-    /// The epoch of the pass that is under way.
-    running: Option<u64>,
-    /// Counts the jumps and the passes, so that an outdated pass moves nothing.
-    turn: u64,
-}
-
-impl Epochs {
-    pub fn current(&self) -> u64 {
-        self.running.unwrap_or(self.next.epoch)
-    }
-
-    pub fn set(&mut self, epoch: u64) {
-        if epoch != self.current() {
-            self.jump(Cursor::start_of(epoch));
-        } else if self.running.is_none() {
-            self.consumed = self.next;
-        } else {
-            // The pass under way goes on. Should it be abandoned, the next is this epoch again.
-            self.next = Cursor::start_of(epoch);
-        }
-    }
-
-    pub fn jump(&mut self, to: Cursor) {
-        *self = Self {
-            next: to,
-            consumed: to,
-            running: None,
-            turn: self.turn + 1,
-        };
-    }
-
-    /// Starts a pass, and returns its turn and its start.
-    pub fn begin(&mut self) -> (u64, Cursor) {
-        self.jump(self.next);
-        (self.turn, self.next)
-    }
-
-    /// Records that the pass of `turn` has yielded everything before `reached`.
-    pub fn advance(&mut self, turn: u64, reached: Cursor) {
-        if turn == self.turn {
-            self.next = Cursor::start_of(reached.epoch.wrapping_add(1));
-            self.consumed = reached;
-            self.running = Some(reached.epoch);
-        }
-    }
-
-    /// Records that the loop over `epoch` has ended. A checkpoint from its last batch still belongs
-    /// to that epoch, since the trainer that saved it will set that epoch again.
-    pub fn complete(&mut self, turn: u64, epoch: u64) {
-        if turn == self.turn {
-            self.jump(Cursor::start_of(epoch.wrapping_add(1)));
-        }
-    }
-
-    pub fn end(&mut self, turn: u64) {
-        if turn == self.turn {
-            self.running = None;
-        }
     }
 }

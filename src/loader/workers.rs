@@ -177,7 +177,7 @@ impl Shared {
 
     fn plan(&self, batch: u64) -> Result<()> {
         let assembly =
-            contained(|| Assembly::plan(&self.recipe, &self.schedule, batch, &self.pool, &[]))?;
+            contained(|| Assembly::plan(&self.recipe, &self.schedule, batch, &self.pool))?;
         self.lock().open.insert(batch, (Arc::new(assembly), 0));
         self.work_arrived.notify_all();
         Ok(())

@@ -1,13 +1,12 @@
 //! [`PreviewBuilder`]: which samples and fields of a dataset a sheet shows.
 
-use super::panel::{Panel, SIDE};
+use super::panel::Panel;
 use super::sheet::Card;
 use super::{Augment, Preview};
-use crate::codec::image::{self, CHANNELS, Picture};
+use crate::codec::image::{self, Picture};
 use crate::error::require;
-use crate::kernel::{Planes, Size};
 use crate::random::{Key, Permutation};
-use crate::{Dataset, Error, FieldKind, Loader, Ranks, Result};
+use crate::{Dataset, Error, FieldKind, Loader, Result};
 
 /// Describes a [`Preview`] of a dataset.
 ///
@@ -145,26 +144,12 @@ impl PreviewBuilder {
         }
         let loader = Loader::builder(&sample, 1)
             .seed(Key::new(self.seed, "preview steps").word(index))
-            .ranks(Ranks {
-                rank: Some(0),
-                world_size: Some(1),
-            })
-            .threads(1)
             .fields(&[field])
             .transform(augment.steps())
             .build()?;
-        let mut image = Planes::new(
-            CHANNELS,
-            Size {
-                width: SIDE,
-                height: SIDE,
-            },
-        );
-        for batch in &loader {
-            image
-                .pixels_mut()
-                .copy_from_slice(batch?.array(field)?.bytes());
-        }
-        Ok(Some(Panel::new(augment.name(), image, false)))
+        let mut images = loader.peek(1)?.into_iter().flat_map(|sample| sample.images);
+        Ok(images
+            .next()
+            .map(|image| Panel::new(augment.name(), image.pixels, image.is_mask)))
     }
 }

@@ -3,7 +3,7 @@
 use super::Preview;
 use super::panel::Panel;
 use super::sheet::Card;
-use crate::loader::Peeked;
+use crate::loader::{Peeked, PeekedImage};
 use crate::sampler::{Indices, Strategy};
 use crate::{Loader, Result};
 
@@ -24,14 +24,10 @@ impl Loader {
     }
 
     fn draw(&self, samples: Vec<Peeked>) -> Result<Preview> {
-        let cards = samples.into_iter().map(|(_, index, outputs)| {
-            let panels = outputs
-                .into_iter()
-                .map(|(name, image, is_mask)| Panel::new(&name, image, is_mask));
-            Card {
-                index,
-                panels: panels.collect(),
-            }
+        let panel = |image: PeekedImage| Panel::new(&image.name, image.pixels, image.is_mask);
+        let cards = samples.into_iter().map(|sample| Card {
+            index: sample.index,
+            panels: sample.images.into_iter().map(panel).collect(),
         });
         Preview::draw(self.dataset(), &Vec::from_iter(cards))
     }

@@ -96,7 +96,10 @@ impl Balanced {
             power,
             ..
         } = self;
-        require!(!names.is_empty(), "Balanced needs a column");
+        require!(
+            !names.is_empty(),
+            "Balanced needs a column; name one, such as \"label\""
+        );
         require!(
             (0.0..=1.0).contains(power),
             "power must be between 0 (natural) and 1 (uniform), not {power}"
@@ -113,7 +116,7 @@ impl Balanced {
         require!(
             within
                 .is_none_or(|column| dataset.schema().columns[column].kind == ColumnKind::Category),
-            "within needs a column with one category a sample"
+            "within needs a column with one category a sample, and this one holds sets; choose another"
         );
         let strata = Strata::new(dataset, &columns, within)?;
         require!(

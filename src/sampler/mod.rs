@@ -71,12 +71,17 @@ pub(crate) trait Order: Send + Sync {
         None
     }
 
+    /// The samples at each position.
+    fn members(&self) -> u64 {
+        self.tuple_size().unwrap_or(1) as u64
+    }
+
     /// The index at `position`. `member` counts within a tuple, and is otherwise 0.
     fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64>;
 
     /// The samples at some positions, tuple after tuple. Past its end, the epoch repeats as filler.
     fn indices(&self, epoch: &Epoch, positions: Range<u64>) -> Result<Vec<u64>> {
-        let (members, mut indices) = (self.tuple_size().unwrap_or(1) as u64, Vec::new());
+        let (members, mut indices) = (self.members(), Vec::new());
         for position in wrapped(positions, self.len()) {
             for member in 0..members {
                 indices.push(self.index(epoch, position, member)?);

@@ -41,11 +41,12 @@ impl Strategy for Tuples {
     fn bind(&self, dataset: &Dataset) -> Result<Arc<dyn Order>> {
         require!(
             (1..=MAX_SIZE).contains(&self.size),
-            "Tuples: the size must be between 1 and {MAX_SIZE}"
+            "Tuples: the size must be between 1 and {MAX_SIZE}, not {}",
+            self.size
         );
         require!(
             self.classes.replacement,
-            "Tuples draws its classes with replacement"
+            "Tuples draws its classes with replacement; drop replacement(false)"
         );
         Ok(Arc::new(Drawn {
             classes: self.classes.replacing(dataset)?,

@@ -74,9 +74,12 @@ mix_step!(
     CutMix, cuts: true
 );
 
-/// The ways in which a field's batches may be mixed, each with its probability.
+/// Each way of mixing, or of leaving a batch alone, after its probability.
+type Options = Vec<(f64, Option<Mix>)>;
+
+/// The ways in which a field's batches may be mixed.
 pub(crate) struct Mixing {
-    options: Vec<(f64, Option<Mix>)>,
+    options: Options,
     pub labels: SoftLabels,
 }
 
@@ -90,30 +93,29 @@ pub(crate) struct Mixture {
 }
 
 /// The options of a list of steps, if it does nothing but mix.
-fn options(steps: &[Step]) -> Option<Vec<(f64, Option<Mix>)>> {
-    match steps {
+fn options(steps: &[Step]) -> Result<Option<Options>> {
+    Ok(match steps {
         [] => Some(vec![(1.0, None)]),
         [Step(Kind::Mix(mix))] => Some(vec![(1.0, Some(mix.clone()))]),
         [Step(Kind::Choice(choice))] => {
             let mut all = Vec::new();
-            for (outer, steps) in choice.options().ok()? {
-                all.extend(
-                    options(steps)?
-                        .into_iter()
-                        .map(|(inner, mix)| (outer * inner, mix)),
-                );
+            for (outer, steps) in choice.options()? {
+                let Some(inner) = options(steps)? else {
+                    return Ok(None);
+                };
+                all.extend(inner.into_iter().map(|(inner, mix)| (outer * inner, mix)));
             }
             Some(all)
         }
         _ => None,
-    }
+    })
 }
 
 impl Mixing {
     /// Takes the last step off, if it mixes.
     pub(super) fn split_off(steps: &mut &[Step]) -> Result<Option<Self>> {
         let (rest, last) = steps.split_at(steps.len().saturating_sub(1));
-        let options = options(last).unwrap_or_default();
+        let options = options(last)?.unwrap_or_default();
         let mixes = || options.iter().filter_map(|option| option.1.as_ref());
         let Some(labels) = mixes().next().map(|mix| mix.labels.clone()) else {
             return Ok(None);

@@ -18,8 +18,8 @@ pub(crate) struct PipelineOptions {
     pub record: bool,
     pub inexact_jpeg_scaling: bool,
     pub mode: Mode,
-    /// For a mask, the value of what lies outside it.
-    pub mask: Option<u8>,
+    /// For a mask, what lies outside it, plane by plane.
+    pub mask: Option<[u8; 3]>,
 }
 
 pub(crate) struct Pipeline {

@@ -44,6 +44,14 @@ def test_erasing_fills_the_recorded_rectangle(skewed, before, value, channels_la
     assert 16 < count < 48
 
 
+def test_a_rectangle_without_width_erases_nothing(skewed):
+    plain = [T.CenterCrop(2), NORMALIZE]
+    erasing = T.RandomErasing(1, scale=(0.1, 0.1), ratio=(3, 3))
+    erased = batches(skewed, [*plain, erasing], channels_last=True)
+    for batch, expected in zip(erased, batches(skewed, plain), strict=True):
+        assert torch.equal(batch["image"], expected["image"])
+
+
 def test_erasing_draws_torchvisions_rectangles_and_normal_noise(skewed):
     (batch,) = batches(skewed, [NORMALIZE, T.RandomErasing(1, value="random")], 600)
     ours = np.array([[draws["image"][0][n] for n in SIDES] for draws in batch["draws"]])
@@ -122,6 +130,7 @@ def test_mixing_resumes_exactly_and_ignores_the_threads(skewed):
     [
         (T.MixUp(), "put Normalize or ToTensor before"),
         ([T.CutMix(), T.RandomHorizontalFlip()], "the last step"),
+        ([NORMALIZE, T.RandomApply([T.MixUp()], p=2)], "p must be between"),
         (T.CutMix(alpha=0), "alpha must be"),
         (T.CutMix(num_classes=1), "between the 2 categories"),
         (T.CutMix(column="lable"), 'no column "lable"'),

@@ -73,6 +73,19 @@ def test_an_augmented_image_stands_beside_the_stored_one(squares, tmp_path, pres
     assert sheet[top + 60 : top + 160, left + 290 : left + 390].std() > 10
 
 
+def test_a_set_that_is_grey_by_definition_is_augmented_too(tmp_path):
+    source = tmp_path / "digits"
+    source.mkdir()
+    header = np.array([0x803, 1, 28, 28], ">u4").tobytes()
+    (source / "train-images-idx3-ubyte").write_bytes(header + bytes([77] * 784))
+    labels = np.array([0x801, 1], ">u4").tobytes() + bytes([3])
+    (source / "train-labels-idx1-ubyte").write_bytes(labels)
+    sl.pack(source, tmp_path / "out")
+    assert sl.Dataset(tmp_path / "out")[0]["image"].shape == (28, 28, 1)
+    sheet = sheet_of(tmp_path / "out", tmp_path, "--augment", "crop")
+    assert (sheet == 77).all(axis=2).sum() >= 2 * 224 * 224
+
+
 def test_large_images_shrink_and_small_ones_grow_by_whole_pixels(tmp_path):
     large, small = noise(0, 300, 448, 3), noise(1, 20, 30, 3)
     images = [large, small, noise(2, 1, 1), noise(3, 1, 9000), noise(4, 9000, 1, 4)]

@@ -122,6 +122,26 @@ def test_a_state_is_refused_by_what_differs(hundred, small):
             loader.load_state_dict(state)
 
 
+def test_a_state_of_version_one_is_read_and_a_later_version_is_refused(hundred):
+    loader, whole = (sl.Loader(hundred, 10, shuffle=True, seed=7) for _ in range(2))
+    state = {
+        "version": 1,
+        "epoch": 2,
+        "position": 90,
+        "seed": 7,
+        "sampler": "Shuffle()",
+        "dataset": whole.state_dict()["dataset"],
+    }
+    loader.load_state_dict(state)
+    assert loader.state_dict() == state
+    whole.set_epoch(2)
+    assert [batch["index"].tolist() for batch in loader] == [
+        whole.indices(90, 10).tolist()
+    ]
+    with pytest.raises(sl.UsageError, match="version 2.*upgrade shardlens"):
+        loader.load_state_dict({**state, "version": 2, "new": 0})
+
+
 def test_a_state_of_the_last_batch_finishes_its_epoch_and_a_later_one_has(hundred):
     loader, inside, after = (ranks(hundred, sl.Shuffle())[0] for _ in range(3))
     states = [loader.state_dict() for _ in loader]

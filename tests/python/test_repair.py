@@ -206,6 +206,29 @@ def test_a_lost_shard_is_trained_past_but_a_lost_class_is_not(shards):
     assert [error["key"] for error in loader.errors] == [None, None]
 
 
+@pytest.mark.filterwarnings("ignore:a stand-in")
+@pytest.mark.parametrize(
+    "sampler", [sl.Balanced(), sl.Balanced(replacement=False), sl.Tuples()]
+)
+def test_a_balancing_sampler_is_trained_past_a_lost_shard(shards, sampler):
+    def delivered(batch_size, **options):
+        loader = sl.Loader(
+            shards.dataset, batch_size, sampler=sampler, on_error="replace", **options
+        )
+        rows = [(batch["index"], batch["valid"]) for batch in loader]
+        return *(np.concatenate(part).ravel() for part in zip(*rows)), loader.errors
+
+    intended, _, _ = delivered(8)
+    shard(shards, 3).unlink()
+    indices, valid, errors = delivered(8, num_threads=1)
+    assert valid.tolist() == (intended < 6).tolist() and not valid.all()
+    assert indices[valid].tolist() == intended[valid].tolist() and indices.max() < 6
+    assert [(error["index"], error["stand_in"]) for error in errors] == [
+        (None, index) for index in indices[~valid]
+    ]
+    assert delivered(3, num_threads=3)[0].tolist() == indices.tolist()
+
+
 def test_source_names_what_cannot_be_listed_and_columns_that_are_new(shards, tmp_path):
     (shards.source / "cat/9.jpg").symlink_to("nowhere")
     assert found(sl.verify(shards.path, source=shards.source)) == [("new", "cat/9.jpg")]

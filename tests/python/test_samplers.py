@@ -298,3 +298,9 @@ def test_indices_are_any_stretch_of_the_current_epochs_global_order(mixed):
         part.set_epoch(epoch)
         expected = np.array(order(whole), np.int64)[7:27]
         np.testing.assert_array_equal(part.indices(7, 20), expected, strict=True)
+
+
+def test_all_the_indices_of_an_endless_epoch_are_refused(mixed):
+    loader = sl.Loader(mixed, sampler=sl.Shuffle(endless=True), fields=[])
+    with pytest.raises(sl.UsageError, match="too many to list"):
+        loader.indices(0, 10**14)

@@ -131,6 +131,55 @@ def test_a_mask_shares_the_geometry_by_nearest_neighbour(segmented):
         assert sample["image"].dtype == np.float32
 
 
+def masks(folder, pictures, **options):
+    for number, pixels in enumerate(pictures):
+        Image.fromarray(pixels).save(folder / f"{number}_seg.png")
+    sl.pack(folder, folder / "packed", pattern="{id:int}_{field}.png")
+    return sl.Dataset(folder / "packed", **options)
+
+
+@pytest.mark.parametrize("outside", [255, 1000])
+def test_a_mask_of_sixteen_bits_is_padded_and_rotated_with_its_ids(tmp_path, outside):
+    ids = np.random.default_rng(0).integers(0, 2**16, (20, 30), np.uint16)
+    steps = [T.Pad(2), T.RandomRotation((30, 30))]
+    loader = sl.Loader(masks(tmp_path, [ids]), transform=steps, masks={"seg": outside})
+    padded = Image.fromarray(np.pad(ids, 2, constant_values=outside).astype(np.int32))
+    expected = padded.rotate(30, fillcolor=outside)
+    np.testing.assert_array_equal(next(iter(loader))["seg"][0, 0], expected)
+
+
+def test_a_mask_with_alpha_is_rotated_plane_by_plane(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 30, 4), np.uint8)
+    dataset = masks(tmp_path, [pixels], mode="RGBA")
+    loader = sl.Loader(dataset, transform=T.RandomRotation((30, 30)), masks={"seg": 9})
+    expected = Image.fromarray(pixels).rotate(30, fillcolor=(9,) * 4)
+    np.testing.assert_array_equal(
+        next(iter(loader))["seg"][0], np.moveaxis(np.asarray(expected), 2, 0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "outside", "cause"),
+    [(["u1", "u2"], 0, "8 bits and some 16"), (["u1"], 256, "up to 255")],
+)
+def test_ids_that_a_mask_cannot_keep_are_refused(tmp_path, dtypes, outside, cause):
+    dataset = masks(tmp_path, [np.ones((4, 4), dtype) for dtype in dtypes])
+    with pytest.raises(sl.UsageError, match=cause):
+        sl.Loader(dataset, masks={"seg": outside})
+
+
+def test_tens_of_thousands_of_operations_do_not_overflow_the_stack(tmp_path):
+    dataset = masks(tmp_path, [np.zeros((2, 2), np.uint8)])
+    loader = sl.Loader(dataset, transform=[T.RandAugment(100)] * 500)
+    assert next(iter(loader))["seg"].shape == (1, 3, 2, 2)
+
+
+def test_a_resize_that_would_pass_through_a_huge_image_is_refused(small):
+    resize = T.Resize((1, 2**27), horizontal_first=True)
+    with pytest.raises(sl.UsageError, match="drop horizontal_first"):
+        next(iter(sl.Loader(small.dataset, transform=resize)))
+
+
 def test_a_mask_of_another_size_is_an_error_that_names_the_sample(tmp_path):
     Image.new("RGB", (20, 20)).save(tmp_path / "7_image.png")
     Image.new("L", (20, 21)).save(tmp_path / "7_seg.png")

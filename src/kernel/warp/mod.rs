@@ -51,10 +51,14 @@ impl Warp {
         Region::new(span(0, self.from.width), span(1, self.from.height))
     }
 
-    /// Computes `window` from `input`, which holds its input region.
+    /// Computes `window` from `input`, which holds its input region. Only `Nearest` takes more than
+    /// three planes, over which the fill repeats.
     pub fn run(&self, isa: Isa, input: &Planes, window: Region) -> Planes {
         let is_grey = self.fill == [self.fill[0]; 3];
-        let channels = if is_grey { input.channels() } else { 3 };
+        let channels = match input.channels() {
+            1 if !is_grey => 3,
+            channels => channels,
+        };
         let border = (self.filter == Filter::Nearest).then_some(self.fill);
         let source = Source::new(input, self.input_region(window), channels, border);
         let mut output = Planes::new(channels, window.size);

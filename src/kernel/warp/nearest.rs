@@ -79,10 +79,12 @@ fn in_floating_point(warp: &Warp, source: &Source, window: Region, output: &mut 
 /// Fills a row with the pixels at `offsets` from `start`.
 fn gather(source: &Source, start: usize, offsets: &[u32], output: &mut Planes, row: usize) {
     let plane = |channel| &source.planes.plane(channel)[start..];
-    if output.channels() == 1 {
-        let grey = plane(0);
-        for (level, &offset) in output.row_mut(0, row).iter_mut().zip(offsets) {
-            *level = grey[offset as usize];
+    if output.channels() != 3 {
+        for channel in 0..output.channels() {
+            let plane = plane(channel);
+            for (level, &offset) in output.row_mut(channel, row).iter_mut().zip(offsets) {
+                *level = plane[offset as usize];
+            }
         }
         return;
     }

@@ -21,7 +21,7 @@ impl Source {
         };
         let mut planes = Planes::new(channels, size);
         for channel in 0..channels {
-            let fill = fill.map(|fill| fill[channel]);
+            let fill = fill.map(|fill| fill[channel % fill.len()]);
             for y in 0..size.height {
                 let nearest = y.saturating_sub(BORDER).min(height - 1);
                 let row = input.row(channel % input.channels(), nearest);

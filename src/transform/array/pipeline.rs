@@ -109,7 +109,7 @@ impl ArrayPipeline {
         };
         require!(
             specs.iter().all(fits),
-            "the steps would make an array of over 16 GiB"
+            "the steps would make an array of over 16 GiB; take fewer rows, or a narrower type"
         );
         Ok(ArrayPlan {
             rows: None,

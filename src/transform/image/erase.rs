@@ -105,6 +105,8 @@ impl RandomErasing {
             Some(region) => draws.record_region("RandomErasing", region),
             None => draws.record("RandomErasing", || vec![("applied", Drawn::Flag(false))]),
         }
+        // On a tiny image a side can round to nothing.
+        let region = region.filter(|region| region.size.area() > 0);
         region.map(|region| Erasure {
             region,
             values: self.values.clone(),

@@ -14,8 +14,8 @@ pub(in crate::transform) struct Frame {
     pub size: Size,
     /// As the mode has them. A single plane stands for three equal ones until a step tells them apart.
     pub channels: usize,
-    /// For a mask, the value of what lies outside it.
-    pub mask: Option<u8>,
+    /// For a mask, what lies outside it, plane by plane.
+    pub mask: Option<[u8; 3]>,
 }
 
 impl Frame {

@@ -56,7 +56,7 @@ impl Plan {
     /// The colour of what lies outside the image.
     pub fn fill(&self, fill: [u8; 3]) -> [u8; 3] {
         match self.input.mask {
-            Some(outside) => [outside; 3],
+            Some(outside) => outside,
             None if self.frame().channels < 3 => [fill[0]; 3],
             None => fill,
         }
@@ -168,10 +168,16 @@ fn pull(
     window: Region,
     decode: Decode<'_>,
 ) -> Result<Planes> {
-    match operations.split_last() {
-        None => decode(window),
-        Some(((last, _), rest)) => {
-            Ok(last.run(pull(rest, last.input_region(window), decode)?, window))
-        }
+    // A policy can plan thousands of operations, which is too deep to recurse.
+    let (mut windows, mut region) = (Vec::with_capacity(operations.len()), window);
+    for (operation, _) in operations.iter().rev() {
+        windows.push(region);
+        region = operation.input_region(region);
     }
+    let steps = operations.iter().zip(windows.into_iter().rev());
+    Ok(
+        steps.fold(decode(region)?, |image, ((operation, _), window)| {
+            operation.run(image, window)
+        }),
+    )
 }

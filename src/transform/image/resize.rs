@@ -98,8 +98,7 @@ impl ImageStep for Resize {
             }
         };
         self.method
-            .push(filter, self.output(plan.frame())?.size, plan);
-        Ok(())
+            .push(filter, self.output(plan.frame())?.size, plan)
     }
 }
 
@@ -178,8 +177,7 @@ impl ImageStep for RandomResize {
         draws.record("RandomResize", || vec![("size", Drawn::Count(side))]);
         let filter = self.method.draw(&mut random, draws);
         self.method
-            .push(filter, Self::size(plan.size(), side)?, plan);
-        Ok(())
+            .push(filter, Self::size(plan.size(), side)?, plan)
     }
 }
 

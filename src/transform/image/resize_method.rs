@@ -83,8 +83,19 @@ impl Method {
         filter
     }
 
-    pub fn push(&self, filter: Filter, to: Size, plan: &mut Plan) {
+    pub fn push(&self, filter: Filter, to: Size, plan: &mut Plan) -> Result<()> {
         let from = plan.size();
+        // Pillow 13's order never makes an image that is larger than both of these.
+        require!(
+            !self.horizontal_first
+                || Size {
+                    width: to.width,
+                    ..from
+                }
+                .is_allowed(),
+            "resizing an image {from} to one {to}, width first, takes over 2^28 pixels; \
+             drop horizontal_first"
+        );
         match (plan.filter(filter), self.antialias || from == to) {
             (Filter::Bilinear, false) => plan.push(Interpolation::<2> { from, to }),
             (Filter::Bicubic, false) => plan.push(Interpolation::<4> { from, to }),
@@ -95,6 +106,7 @@ impl Method {
                 horizontal_first: self.horizontal_first,
             }),
         }
+        Ok(())
     }
 }
 

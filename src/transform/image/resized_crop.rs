@@ -105,7 +105,6 @@ impl ImageStep for RandomResizedCrop {
         draws.record_region("RandomResizedCrop", region);
         plan.push(Crop(region));
         self.method
-            .push(self.method.draw(&mut random, draws), self.size, plan);
-        Ok(())
+            .push(self.method.draw(&mut random, draws), self.size, plan)
     }
 }

@@ -95,7 +95,7 @@ proptest! {
     fn planned_equals_step_by_step(
         trunk in any_steps(5),
         branches in prop::collection::vec(any_steps(3), 0..3),
-        mask in prop::option::weighted(0.1, any::<u8>()),
+        mask in prop::option::weighted(0.1, any::<u8>().prop_map(|outside| [outside; 3])),
         ((width, height), seed) in (any_size(), any::<u64>()),
         (planes, channels) in prop::sample::select(&[(3, 3), (1, 3), (1, 1)][..]),
     ) {

@@ -124,10 +124,12 @@ fn sweep<const LANES: usize, const PAIRS: usize, const MORE: bool>(
                 <= source.len()
         );
         assert!((height - 1) * width + 8 * table.groups.len() <= target.len());
+        // Borrowing the plane again for each row would invalidate the other rows' pointers.
+        let target = target.as_mut_ptr();
         for y in (0..height).step_by(4) {
             let rows = [y, y + 1, y + 2, y + 3].map(|y| y.min(height - 1));
             let sources = rows.map(|y| source.as_ptr().wrapping_add(y * stride));
-            let targets = rows.map(|y| target.as_mut_ptr().wrapping_add(y * width).cast::<u64>());
+            let targets = rows.map(|y| target.wrapping_add(y * width).cast::<u64>());
             // Backwards, since the last group of a row spills into the start of the next.
             for index in (0..table.groups.len() - skipped.len()).rev() {
                 let index = if index < skipped.start {

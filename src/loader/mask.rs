@@ -1,0 +1,33 @@
+//! Masks: images whose values are ids, and so must come out as they are stored.
+
+use crate::Result;
+use crate::codec::image::Picture;
+use crate::codec::modes;
+use crate::error::require;
+use crate::format::{Form, Mode};
+
+/// The mode in which masks of these forms keep their ids.
+pub(super) fn mode(forms: &[Form]) -> Result<Mode> {
+    let pictures = || forms.iter().filter_map(Picture::from_form);
+    let suits = |&mode: &Mode| pictures().all(|picture| modes::check(picture, mode).is_ok());
+    let mode = [Mode::Palette, Mode::Grey16].into_iter().find(suits);
+    require!(
+        mode != Some(Mode::Grey16) || pictures().all(|picture| picture.depth == 2),
+        "some masks have 8 bits and some 16, and widening would change their ids; \
+         save them all with 16 bits, and pack again"
+    );
+    Ok(mode.unwrap_or_default())
+}
+
+/// What each plane holds where the mask is `outside`.
+pub(super) fn fill(mode: Mode, outside: u16) -> Result<[u8; 3]> {
+    let [high, low] = outside.to_be_bytes();
+    if mode == Mode::Grey16 {
+        return Ok([high, low, 0]);
+    }
+    require!(
+        high == 0,
+        "only a 16-bit grey mask can be {outside} outside; choose a value up to 255"
+    );
+    Ok([low; 3])
+}
