@@ -145,7 +145,7 @@ fn draw_to_python<'py>(py: Python<'py>, draw: &Draw) -> PyResult<Bound<'py, PyDi
     for (name, value) in &draw.values {
         let value = match value {
             Drawn::Flag(flag) => flag.into_bound_py_any(py)?,
-            Drawn::Rows(rows) => rows.into_bound_py_any(py)?,
+            Drawn::Indices(rows) => rows.into_bound_py_any(py)?,
             Drawn::Number(number) => number.into_bound_py_any(py)?,
             Drawn::Numbers(numbers) => numbers.into_bound_py_any(py)?,
             Drawn::Name(name) => name.into_bound_py_any(py)?,

@@ -8,8 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// A Rust type that array elements can be viewed as.
-pub trait Element: bytemuck::Pod {
+mod sealed {
+    pub trait Sealed: bytemuck::Pod {}
+}
+
+/// A Rust type that array elements can be viewed as. Only this crate implements it.
+pub trait Element: sealed::Sealed {
     /// The type's name in a schema.
     const DTYPE: DType;
 }
@@ -37,7 +41,10 @@ macro_rules! dtypes {
             }
         }
 
-        $($(impl Element for $rust { const DTYPE: DType = DType::$variant; })?)*
+        $($(
+            impl sealed::Sealed for $rust {}
+            impl Element for $rust { const DTYPE: DType = DType::$variant; }
+        )?)*
     };
 }
 

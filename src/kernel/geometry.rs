@@ -13,6 +13,20 @@ impl Size {
     /// The most pixels in an image, stored or made by a step.
     pub const MAX_AREA: usize = 1 << 28;
 
+    pub fn square(side: usize) -> Self {
+        Self {
+            width: side,
+            height: side,
+        }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self {
+            width: self.height,
+            height: self.width,
+        }
+    }
+
     pub fn area(self) -> usize {
         self.width.saturating_mul(self.height)
     }

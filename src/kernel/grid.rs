@@ -18,19 +18,10 @@ impl GridShape {
             _ => (0, shape),
         };
         let size = match *positions {
-            [] => Size {
-                width: 1,
-                height: 1,
-            },
-            [area] if area.isqrt().pow(2) == area => Size {
-                width: area.isqrt(),
-                height: area.isqrt(),
-            },
+            [] => Size::square(1),
+            [area] if area.isqrt().pow(2) == area => Size::square(area.isqrt()),
             [height, width] => Size { width, height },
-            _ => Size {
-                width: 0,
-                height: 0,
-            },
+            _ => Size::square(0),
         };
         if channels == 0 || size.area() == 0 {
             let expected = if token_first {

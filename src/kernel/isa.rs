@@ -13,6 +13,19 @@ pub(crate) enum Isa {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Detected(());
 
+/// Calls a kernel in `portable` or its twin in `avx2`.
+macro_rules! dispatch {
+    ($isa:expr, $kernel:ident($($argument:expr),*)) => {
+        match $isa {
+            Isa::Portable => portable::$kernel($($argument),*),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
+            Isa::Avx2(_) => unsafe { avx2::$kernel($($argument),*) },
+        }
+    };
+}
+pub(super) use dispatch;
+
 impl Isa {
     pub fn best() -> Self {
         #[cfg(target_arch = "x86_64")]

@@ -18,4 +18,5 @@ pub(crate) mod write;
 pub use dtype::{DType, Element};
 pub(crate) use geometry::{Affine, Mirror, Region, Size};
 pub(crate) use isa::Isa;
+use isa::dispatch;
 pub(crate) use planes::Planes;

@@ -20,7 +20,7 @@ pub enum Augment {
 
 impl Augment {
     /// Every preset.
-    pub const ALL: [Self; 3] = [Self::Crop, Self::Colour, Self::RandAugment];
+    pub const ALL: &[Self] = &[Self::Crop, Self::Colour, Self::RandAugment];
 
     /// The name that the command takes.
     pub fn name(self) -> &'static str {
@@ -49,7 +49,8 @@ impl FromStr for Augment {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let found = Self::ALL.into_iter().find(|preset| preset.name() == text);
-        found.ok_or_else(|| Error::unknown("preset", text, Self::ALL.map(Self::name)))
+        let presets = || Self::ALL.iter().copied();
+        let found = presets().find(|preset| preset.name() == text);
+        found.ok_or_else(|| Error::unknown("preset", text, presets().map(Self::name)))
     }
 }

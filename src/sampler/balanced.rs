@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::cycling::Cycling;
-use super::length::Definition;
-use super::strata::Strata;
+use super::strata::{Group, Strata};
+use super::strategy::Definition;
 use super::weighted::check_weights;
 use super::{Epoch, Length, Order, Strategy};
 use crate::dataset::Dataset;
@@ -21,6 +21,7 @@ use crate::{Error, Result};
 /// A class is a category of the column, or a combination of those of several. Empty classes are
 /// ignored, and samples that lack a column are never drawn.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Balanced {
     columns: Vec<String>,
     pub(super) replacement: bool,
@@ -235,7 +236,7 @@ pub(super) struct Replacing {
 }
 
 impl Replacing {
-    pub fn draw_groups(&self, random: &mut Stream) -> &[(u32, u64)] {
+    pub fn draw_groups(&self, random: &mut Stream) -> &[Group] {
         &self.strata.classes[self.classes.draw(random)].groups
     }
 }
@@ -248,7 +249,7 @@ impl Order for Replacing {
     fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
         let mut random = epoch.key.at(position).stream();
         let groups = self.draw_groups(&mut random);
-        let (group, count) = groups[random.below(groups.len() as u64) as usize];
-        self.strata.nth(group, random.below(count))
+        let group = groups[random.below(groups.len() as u64) as usize];
+        self.strata.nth(group, random.below(group.samples))
     }
 }

@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
-use super::strata::Strata;
-use super::{Epoch, Order, wrapped};
+use super::order::wrapped;
+use super::strata::{Group, Strata};
+use super::{Epoch, Order};
 use crate::Result;
 use crate::random::{Key, Permutation};
 
@@ -79,17 +80,15 @@ impl Cycling {
     }
 
     /// The group that a visit to a class reaches, and which of its samples.
-    fn member(&self, epoch: &Epoch, (class, visit): (usize, u64)) -> (u32, u64) {
+    fn member(&self, epoch: &Epoch, (class, visit): (usize, u64)) -> (Group, u64) {
         let groups = &self.strata.classes[class].groups;
         let (group, visit) = match groups.len() as u64 {
             1 => (0, visit),
             count => cycle(epoch.lasting.at(1).at(class as u64), count, visit),
         };
-        let (number, count) = groups[group as usize];
-        (
-            number,
-            cycle(epoch.lasting.at(u64::from(number) + 2), count, visit).0,
-        )
+        let group = groups[group as usize];
+        let key = epoch.lasting.at(u64::from(group.number) + 2);
+        (group, cycle(key, group.samples, visit).0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::length::Definition;
+use super::strategy::Definition;
 use super::{Epoch, Length, Order, Strategy};
 use crate::Result;
 use crate::dataset::Dataset;

@@ -1,7 +1,5 @@
 //! How long an epoch is.
 
-use std::fmt;
-
 /// The number of positions in an epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,30 +30,5 @@ impl Length {
 impl From<u64> for Length {
     fn from(count: u64) -> Self {
         Self::Samples(count)
-    }
-}
-
-/// A sampler's definition as text. Options at their defaults are left out, so that adding an
-/// option to a sampler changes neither its order nor its checkpoints.
-pub(super) struct Definition(&'static str, Vec<String>);
-
-impl Definition {
-    pub fn new(name: &'static str, length: Length) -> Self {
-        let length = match length {
-            Length::Dataset => None,
-            Length::Samples(count) => Some(count.to_string()),
-            Length::Endless => Some("endless".into()),
-        };
-        Self(name, Vec::new()).with("length", length)
-    }
-
-    pub fn with(mut self, option: &str, value: Option<impl fmt::Display>) -> Self {
-        self.1
-            .extend(value.map(|value| format!("{option}={value}")));
-        self
-    }
-
-    pub fn finish(self) -> String {
-        format!("{}({})", self.0, self.1.join(", "))
     }
 }

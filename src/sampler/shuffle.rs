@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::length::Definition;
+use super::strategy::Definition;
 use super::{Epoch, Length, Order, Strategy};
 use crate::Result;
 use crate::dataset::Dataset;
@@ -13,6 +13,7 @@ use crate::random::{Key, Permutation};
 /// Visits each sample once an epoch, in an order that needs no table of indices. An epoch that is
 /// longer than the dataset shuffles it again and again.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Shuffle {
     repeats: u64,
     windows: Option<Windows>,

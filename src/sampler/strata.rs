@@ -15,8 +15,15 @@ pub(super) struct Strata {
 pub(super) struct Class {
     /// Its category in each of the balanced columns.
     pub ids: Vec<u32>,
-    /// Each of its groups: a number for [`Strata::nth`], and its samples. Ungrouped, there is one.
-    pub groups: Vec<(u32, u64)>,
+    /// Without `within`, there is one.
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    /// Tells it from the groups of all classes.
+    pub number: u32,
+    pub samples: u64,
 }
 
 enum Source {
@@ -26,7 +33,7 @@ enum Source {
 
 impl Class {
     pub fn count(&self) -> u64 {
-        self.groups.iter().map(|(_, count)| count).sum()
+        self.groups.iter().map(|group| group.samples).sum()
     }
 }
 
@@ -36,9 +43,12 @@ impl Strata {
         if let (&[column], None) = (columns, within) {
             let members = dataset.members(column)?;
             let filled = (0..).zip(members.counts()).filter(|(_, count)| **count > 0);
-            let classes = filled.map(|(id, &count)| Class {
+            let classes = filled.map(|(id, &samples)| Class {
                 ids: vec![id],
-                groups: vec![(id, count)],
+                groups: vec![Group {
+                    number: id,
+                    samples,
+                }],
             });
             return Ok(Self {
                 classes: classes.collect(),
@@ -47,7 +57,10 @@ impl Strata {
         }
         let (mut classes, mut lists) = (Vec::<Class>::new(), Vec::new());
         for (mut ids, indices) in scan(dataset, &[columns, within.as_slice()].concat())? {
-            let group = (lists.len() as u32, indices.len() as u64);
+            let group = Group {
+                number: lists.len() as u32,
+                samples: indices.len() as u64,
+            };
             lists.push(indices);
             ids.truncate(columns.len());
             match classes.last_mut().filter(|class| class.ids == ids) {
@@ -64,10 +77,10 @@ impl Strata {
         })
     }
 
-    pub fn nth(&self, group: u32, nth: u64) -> Result<u64> {
+    pub fn nth(&self, group: Group, nth: u64) -> Result<u64> {
         match &self.members {
-            Source::Tables(members) => members.nth(group, nth),
-            Source::Scanned(lists) => Ok(lists[group as usize][nth as usize]),
+            Source::Tables(members) => members.nth(group.number, nth),
+            Source::Scanned(lists) => Ok(lists[group.number as usize][nth as usize]),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::balanced::Replacing;
+use super::strata::Group;
 use super::{Balanced, Epoch, Order, Strategy};
 use crate::Result;
 use crate::dataset::Dataset;
@@ -20,7 +21,8 @@ pub struct Tuples {
 }
 
 impl Tuples {
-    /// If `classes` balances within groups, a tuple's samples come from different groups as far as there are any.
+    /// If `classes` balances within groups, a tuple's samples come from different groups as far as
+    /// there are any.
     pub fn new(classes: Balanced, size: usize) -> Self {
         Self { classes, size }
     }
@@ -72,26 +74,26 @@ impl Order for Drawn {
     fn index(&self, epoch: &Epoch, position: u64, member: u64) -> Result<u64> {
         let key = epoch.key.at(position);
         let groups = self.classes.draw_groups(&mut key.stream());
-        let ((group, count), turn) = match groups {
-            [only] => (*only, member % only.1),
+        let (group, turn) = match groups {
+            [only] => (*only, member % only.samples),
             _ => take_turns(groups, self.size, key.at(0), member),
         };
-        let samples = Permutation::new(key.at(u64::from(group) + 1), count);
+        let samples = Permutation::new(key.at(u64::from(group.number) + 1), group.samples);
         self.classes.strata.nth(group, samples.get(turn))
     }
 }
 
 /// Shuffled groups give one sample each in turn, as long as they have any left. Returns the group
 /// of a tuple's `member`, and how many samples that group gave before.
-fn take_turns(groups: &[(u32, u64)], size: usize, key: Key, member: u64) -> ((u32, u64), u64) {
+fn take_turns(groups: &[Group], size: usize, key: Key, member: u64) -> (Group, u64) {
     let order = Permutation::new(key, groups.len() as u64);
     let chosen = (0..groups.len().min(size) as u64).map(|place| groups[order.get(place) as usize]);
     let chosen: Vec<_> = chosen.collect();
-    let available: u64 = chosen.iter().map(|(_, count)| count).sum();
+    let available: u64 = chosen.iter().map(|group| group.samples).sum();
     let in_turn = |turn| {
         chosen
             .iter()
-            .filter(move |(_, count)| turn < *count)
+            .filter(move |group| turn < group.samples)
             .map(move |&group| (group, turn))
     };
     (0..)

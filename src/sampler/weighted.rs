@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::length::Definition;
+use super::strategy::Definition;
 use super::{Epoch, Length, Order, Strategy};
 use crate::dataset::Dataset;
 use crate::error::require;
@@ -12,6 +12,7 @@ use crate::{Error, Result};
 
 /// Draws samples in proportion to their weights, with replacement. It holds 16 bytes a sample.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Weighted {
     source: Source,
     length: Length,

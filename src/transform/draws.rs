@@ -29,11 +29,11 @@ pub enum Drawn {
     Numbers(Vec<f64>),
     /// One of some alternatives.
     Name(&'static str),
-    /// The rows that were taken.
-    Rows(Vec<usize>),
+    /// The rows that were taken, or an order.
+    Indices(Vec<usize>),
 }
 
-pub(crate) struct Draws {
+pub(super) struct Draws {
     key: Key,
     steps: u64,
     record: Option<Vec<Draw>>,
@@ -56,6 +56,13 @@ impl Draws {
 
     pub fn next_stream(&mut self) -> Stream {
         self.next_key().stream()
+    }
+
+    /// Draws whether `step` happens, and records that as `outcome`.
+    pub fn happens(&mut self, step: &'static str, outcome: &'static str, probability: f64) -> bool {
+        let happens = self.next_stream().unit() < probability;
+        self.record(step, || vec![(outcome, Drawn::Flag(happens))]);
+        happens
     }
 
     /// Lets `steps` draw as one step, so that those after them draw the same whatever they do.

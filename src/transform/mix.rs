@@ -29,6 +29,7 @@ macro_rules! mix_step {
         /// It is the last step, alone or within a `RandomChoice` or `RandomApply`, and draws once a
         /// batch. The label column becomes float32, with one row of shares for each sample.
         #[derive(Clone, Debug)]
+        #[must_use]
         pub struct $name(Mix);
 
         impl $name {

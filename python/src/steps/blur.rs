@@ -13,7 +13,7 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
     let refuse = |reason: &str| Err(Error::Usage(format!("GaussianBlur: {reason}")).into());
     let compat: String = step.get("compat")?;
     let blur = match (&compat[..], step.get::<Option<[usize; 2]>>("kernel_size")?) {
-        ("torchvision", Some([width, height])) => GaussianBlur::new(width, height),
+        ("torchvision", Some([width, height])) => GaussianBlur::new(height, width),
         ("torchvision", None) => return refuse("give a kernel_size, or compat=\"scipy\""),
         ("scipy", None) => GaussianBlur::scipy(),
         ("scipy", Some(_)) => {

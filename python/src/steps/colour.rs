@@ -11,8 +11,8 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
         "ColorJitter" => color_jitter(step)?.into(),
         "Grayscale" => Grayscale::new(step.get("num_output_channels")?).into(),
         "HEDJitter" => {
-            let jitter = HEDJitter::new(step.get("sigma")?);
-            step.apply(jitter, "bias", HEDJitter::bias)?.into()
+            let jitter = HedJitter::new(step.get("sigma")?);
+            step.apply(jitter, "bias", HedJitter::bias)?.into()
         }
         "RandomAdjustSharpness" => {
             RandomAdjustSharpness::new(step.get("sharpness_factor")?, p()?).into()

@@ -28,7 +28,7 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
                 .dtype(step.parse("dtype")?)
                 .into()
         }
-        "AppendCoordinates" => AppendCoordinates.into(),
+        "AppendCoordinates" => AppendCoordinates::new().into(),
         "RandomErasing" => {
             let (scale, ratio): ([f64; 2], [f64; 2]) = (step.get("scale")?, step.get("ratio")?);
             let erasing = RandomErasing::new(step.get("p")?)

@@ -9,7 +9,7 @@ use crate::options::Options;
 macro_rules! with_method {
     ($builder:expr, $step:ident) => {
         $builder
-            .filters(filters($step)?)
+            .filters(&filters($step)?)
             .antialias($step.get::<Option<bool>>("antialias")?.unwrap_or(true))
             .horizontal_first($step.get("horizontal_first")?)
             .into()

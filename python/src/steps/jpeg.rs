@@ -14,7 +14,7 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
     let choices: Option<Vec<u32>> = step.get("choices")?;
     match (quality, choices) {
         (Some([lowest, highest]), None) => Ok(Some(Jpeg::between(lowest, highest).into())),
-        (None, Some(choices)) => Ok(Some(Jpeg::one_of(choices).into())),
+        (None, Some(choices)) => Ok(Some(Jpeg::one_of(&choices).into())),
         _ => Err(Error::Usage("JPEG: give exactly one of quality and choices".into()).into()),
     }
 }

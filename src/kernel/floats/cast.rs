@@ -1,6 +1,6 @@
 //! Any elements to floats, each rounded once, to nearest.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::lanes::{Kernel, Lanes, dispatch, is_supported};
 use crate::kernel::{DType, Isa};
@@ -84,28 +84,5 @@ fn round_to_odd(value: f64) -> f32 {
         nearest.next_up()
     } else {
         nearest.next_down()
-    }
-}
-
-/// The number of NaNs and infinities: the elements whose exponent has every bit set.
-pub(crate) fn count_non_finite(dtype: DType, bytes: &[u8]) -> u64 {
-    fn count<T: Pod + PartialEq + std::ops::BitAnd<Output = T>>(bytes: &[u8], exponent: T) -> u64 {
-        let in_block = |block: &[T]| {
-            block
-                .iter()
-                .map(|&bits| u32::from(bits & exponent == exponent))
-                .sum::<u32>()
-        };
-        cast_slice(bytes)
-            .chunks(1 << 20)
-            .map(|block| u64::from(in_block(block)))
-            .sum()
-    }
-    match dtype {
-        DType::F16 => count(bytes, half::f16::INFINITY.to_bits()),
-        DType::BF16 => count(bytes, half::bf16::INFINITY.to_bits()),
-        DType::F32 => count(bytes, f32::INFINITY.to_bits()),
-        DType::F64 => count(bytes, f64::INFINITY.to_bits()),
-        _ => 0,
     }
 }

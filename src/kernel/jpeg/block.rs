@@ -7,11 +7,12 @@ pub(crate) type Block = [i16; 64];
 pub(crate) type Table = [u16; 64];
 
 /// Frequencies, in the pairs that a transform multiplies and adds in one instruction.
+#[cfg(target_arch = "x86_64")]
 pub(super) const PAIRED: [usize; 8] = [0, 4, 2, 6, 1, 3, 5, 7];
 
 /// Where a block keeps the coefficient of a vertical and a horizontal frequency. The mean is first.
 ///
-/// Each quarter of a block interleaves a pair of rows, and both axes run in [`PAIRED`] order. The
+/// Each quarter of a block interleaves a pair of rows, and both axes run in `PAIRED` order. The
 /// inverse transform so starts without a shuffle, and has only pairs to transpose between passes.
 pub(super) const fn position(down: usize, across: usize) -> usize {
     const RANK: [usize; 8] = [0, 4, 2, 5, 1, 6, 3, 7];

@@ -15,16 +15,3 @@ pub(crate) use round_trip::RoundTrip;
 
 /// The longest side that libjpeg reads or writes.
 pub(crate) const MAX_SIDE: usize = 65_500;
-
-/// Calls a kernel in `portable` or its twin in `avx2`.
-macro_rules! dispatch {
-    ($isa:expr, $kernel:ident($($argument:expr),*)) => {
-        match $isa {
-            Isa::Portable => portable::$kernel($($argument),*),
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
-            Isa::Avx2(_) => unsafe { avx2::$kernel($($argument),*) },
-        }
-    };
-}
-use dispatch;

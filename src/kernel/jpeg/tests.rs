@@ -15,10 +15,7 @@ fn any_size(random: &mut Stream) -> Size {
         let longest = [6, 20, 110][random.below(3) as usize];
         1 + random.below(longest) as usize
     };
-    Size {
-        width: side(),
-        height: side(),
-    }
+    Size::square(side())
 }
 
 fn any_window(random: &mut Stream, size: Size) -> Region {

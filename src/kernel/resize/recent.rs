@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Filter, Taps};
+use super::Filter;
+use super::taps::Taps;
 use crate::kernel::Isa;
 
 const KEPT: usize = 8;

@@ -1,6 +1,6 @@
 //! Grey, and blends with a grey or a smoothed copy.
 
-use super::{blend, map_pixels, vectorised};
+use super::pixel::{blend, map_pixels};
 use crate::kernel::{Isa, Planes};
 
 /// The weights of ITU-R 601, in 16 bits.
@@ -13,8 +13,7 @@ fn luma([red, green, blue]: [u8; 3]) -> u8 {
 /// One plane from three.
 pub(crate) fn grey(isa: Isa, image: &Planes) -> Planes {
     let mut output = Planes::new(1, image.size());
-    vectorised(
-        isa,
+    isa.compiled_for(
         #[inline(always)]
         || {
             for y in 0..image.size().height {
@@ -44,8 +43,7 @@ pub(crate) fn mean_grey(isa: Isa, image: &Planes) -> u8 {
 
 /// Scales the distance of each pixel of three planes from its grey.
 pub(crate) fn saturate(isa: Isa, image: &mut Planes, factor: f32) {
-    vectorised(
-        isa,
+    isa.compiled_for(
         #[inline(always)]
         move || {
             for y in 0..image.size().height {
@@ -73,8 +71,7 @@ pub(crate) fn sharpen(isa: Isa, image: &Planes, factor: f32) -> Planes {
     if size.width < 3 {
         return output;
     }
-    vectorised(
-        isa,
+    isa.compiled_for(
         #[inline(always)]
         || {
             for channel in 0..image.channels() {

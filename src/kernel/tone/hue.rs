@@ -3,13 +3,12 @@
 //! Many colours fall exactly between two levels, where Pillow's result depends on which of its
 //! steps are in single precision and which in double. The types here are chosen to agree.
 
-use super::{map_pixels, vectorised};
+use super::pixel::map_pixels;
 use crate::kernel::{Isa, Planes};
 
 /// Adds `levels` to the hue of each pixel of three planes, wrapping at 256.
 pub(crate) fn turn_hue(isa: Isa, image: &mut Planes, levels: u8) {
-    vectorised(
-        isa,
+    isa.compiled_for(
         #[inline(always)]
         move || {
             for y in 0..image.size().height {

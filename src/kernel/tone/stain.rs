@@ -3,7 +3,7 @@
 use std::f32::consts::{LN_2, LOG2_E};
 use std::sync::LazyLock;
 
-use super::{truncate, vectorised};
+use super::pixel::truncate;
 use crate::kernel::{Isa, Planes};
 
 /// The density of each stain in red, green and blue (Ruifrok and Johnston, 2001).
@@ -23,8 +23,7 @@ static DENSITIES: LazyLock<[f32; 256]> =
 /// Multiplies each stain in three planes by its `scale` and adds its `bias`, an optical density.
 pub(crate) fn restain(isa: Isa, image: &mut Planes, scale: [f32; 3], bias: [f32; 3]) {
     let (size, table) = (image.size(), &*DENSITIES);
-    vectorised(
-        isa,
+    isa.compiled_for(
         #[inline(always)]
         move || {
             let mut densities = [[0.0; BLOCK]; 3];

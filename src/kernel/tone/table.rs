@@ -1,6 +1,6 @@
 //! The tables of the changes that treat each value of a channel alike.
 
-use super::{blend, vectorised};
+use super::pixel::blend;
 use crate::kernel::{Isa, Planes};
 
 /// What each value becomes.
@@ -17,8 +17,7 @@ pub(crate) fn blend_table(base: u8, factor: f32) -> Table {
 
 /// Takes a channel's darkest value to black and its lightest to white.
 pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> Table {
-    let (darkest, lightest) = vectorised(
-        isa,
+    let (darkest, lightest) = isa.compiled_for(
         #[inline(always)]
         || {
             let (mut darkest, mut lightest) = (u8::MAX, u8::MIN);

@@ -1,7 +1,7 @@
 //! Each kernel gives the same bits with every instruction set, on whole images and on views.
 
 use super::*;
-use crate::kernel::{Planes, Region, Size};
+use crate::kernel::{Isa, Planes, Region, Size};
 
 fn assert_twins_agree(kernel: impl Fn(Isa, &mut Planes)) {
     for width in (1..100).chain([300]) {

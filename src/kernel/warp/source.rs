@@ -3,7 +3,7 @@
 use crate::kernel::{Planes, Region, Size};
 
 /// As far as a cubic reaches past the edge.
-pub(super) const BORDER: usize = 2;
+const BORDER: usize = 2;
 
 pub(super) struct Source {
     pub planes: Planes,

@@ -3,18 +3,14 @@
 use crate::kernel::{Isa, Planes, Size};
 
 pub(crate) fn transpose(isa: Isa, input: &Planes) -> Planes {
-    let Size { width, height } = input.size();
-    let size = Size {
-        width: height,
-        height: width,
-    };
+    let size = input.size().transposed();
     let mut output = Planes::new(input.channels(), size);
     for channel in 0..input.channels() {
         let (source, target) = (input.plane(channel), output.plane_mut(channel));
         match isa {
             // SAFETY: `Isa::Avx2` proves that the processor has AVX2.
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(_) if width.min(height) >= avx2::BLOCK => unsafe {
+            Isa::Avx2(_) if size.width.min(size.height) >= avx2::BLOCK => unsafe {
                 avx2::transpose(source, input.stride(), target, size);
             },
             _ => portable(source, input.stride(), target, size),

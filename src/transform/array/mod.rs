@@ -15,3 +15,7 @@ pub use pool::AdaptiveAvgPool;
 pub use rows::SampleRows;
 pub use standardize::Standardize;
 pub(super) use step::ArrayStep;
+
+use super::register;
+
+register!(Array: AdaptiveAvgPool, Cast, Grid, Standardize);

@@ -58,7 +58,9 @@ impl SampleRows {
             .map(row)
             .map(|row| row as usize)
             .collect();
-        draws.record("SampleRows", || vec![("rows", Drawn::Rows(rows.clone()))]);
+        draws.record("SampleRows", || {
+            vec![("rows", Drawn::Indices(rows.clone()))]
+        });
         rows
     }
 }

@@ -1,8 +1,7 @@
 //! Gaussian blur.
 
-use super::PaddingMode;
 use super::operation::{Frame, ImageStep, Operation};
-use super::pad::Padding;
+use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -17,6 +16,7 @@ const MAX_KERNEL_SIZE: usize = 2 * MAX_RADIUS + 1;
 
 /// Blurs with a Gaussian whose standard deviation is drawn uniformly.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct GaussianBlur {
     form: Form,
     sigma: [f64; 2],
@@ -31,7 +31,9 @@ enum Form {
 
 impl GaussianBlur {
     /// torchvision's blur, with a kernel whose sides are odd and at most 801.
-    pub fn new(kernel_width: usize, kernel_height: usize) -> Self {
+    ///
+    /// The height comes first, as in every other step here; torchvision's pair has the width first.
+    pub fn new(kernel_height: usize, kernel_width: usize) -> Self {
         Self {
             form: Form::Torchvision([kernel_width, kernel_height]),
             ..Self::scipy()

@@ -8,6 +8,7 @@ use crate::transform::draws::Draws;
 
 /// Changes nothing, but makes the loader refuse an image that reaches it in the wrong size.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct CheckSize {
     square: bool,
     min_size: usize,

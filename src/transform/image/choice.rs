@@ -26,6 +26,7 @@ impl RandomApply {
 
 /// Runs one of several lists of steps.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomChoice {
     options: Vec<Vec<Step>>,
     weights: Vec<f64>,

@@ -12,7 +12,15 @@ pub(super) const CHANNELS: usize = 4;
 /// They are measured in the image as it was when the enclosing [`Branch`](super::Branch) began, or
 /// else as it is stored, whose sides count as 1. The step follows `Normalize` or `ToTensor`.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct AppendCoordinates;
+
+impl AppendCoordinates {
+    /// Appends all four.
+    pub fn new() -> Self {
+        Self
+    }
+}
 
 impl From<AppendCoordinates> for Step {
     fn from(_: AppendCoordinates) -> Self {

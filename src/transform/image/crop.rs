@@ -1,13 +1,12 @@
 //! Crops of a fixed size.
 
-use super::PaddingMode;
 use super::operation::{Effect, Frame, ImageStep, Operation, allowed};
-use super::pad::Padding;
+use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
+use super::rectangle::{place, shortfall};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Affine, Planes, Region, Size};
-use crate::random::Stream;
 use crate::transform::draws::Draws;
 
 /// Keeps the middle of an image, padding with black one that is too small.
@@ -60,6 +59,7 @@ impl ImageStep for CenterCrop {
 
 /// Keeps a part of an image at a uniform offset, perhaps after padding it.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomCrop {
     size: Size,
     padding: [usize; 4],
@@ -154,20 +154,6 @@ impl ImageStep for RandomCrop {
         plan.push(Crop(region));
         Ok(())
     }
-}
-
-/// How much narrower and lower `size` is than `wanted`.
-fn shortfall(size: Size, wanted: Size) -> [usize; 2] {
-    [
-        wanted.width.saturating_sub(size.width),
-        wanted.height.saturating_sub(size.height),
-    ]
-}
-
-/// A region of `size` at a uniform offset within `image`.
-pub(super) fn place(size: Size, image: Size, random: &mut Stream) -> Region {
-    let [left, top] = shortfall(size, image).map(|spare| random.below(spare as u64 + 1) as usize);
-    Region { left, top, size }
 }
 
 /// Moves no pixel: it only shifts the region that is asked of the operation before.

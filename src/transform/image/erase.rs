@@ -1,8 +1,8 @@
 //! Erasing a rectangle, of 8-bit pixels or of floats.
 
-use super::crop::place;
 use super::operation::{Frame, ImageStep, Operation, check_probability};
 use super::plan::Plan;
+use super::rectangle::{ATTEMPTS, Proportions, place, proportion_builders};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::canvas::Canvas;
@@ -11,14 +11,12 @@ use crate::random::{Key, Stream};
 use crate::transform::draws::Draws;
 use crate::transform::{Drawn, Kind, Step};
 
-const ATTEMPTS: usize = 10;
-
 /// Fills a random rectangle. After `Normalize` its values are floats, and before it 8-bit levels.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomErasing {
     probability: f64,
-    scale: [f64; 2],
-    ratio: [f64; 2],
+    proportions: Proportions,
     /// One for each channel, or one for all. None stands for noise.
     values: Option<Vec<f32>>,
 }
@@ -28,27 +26,17 @@ impl RandomErasing {
     pub fn new(probability: f64) -> Self {
         Self {
             probability,
-            scale: [0.02, 0.33],
-            ratio: [0.3, 3.3],
+            proportions: Proportions {
+                scale: [0.02, 0.33],
+                ratio: [0.3, 3.3],
+            },
             values: Some(vec![0.0]),
         }
     }
 
-    /// The range of the rectangle's share of the area.
-    pub fn scale(self, low: f64, high: f64) -> Self {
-        Self {
-            scale: [low, high],
-            ..self
-        }
-    }
-
-    /// The range of the rectangle's height divided by its width.
-    pub fn ratio(self, low: f64, high: f64) -> Self {
-        Self {
-            ratio: [low, high],
-            ..self
-        }
-    }
+    proportion_builders!(
+        /// The range of the rectangle's height divided by its width.
+    );
 
     /// Fills with one value for each channel, or one for all.
     pub fn value(self, values: &[f32]) -> Self {
@@ -67,21 +55,11 @@ impl RandomErasing {
     }
 
     pub(super) fn check_on_floats(&self) -> Result<()> {
-        let Self {
-            scale: [least, most],
-            ratio: [low, high],
-            ..
-        } = *self;
+        let Proportions { scale, ratio } = self.proportions;
         require!(
-            0.0 <= least
-                && least <= most
-                && most <= 1.0
-                && 0.0 < low
-                && low <= high
-                && high.is_finite(),
-            "RandomErasing: scale {:?} must be a (low, high) within 0 and 1, and ratio {:?} a positive one",
-            self.scale,
-            self.ratio
+            self.proportions.are_ranges() && scale[1] <= 1.0,
+            "RandomErasing: scale {scale:?} must be a (low, high) within 0 and 1, and ratio \
+             {ratio:?} a positive one"
         );
         check_probability("RandomErasing", self.probability)
     }
@@ -115,10 +93,7 @@ impl RandomErasing {
     }
 
     fn attempt(&self, image: Size, random: &mut Stream) -> Option<Region> {
-        let area = image.area() as f64 * random.between(self.scale[0], self.scale[1]);
-        let ratio = random.between(self.ratio[0].ln(), self.ratio[1].ln()).exp();
-        let [height, width] =
-            [area * ratio, area / ratio].map(|square| square.sqrt().round_ties_even() as usize);
+        let [height, width] = self.proportions.draw_sides(image, random);
         (height < image.height && width < image.width)
             .then(|| place(Size { width, height }, image, random))
     }

@@ -5,7 +5,6 @@ use super::plan::Plan;
 use crate::Result;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{Affine, Isa, Mirror, Planes, Region, Size};
-use crate::transform::Drawn;
 use crate::transform::draws::Draws;
 
 macro_rules! random_flip {
@@ -33,9 +32,7 @@ macro_rules! random_flip {
             }
 
             fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-                let flip = draws.next_stream().unit() < self.probability;
-                draws.record(stringify!($name), || vec![("flip", Drawn::Flag(flip))]);
-                if flip {
+                if draws.happens(stringify!($name), "flip", self.probability) {
                     plan.push(Flip { size: plan.size(), mirror: Mirror { $axis: true, ..Mirror::default() } });
                 }
                 Ok(())

@@ -35,9 +35,9 @@ impl Jpeg {
     }
 
     /// Draws one of `choices`, each as likely as the others.
-    pub fn one_of(choices: impl IntoIterator<Item = u32>) -> Self {
+    pub fn one_of(choices: &[u32]) -> Self {
         Self {
-            qualities: Qualities::OneOf(choices.into_iter().collect()),
+            qualities: Qualities::OneOf(choices.into()),
         }
     }
 }

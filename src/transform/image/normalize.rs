@@ -16,6 +16,7 @@ pub struct ToTensor;
 /// Gives `(level / 255 - mean) / std`, in float32 by true division, as torchvision's `ToTensor`
 /// and `Normalize` do. It follows the steps on 8-bit pixels.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Normalize {
     mean: Vec<f32>,
     std: Vec<f32>,

@@ -1,52 +1,17 @@
-//! Padding, of which only the part that is kept is ever made.
-
-use std::ops::Range;
-use std::str::FromStr;
+//! A border of a fixed width.
 
 use super::crop::Crop;
-use super::operation::{Effect, Frame, ImageStep, Operation, allowed};
+use super::operation::{Effect, Frame, ImageStep, allowed};
+use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
-use crate::codec::image::as_rgb;
+use crate::Result;
 use crate::error::require;
-use crate::kernel::{Affine, Planes, Region, Size};
+use crate::kernel::{Region, Size};
 use crate::transform::draws::Draws;
-use crate::{Error, Result};
-
-/// What lies beyond an image's edge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PaddingMode {
-    /// The fill colour.
-    #[default]
-    Constant,
-    /// The last pixel, repeated.
-    Edge,
-    /// A mirror image without the last pixel.
-    Reflect,
-    /// A mirror image with the last pixel.
-    Symmetric,
-}
-
-impl FromStr for PaddingMode {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "constant" => Ok(Self::Constant),
-            "edge" => Ok(Self::Edge),
-            "reflect" => Ok(Self::Reflect),
-            "symmetric" => Ok(Self::Symmetric),
-            _ => Err(Error::unknown(
-                "padding_mode",
-                text,
-                ["constant", "edge", "reflect", "symmetric"],
-            )),
-        }
-    }
-}
 
 /// Adds a border to an image.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Pad {
     padding: [isize; 4],
     fill: [u8; 3],
@@ -124,130 +89,5 @@ impl ImageStep for Pad {
 
     fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
         self.push(plan)
-    }
-}
-
-/// One axis of an image, with `before` pixels of padding in front.
-#[derive(Clone, Copy)]
-struct Axis {
-    len: usize,
-    before: usize,
-    mode: PaddingMode,
-}
-
-impl Axis {
-    fn inside(self) -> Range<usize> {
-        self.before..self.before + self.len
-    }
-
-    /// The input that an output repeats. Constant padding counts as its nearest pixel.
-    fn source(self, output: usize) -> usize {
-        let (at, last) = (
-            output as isize - self.before as isize,
-            self.len as isize - 1,
-        );
-        let fold =
-            |period: isize, turn: isize| at.rem_euclid(period).min(turn - at.rem_euclid(period));
-        (match self.mode {
-            PaddingMode::Reflect if last > 0 => fold(2 * last, 2 * last),
-            PaddingMode::Symmetric => fold(2 * last + 2, 2 * last + 1),
-            _ => at.clamp(0, last),
-        }) as usize
-    }
-
-    fn reach(self, window: Range<usize>) -> Range<usize> {
-        let sources = window.map(|output| self.source(output));
-        let (first, last) = sources.fold((usize::MAX, 0), |(low, high), at| {
-            (low.min(at), high.max(at))
-        });
-        first..last + 1
-    }
-}
-
-pub(super) struct Padding {
-    columns: Axis,
-    rows: Axis,
-    output: Size,
-    fill: [u8; 3],
-}
-
-impl Padding {
-    /// `padding` is left, top, right, bottom.
-    pub fn new(input: Size, padding: [usize; 4], mode: PaddingMode, fill: [u8; 3]) -> Result<Self> {
-        let [left, top, right, bottom] = padding;
-        let width = input.width.saturating_add(left).saturating_add(right);
-        let height = input.height.saturating_add(top).saturating_add(bottom);
-        Ok(Self {
-            columns: Axis {
-                len: input.width,
-                before: left,
-                mode,
-            },
-            rows: Axis {
-                len: input.height,
-                before: top,
-                mode,
-            },
-            output: allowed("padding", Size { width, height })?,
-            fill,
-        })
-    }
-}
-
-impl Operation for Padding {
-    fn describe(&self) -> String {
-        "pad".into()
-    }
-
-    fn output(&self, input: Frame) -> Frame {
-        input.sized(self.output)
-    }
-
-    fn to_input(&self) -> Affine {
-        Affine::shift(-(self.columns.before as f64), -(self.rows.before as f64))
-    }
-
-    fn input_region(&self, window: Region) -> Region {
-        Region::new(
-            self.columns.reach(window.columns()),
-            self.rows.reach(window.rows()),
-        )
-    }
-
-    fn run(&self, input: Planes, window: Region) -> Planes {
-        let is_constant = self.rows.mode == PaddingMode::Constant;
-        let input = if self.fill == [self.fill[0]; 3] {
-            input
-        } else {
-            as_rgb(input)
-        };
-        let origin = self.input_region(window);
-        let local = |x: usize| x.clamp(window.left, window.columns().end) - window.left;
-        let middle = local(self.columns.inside().start)..local(self.columns.inside().end);
-        let source = |x: usize| self.columns.source(window.left + x) - origin.left;
-
-        let mut output = Planes::new(input.channels(), window.size);
-        for (channel, fill) in (0..input.channels()).zip(self.fill.into_iter().cycle()) {
-            if is_constant {
-                output.plane_mut(channel).fill(fill);
-            }
-            for y in window
-                .rows()
-                .filter(|y| !is_constant || self.rows.inside().contains(y))
-            {
-                let row = input.row(channel, self.rows.source(y) - origin.top);
-                let target = output.row_mut(channel, y - window.top);
-                if !middle.is_empty() {
-                    target[middle.clone()]
-                        .copy_from_slice(&row[source(middle.start)..][..middle.len()]);
-                }
-                if !is_constant {
-                    (0..middle.start)
-                        .chain(middle.end..target.len())
-                        .for_each(|x| target[x] = row[source(x)]);
-                }
-            }
-        }
-        output
     }
 }

@@ -1,8 +1,9 @@
 //! The steps of an image field, from the stored value to its places in the batch.
 
-use super::branch::{PlanTree, Tree};
 use super::ending::Ending;
 use super::operation::Frame;
+use super::plan_tree::PlanTree;
+use super::tree::Tree;
 use crate::Result;
 use crate::codec::image::{self, Picture};
 use crate::codec::modes;
@@ -84,10 +85,7 @@ impl ImagePipeline {
         let (size, by) = (Picture::of(value)?.size, plan.reduction);
         let region = plan
             .input_region()
-            .scaled(Size {
-                width: by,
-                height: by,
-            })
+            .scaled(Size::square(by))
             .intersection(size.whole());
         let (words, decoded) = image::describe(value, region)?;
         let words = if by > 1 {

@@ -116,10 +116,7 @@ impl Plan {
             .iter()
             .rev()
             .map(|(operation, _)| operation.to_input());
-        let unit = Size {
-            width: 1,
-            height: 1,
-        };
+        let unit = Size::square(1);
         maps.fold(Affine::IDENTITY, Affine::then)
             .then(Affine::stretch(self.input.size, unit))
     }

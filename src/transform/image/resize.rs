@@ -10,6 +10,7 @@ use crate::transform::draws::{Drawn, Draws};
 
 /// Resizes an image, bit for bit as Pillow 13 does.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Resize {
     target: Target,
     max_size: Option<usize>,
@@ -66,7 +67,7 @@ impl ImageStep for Resize {
     fn check(&self) -> Result<()> {
         let (size, may_cap) = match self.target {
             Target::Exact(size) => (size, false),
-            Target::ShorterSide(side) => (square(side), true),
+            Target::ShorterSide(side) => (Size::square(side), true),
         };
         require!(
             self.max_size.is_none_or(|max| may_cap && max > size.width),
@@ -104,6 +105,7 @@ impl ImageStep for Resize {
 
 /// Gives the shorter side a uniformly drawn length, and keeps the aspect ratio.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomResize {
     min_size: usize,
     max_size: usize,
@@ -158,7 +160,7 @@ impl ImageStep for RandomResize {
             "RandomResize: min_size must be positive and max_size, which is never drawn, \
              greater than it, not {min_size} and {max_size}"
         );
-        allowed("RandomResize", square(self.largest(square(1))))?;
+        allowed("RandomResize", Size::square(self.largest(Size::square(1))))?;
         self.method.check("RandomResize")
     }
 
@@ -178,13 +180,6 @@ impl ImageStep for RandomResize {
         let filter = self.method.draw(&mut random, draws);
         self.method
             .push(filter, Self::size(plan.size(), side)?, plan)
-    }
-}
-
-fn square(side: usize) -> Size {
-    Size {
-        width: side,
-        height: side,
     }
 }
 

@@ -32,12 +32,12 @@ macro_rules! method_builders {
     () => {
         /// The filter, which is bilinear by default.
         pub fn filter(self, filter: super::Filter) -> Self {
-            self.filters([filter])
+            self.filters(&[filter])
         }
 
         /// Draws one of these filters for each image, uniformly.
-        pub fn filters(mut self, filters: impl IntoIterator<Item = super::Filter>) -> Self {
-            self.method.filters = filters.into_iter().collect();
+        pub fn filters(mut self, filters: &[super::Filter]) -> Self {
+            self.method.filters = filters.into();
             self
         }
 

@@ -1,8 +1,9 @@
 //! The crop of the Inception and ResNet training recipes.
 
-use super::crop::{Crop, place};
+use super::crop::Crop;
 use super::operation::{Effect, Frame, ImageStep, allowed};
 use super::plan::Plan;
+use super::rectangle::{ATTEMPTS, Proportions, place, proportion_builders};
 use super::resize_method::{Method, method_builders};
 use crate::Result;
 use crate::error::require;
@@ -10,14 +11,12 @@ use crate::kernel::{Region, Size};
 use crate::random::Stream;
 use crate::transform::draws::Draws;
 
-const ATTEMPTS: usize = 10;
-
 /// Crops a random area of a random aspect ratio, and resizes it. The filter sees only the crop.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomResizedCrop {
     size: Size,
-    scale: [f64; 2],
-    ratio: [f64; 2],
+    proportions: Proportions,
     method: Method,
 }
 
@@ -26,40 +25,26 @@ impl RandomResizedCrop {
     pub fn new(height: usize, width: usize) -> Self {
         Self {
             size: Size { width, height },
-            scale: [0.08, 1.0],
-            ratio: [3.0 / 4.0, 4.0 / 3.0],
+            proportions: Proportions {
+                scale: [0.08, 1.0],
+                ratio: [3.0 / 4.0, 4.0 / 3.0],
+            },
             method: Method::default(),
         }
     }
 
-    /// The range of the crop's share of the area.
-    pub fn scale(self, low: f64, high: f64) -> Self {
-        Self {
-            scale: [low, high],
-            ..self
-        }
-    }
-
-    /// The range of the crop's width divided by its height.
-    pub fn ratio(self, low: f64, high: f64) -> Self {
-        Self {
-            ratio: [low, high],
-            ..self
-        }
-    }
+    proportion_builders!(
+        /// The range of the rectangle's width divided by its height.
+    );
 
     method_builders!();
 
     fn draw(&self, image: Size, random: &mut Stream) -> Region {
         let round = |side: f64| side.round_ties_even() as usize;
-        let [narrowest, widest] = self.ratio;
+        let [narrowest, widest] = self.proportions.ratio;
         for _ in 0..ATTEMPTS {
-            let area = image.area() as f64 * random.between(self.scale[0], self.scale[1]);
-            let ratio = random.between(narrowest.ln(), widest.ln()).exp();
-            let size = Size {
-                width: round((area * ratio).sqrt()),
-                height: round((area / ratio).sqrt()),
-            };
+            let [width, height] = self.proportions.draw_sides(image, random);
+            let size = Size { width, height };
             if size.area() > 0 && size.width <= image.width && size.height <= image.height {
                 return place(size, image, random);
             }
@@ -83,13 +68,10 @@ impl ImageStep for RandomResizedCrop {
     }
 
     fn check(&self) -> Result<()> {
-        let is_range =
-            |[low, high]: [f64; 2]| low >= 0.0 && low <= high && high > 0.0 && high.is_finite();
+        let Proportions { scale, ratio } = self.proportions;
         require!(
-            is_range(self.scale) && is_range(self.ratio) && self.ratio[0] > 0.0,
-            "RandomResizedCrop: scale {:?} and ratio {:?} must each be a positive (low, high)",
-            self.scale,
-            self.ratio
+            self.proportions.are_ranges() && scale[1] > 0.0,
+            "RandomResizedCrop: scale {scale:?} and ratio {ratio:?} must each be a positive (low, high)"
         );
         allowed("RandomResizedCrop", self.size)?;
         self.method.check("RandomResizedCrop")

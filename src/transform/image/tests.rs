@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::branch::{Next, Tree};
 use super::flip::Flip;
 use super::operation::{Frame, Operation};
+use super::plan_tree::Next;
+use super::tree::Tree;
 use super::*;
 use crate::kernel::{Planes, Size};
 use crate::random::Key;
@@ -25,7 +26,7 @@ fn any_colour_step() -> impl Strategy<Value = Step> {
         ColorJitter::new(0.5, 0.5, 0.5, 0.2),
         Grayscale::new(1),
         Grayscale::new(3),
-        HEDJitter::new(0.2),
+        HedJitter::new(0.2),
         RandomAdjustSharpness::new(1.7, 0.9),
         RandomAutocontrast::new(0.9),
         RandomEqualize::new(0.9),
@@ -69,9 +70,9 @@ fn any_step() -> impl Strategy<Value = Step> {
         (sides(), filter()).prop_map(|((h, w), f)| RandomResizedCrop::new(h, w).filter(f).into()),
         sides().prop_map(|(h, w)| {
             let resize = Resize::exact(h, w).antialias(false);
-            resize.filters([Filter::Bilinear, Filter::Bicubic]).into()
+            resize.filters(&[Filter::Bilinear, Filter::Bicubic]).into()
         }),
-        Just(RandomResize::new(1, 12).filters(Filter::ALL).into()),
+        Just(RandomResize::new(1, 12).filters(&Filter::ALL).into()),
         prop::array::uniform4(0..9isize).prop_map(|sides| Pad::new(sides).fill([4, 5, 6]).into()),
         sides().prop_map(|(h, w)| CenterCrop::new(h, w).into()),
         (sides(), prop::array::uniform4(0..30usize), mode).prop_map(|((h, w), padding, mode)| {

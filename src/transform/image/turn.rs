@@ -6,7 +6,7 @@ use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
 use crate::kernel::warp::transpose;
-use crate::kernel::{Affine, Isa, Mirror, Planes, Region, Size};
+use crate::kernel::{Affine, Isa, Mirror, Planes, Region};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
 
@@ -87,10 +87,7 @@ impl Operation for Transpose {
     }
 
     fn output(&self, input: Frame) -> Frame {
-        input.sized(Size {
-            width: input.size.height,
-            height: input.size.width,
-        })
+        input.sized(input.size.transposed())
     }
 
     fn to_input(&self) -> Affine {

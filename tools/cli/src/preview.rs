@@ -36,7 +36,7 @@ pub struct Arguments {
 }
 
 fn presets() -> impl TypedValueParser<Value = Augment> {
-    PossibleValuesParser::new(Augment::ALL.map(Augment::name))
+    PossibleValuesParser::new(Augment::ALL.iter().map(|preset| preset.name()))
         .try_map(|name| name.parse::<Augment>())
 }
 

@@ -6,8 +6,7 @@
 mod avx2;
 mod portable;
 
-use super::dispatch;
-use crate::kernel::Isa;
+use crate::kernel::{Isa, dispatch};
 
 /// The weights of G - R and G - B in Y - G, Cb and Cr, in units of 2^-16, and what is added before
 /// the shift. Chroma rounds halves down, so that it stays below 256.

@@ -8,8 +8,7 @@ mod avx2;
 mod portable;
 
 use super::block::{Block, Quantiser, Table};
-use super::dispatch;
-use crate::kernel::Isa;
+use crate::kernel::{Isa, dispatch};
 
 /// The weight of each frequency on the first four samples, in units of 2^-13. On the other four
 /// it is mirrored, and for odd frequencies negated.

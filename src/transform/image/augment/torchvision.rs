@@ -4,18 +4,18 @@ use super::MAX_CHANGES;
 use super::change::{Bin, Change, Strongest};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::resize::Filter;
 use crate::random::Stream;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
 use crate::transform::image::operation::ImageStep;
 use crate::transform::image::plan::Plan;
-use crate::transform::image::warp::Sampling;
+use crate::transform::image::warp::{Sampling, sampling_builders};
 
 const DEFAULT_BINS: usize = 31;
 
 /// Makes several random changes of one strength, as torchvision's `RandAugment`.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandAugment {
     num_ops: usize,
     magnitude: usize,
@@ -39,17 +39,7 @@ impl RandAugment {
         Self { bins, ..self }
     }
 
-    /// The filter: nearest by default, bilinear or bicubic.
-    pub fn filter(mut self, filter: Filter) -> Self {
-        self.sampling.filter = filter;
-        self
-    }
-
-    /// The colour of what comes from outside the image, which is black by default.
-    pub fn fill(mut self, fill: [u8; 3]) -> Self {
-        self.sampling.fill = fill;
-        self
-    }
+    sampling_builders!();
 }
 
 impl Default for RandAugment {
@@ -95,6 +85,7 @@ impl ImageStep for RandAugment {
 
 /// Makes one random change of a random strength, as torchvision's `TrivialAugmentWide`.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct TrivialAugmentWide {
     bins: usize,
     sampling: Sampling,
@@ -109,17 +100,7 @@ impl TrivialAugmentWide {
         }
     }
 
-    /// The filter: nearest by default, bilinear or bicubic.
-    pub fn filter(mut self, filter: Filter) -> Self {
-        self.sampling.filter = filter;
-        self
-    }
-
-    /// The colour of what comes from outside the image, which is black by default.
-    pub fn fill(mut self, fill: [u8; 3]) -> Self {
-        self.sampling.fill = fill;
-        self
-    }
+    sampling_builders!();
 }
 
 impl Default for TrivialAugmentWide {

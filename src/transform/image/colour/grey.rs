@@ -1,6 +1,5 @@
 //! Steps that drop colour.
 
-use super::applies;
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Isa, Planes, Region, tone};
@@ -63,7 +62,7 @@ impl ImageStep for RandomGrayscale {
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-        if applies("RandomGrayscale", self.probability, draws) {
+        if draws.happens("RandomGrayscale", "applied", self.probability) {
             plan.paint(Grey(plan.frame().channels));
         }
         Ok(())

@@ -10,6 +10,7 @@ use crate::transform::image::plan::Plan;
 
 /// Changes brightness, contrast, saturation and hue by uniform amounts, in a random order.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct ColorJitter {
     /// In the order of [`PROPERTIES`].
     ranges: [[f64; 2]; 4],
@@ -118,7 +119,7 @@ impl ImageStep for ColorJitter {
             let wanted = (0..order.len()).filter(is_wanted);
             let amounts = wanted.map(|at| (PROPERTIES[at].name, Drawn::Number(amounts[at])));
             amounts
-                .chain([("order", Drawn::Rows(order.into()))])
+                .chain([("order", Drawn::Indices(order.into()))])
                 .collect()
         });
         Ok(())

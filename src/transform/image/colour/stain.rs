@@ -10,12 +10,13 @@ use crate::transform::image::plan::Plan;
 
 /// Scales and shifts the haematoxylin, eosin and DAB in an image (Tellez et al., 2018).
 #[derive(Clone, Debug)]
-pub struct HEDJitter {
+#[must_use]
+pub struct HedJitter {
     sigma: f64,
     bias: f64,
 }
 
-impl HEDJitter {
+impl HedJitter {
     /// Multiplies each stain by a factor within `sigma` of one, and adds up to `sigma` either way.
     pub fn new(sigma: f64) -> Self {
         Self { sigma, bias: sigma }
@@ -28,7 +29,7 @@ impl HEDJitter {
     }
 }
 
-impl ImageStep for HEDJitter {
+impl ImageStep for HedJitter {
     fn check(&self) -> Result<()> {
         for (name, value) in [("sigma", self.sigma), ("bias", self.bias)] {
             require!(

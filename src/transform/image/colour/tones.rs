@@ -1,6 +1,6 @@
 //! Steps that make one fixed adjustment, most of them at random.
 
-use super::{Adjustment, applies};
+use super::Adjustment;
 use crate::Result;
 use crate::error::require;
 use crate::transform::draws::Draws;
@@ -30,7 +30,7 @@ macro_rules! random_adjustment {
             }
 
             fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-                if applies(stringify!($name), self.probability, draws) {
+                if draws.happens(stringify!($name), "applied", self.probability) {
                     self.adjustment.plan(plan);
                 }
                 Ok(())

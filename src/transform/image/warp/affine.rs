@@ -1,10 +1,9 @@
 //! Rotation, translation, scaling and shear in one warp, as torchvision's `affine`.
 
-use super::sampling::{Sampling, center_of, check_center, check_range};
+use super::sampling::{Sampling, center_of, check_center, check_range, sampling_builders};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::Affine;
-use crate::kernel::resize::Filter;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
 use crate::transform::image::operation::ImageStep;
@@ -14,6 +13,7 @@ const NAME: &str = "RandomAffine";
 
 /// Shears, scales, rotates and shifts an image at random, keeping its size.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomAffine {
     degrees: [f64; 2],
     translate: [f64; 2],
@@ -66,17 +66,7 @@ impl RandomAffine {
         Self { center, ..self }
     }
 
-    /// The filter: nearest by default, bilinear or bicubic.
-    pub fn filter(mut self, filter: Filter) -> Self {
-        self.sampling.filter = filter;
-        self
-    }
-
-    /// The colour of what comes from outside the image, which is black by default.
-    pub fn fill(mut self, fill: [u8; 3]) -> Self {
-        self.sampling.fill = fill;
-        self
-    }
+    sampling_builders!();
 }
 
 impl ImageStep for RandomAffine {

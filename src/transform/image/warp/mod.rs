@@ -8,7 +8,7 @@ pub(super) use affine::Motion;
 pub use affine::RandomAffine;
 pub use rotation::RandomRotation;
 pub(super) use rotation::Rotation;
-pub(super) use sampling::Sampling;
+pub(super) use sampling::{Sampling, sampling_builders};
 
 use crate::transform::register;
 

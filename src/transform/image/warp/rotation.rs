@@ -1,8 +1,7 @@
 //! Rotation, as Pillow's `Image.rotate`.
 
-use super::sampling::{Sampling, center_of, check_center, check_range};
+use super::sampling::{Sampling, center_of, check_center, check_range, sampling_builders};
 use crate::Result;
-use crate::kernel::resize::Filter;
 use crate::kernel::{Affine, Size};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
@@ -14,6 +13,7 @@ const NAME: &str = "RandomRotation";
 
 /// Rotates an image counter-clockwise by a random angle, bit for bit as Pillow does.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RandomRotation {
     degrees: [f64; 2],
     expand: bool,
@@ -43,17 +43,7 @@ impl RandomRotation {
         Self { center, ..self }
     }
 
-    /// The filter: nearest by default, bilinear or bicubic.
-    pub fn filter(mut self, filter: Filter) -> Self {
-        self.sampling.filter = filter;
-        self
-    }
-
-    /// The colour of what comes from outside the image, which is black by default.
-    pub fn fill(mut self, fill: [u8; 3]) -> Self {
-        self.sampling.fill = fill;
-        self
-    }
+    sampling_builders!();
 
     fn by(&self, degrees: f64) -> Rotation {
         Rotation {
@@ -147,10 +137,7 @@ impl Rotation {
         match self.quarter_turns(input) {
             None => self.map(input).1,
             Some(0 | 2) => input,
-            Some(_) => Size {
-                width: input.height,
-                height: input.width,
-            },
+            Some(_) => input.transposed(),
         }
     }
 

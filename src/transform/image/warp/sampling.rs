@@ -15,6 +15,24 @@ pub(in crate::transform::image) struct Sampling {
     pub fill: [u8; 3],
 }
 
+/// The builder methods of a step that has a field `sampling`.
+macro_rules! sampling_builders {
+    () => {
+        /// The filter: nearest by default, bilinear or bicubic.
+        pub fn filter(mut self, filter: $crate::transform::Filter) -> Self {
+            self.sampling.filter = filter;
+            self
+        }
+
+        /// The colour of what comes from outside the image, which is black by default.
+        pub fn fill(mut self, fill: [u8; 3]) -> Self {
+            self.sampling.fill = fill;
+            self
+        }
+    };
+}
+pub(in crate::transform::image) use sampling_builders;
+
 impl Sampling {
     /// torchvision's defaults.
     pub const NEAREST_ON_BLACK: Self = Self {

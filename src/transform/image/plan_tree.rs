@@ -1,0 +1,70 @@
+//! A tree of steps whose draws are made, and how its forks share one decode.
+
+use super::ending::Finish;
+use super::plan::{Decode, Plan};
+use crate::Result;
+use crate::kernel::{Mirror, Planes, Region};
+
+/// All that will happen to one image.
+pub(in crate::transform) struct PlanTree {
+    pub(super) plan: Plan,
+    pub(super) next: Next,
+    /// What the stored image's sides are divided by when it is decoded.
+    pub(super) reduction: usize,
+}
+
+pub(super) enum Next {
+    Output(usize, Finish),
+    Forks(Vec<PlanTree>),
+}
+
+/// Receives an output's number and pixels, with what is still to be done to them.
+type Deliver<'a> = &'a mut dyn FnMut(usize, Planes, Mirror, &Finish);
+
+impl PlanTree {
+    /// The part of this plan's own result that some output depends on.
+    pub(super) fn window(&self) -> Region {
+        let needed = match &self.next {
+            Next::Output(..) => None,
+            Next::Forks(forks) => forks.iter().map(Self::input_region).reduce(Region::hull),
+        };
+        needed.unwrap_or(self.plan.size().whole())
+    }
+
+    pub fn input_region(&self) -> Region {
+        self.plan.input_region(self.window())
+    }
+
+    pub(super) fn run(&self, decode: Decode<'_>, deliver: Deliver<'_>) -> Result<()> {
+        let mut forks = match &self.next {
+            Next::Forks(forks) => Vec::from_iter(forks),
+            Next::Output(output, finish) => {
+                let (pixels, mirror) = self.plan.run_to_last_write(decode)?;
+                deliver(*output, pixels, mirror, finish);
+                return Ok(());
+            }
+        };
+        let window = self.window();
+        let mut shared = Some(self.plan.run(window, decode)?);
+        // Operations change their input, so each fork gets a copy, but the largest the original.
+        forks.sort_by_cached_key(|fork| fork.input_region().size.area());
+        for (position, fork) in forks.iter().enumerate() {
+            let mut part = |region: Region| {
+                let region = region.within(window);
+                let original = shared
+                    .take_if(|_| position + 1 == forks.len())
+                    .map(|image| image.crop(region));
+                let copy = || {
+                    shared
+                        .as_ref()
+                        .map(|image| image.copy(region, image.channels()))
+                };
+                Ok(original
+                    .or_else(copy)
+                    .expect("a plan asks for its input once"))
+            };
+            fork.run(&mut part, deliver)?;
+        }
+        Ok(())
+    }
+}
