@@ -216,7 +216,8 @@ def test_a_balancing_sampler_is_trained_past_a_lost_shard(shards, sampler):
             shards.dataset, batch_size, sampler=sampler, on_error="replace", **options
         )
         rows = [(batch["index"], batch["valid"]) for batch in loader]
-        return *(np.concatenate(part).ravel() for part in zip(*rows)), loader.errors
+        indices, valid = np.concatenate(rows, axis=1).reshape(2, -1)
+        return indices, valid.astype(bool), loader.errors
 
     intended, _, _ = delivered(8)
     shard(shards, 3).unlink()
