@@ -56,10 +56,7 @@ pub mod fuzz {
     pub use crate::codec::file::fuzz::image_file;
     pub use crate::codec::jpeg::fuzz::jpeg;
     pub use crate::loader::fuzz::{manifest, shard, tiles};
-    pub use crate::source::fuzz_table as table;
-    pub use crate::source::pattern_fuzz::pattern;
-    pub use crate::source::{archive, mat};
-    pub use crate::source::{fuzz_arrays as arrays, fuzz_idx as idx, fuzz_pickle as pickle};
+    pub use crate::source::fuzz::*;
 }
 
 #[cfg(doctest)]

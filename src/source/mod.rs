@@ -1,65 +1,34 @@
-//! Where samples come from: folders and archives, the path patterns that read them, the layouts that
-//! publishers use, and label tables.
+//! Where samples come from. In the order in which a source is read:
+//!
+//! - `listing` finds its files, and with `archive` those within archives.
+//! - `kinds` recognises what the files are, and makes samples of them, which `sources` concatenates.
+//! - `labels` joins the columns of a `table` to the samples.
+//! - `sample` reads a sample's files, and with `arrays` those that hold arrays.
 
 mod archive;
 mod arrays;
-mod braces;
-mod classics;
-mod content;
-mod conventions;
-mod expansion;
-mod interface;
-mod labelled;
+mod kinds;
 mod labels;
-mod layout;
 mod listing;
 mod notes;
-mod opening;
-mod parquet;
-mod path_column;
-mod path_list;
-mod pattern;
-#[cfg(fuzzing)]
-pub(crate) mod pattern_fuzz;
-mod photo_sets;
 mod sample;
 mod sources;
 mod span;
-mod stamp;
-mod tree;
-mod webdataset;
+mod table;
 
-pub(crate) use braces::expand_braces;
-pub use content::Content;
-pub(crate) use content::FileKind;
-pub(crate) use interface::Reading;
-pub(crate) use labels::Joined;
-pub use labels::Labels;
-#[cfg(fuzzing)]
-pub use labels::table as fuzz_table;
-pub(crate) use labels::unpacked;
+pub(crate) use kinds::Reading;
+pub(crate) use labels::{Joined, escapes};
+pub(crate) use listing::{FileKind, expand_braces};
 pub(crate) use notes::{Examples, Notes};
+pub use sample::Content;
 pub(crate) use sample::SourceSample;
 pub(crate) use sources::Sources;
-#[cfg(fuzzing)]
-pub use {archive::fuzz::archive, photo_sets::mat::mat};
-#[cfg(fuzzing)]
-pub use {
-    arrays::fuzz::arrays as fuzz_arrays,
-    classics::fuzz::{idx as fuzz_idx, pickle as fuzz_pickle},
-};
+pub use table::Labels;
 
-/// Asked in this order. What none of them takes is read by its paths.
-const RECOGNISERS: &[interface::Recogniser] = &[
-    // Published sets, by their file names.
-    classics::mnist,
-    classics::cifar,
-    classics::pairs,
-    photo_sets::caltech::recognise,
-    photo_sets::imagenet::recognise,
-    // Containers of samples.
-    webdataset::recognise,
-    parquet::recognise,
-    // Lists of paths.
-    path_list::recognise,
-];
+/// The bodies of the fuzz targets.
+#[cfg(fuzzing)]
+pub(crate) mod fuzz {
+    pub use super::archive::fuzz::archive;
+    pub use super::arrays::fuzz::arrays;
+    pub use super::kinds::fuzz::*;
+}

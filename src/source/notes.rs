@@ -15,7 +15,13 @@ pub(crate) struct Notes {
 
 impl Notes {
     pub fn ignore(&mut self, reason: &'static str) {
-        *self.ignored.entry(reason).or_default() += 1;
+        self.ignore_many(reason, 1);
+    }
+
+    pub fn ignore_many(&mut self, reason: &'static str, count: usize) {
+        if count > 0 {
+            *self.ignored.entry(reason).or_default() += count as u64;
+        }
     }
 
     pub fn refuse(&mut self, path: PathBuf, cause: impl ToString) {

@@ -1,24 +1,18 @@
-//! One or more folders, archives and files, recognised and read as one list of samples.
+//! One or more folders, archives and files, read as one list of samples.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use bstr::BString;
 use indexmap::IndexSet;
 
-use super::archive::{self, Spool};
-use super::interface::{Columns, Context, Source};
+use super::kinds::{Columns, Context, Reading, Source, open_roots};
 use super::labels::Joinable;
-use super::layout::Layout;
-use super::listing::Listing;
-use super::stamp::{self, WholeStamp};
-use super::tree::Tree;
-use super::{Notes, RECOGNISERS, Reading, SourceSample};
-use crate::error::require;
+use super::listing::{WholeStamp, source_names, stamp_file};
+use super::notes::Notes;
+use super::sample::SourceSample;
+use crate::Result;
 use crate::format::{ColumnKind, Entry};
 use crate::progress::Observer;
-use crate::{Error, Result};
 
 const SOURCE: &str = "source";
 
@@ -50,58 +44,20 @@ impl Sources {
         observer: Observer<'_>,
     ) -> Result<Self> {
         let names = source_names(&reading.roots)?;
-        let given = || {
-            (!reading.patterns.is_empty())
-                .then(|| Layout::given(&reading.patterns))
-                .transpose()
-        };
-        let is_given = given()?.is_some();
-        if is_given {
-            super::classics::refuse_options(reading)?;
-        }
-        let spool = Arc::new(Spool::new(&if output.is_dir() {
-            output.into()
-        } else {
-            std::env::temp_dir()
-        }));
-        let (mut listings, whole) = (Vec::new(), WholeStamp::new(&reading.roots, output));
-        for root in &reading.roots {
-            listings.push(Listing::new(root, output, spool.clone(), notes, observer)?);
-        }
-        super::path_list::check_options(&listings, reading)?;
-        let context = &mut Context {
-            reading,
-            notes,
-            observer,
-        };
-        if !is_given && let Some(source) = recognise(&mut listings, context)? {
-            return Ok(Self::new(vec![(None, source)], whole));
-        }
-
-        let (mut parts, mut trees) = (Vec::new(), Vec::new());
-        for (position, listing) in listings.into_iter().enumerate() {
-            let mut alone = vec![listing];
-            if !is_given && names.len() > 1 {
-                parts.extend(recognise(&mut alone, context)?.map(|source| (position, source)));
-            }
-            for listing in alone {
-                trees.push((position, plant(listing, given()?, context)?));
-            }
-        }
-        let bags = trees.iter().filter(|(_, tree)| tree.layout.has_bags);
-        let names_encoders =
-            IndexSet::<_>::from_iter(bags.flat_map(|(_, tree)| tree.fields.keys())).len() > 1;
-        for (position, mut tree) in trees {
-            tree.names_encoders = names_encoders;
-            parts.push((position, Box::new(tree)));
-        }
-        parts.sort_by_key(|(position, _)| *position);
+        let sources = open_roots(
+            output,
+            &mut Context {
+                reading,
+                notes,
+                observer,
+            },
+        )?;
+        let is_several = sources.len() > 1;
+        let mut names = names.into_iter().filter(|_| is_several);
+        let named = sources.into_iter().map(|source| (names.next(), source));
         Ok(Self::new(
-            names
-                .into_iter()
-                .zip(parts.into_iter().map(|(_, source)| source))
-                .collect(),
-            whole,
+            named.collect(),
+            WholeStamp::new(&reading.roots, output),
         ))
     }
 
@@ -196,7 +152,7 @@ impl Sources {
     pub fn stamp(&self, sample: usize, hasher: &mut blake3::Hasher) {
         let (part, sample) = self.locate(sample);
         match part.source.paths(sample) {
-            Some(paths) => paths.iter().for_each(|path| stamp::add_file(path, hasher)),
+            Some(paths) => paths.iter().for_each(|path| stamp_file(path, hasher)),
             None => _ = hasher.update(self.whole.get()),
         }
     }
@@ -226,110 +182,4 @@ impl Joinable for Sources {
     fn entry(&self, sample: usize, column: usize) -> Result<Entry> {
         Ok(self.sample_entry(sample, column))
     }
-}
-
-fn recognise(
-    listings: &mut Vec<Listing>,
-    context: &mut Context<'_>,
-) -> Result<Option<Box<dyn Source>>> {
-    for listing in listings.iter_mut() {
-        listing.expand_to_samples(context.notes, context.observer)?;
-    }
-    RECOGNISERS
-        .iter()
-        .find_map(|recognise| recognise(listings, context).transpose())
-        .transpose()
-}
-
-/// Reads a listing by its paths.
-fn plant(mut listing: Listing, given: Option<Layout>, context: &mut Context<'_>) -> Result<Tree> {
-    listing.expand_to_samples(context.notes, context.observer)?;
-    if given.is_none() && !listing.archives.is_empty() {
-        listing.leave_enclosing_folders();
-    }
-    let layout = given.map_or_else(|| Layout::recognise(&listing), Ok)?;
-    let tree = Tree::new(listing, layout, &context.reading.optional, context.notes)?;
-    if tree.len() == 0 && context.notes.bad_files.is_empty() {
-        return Err(nothing_to_pack(&tree, &context.reading.patterns));
-    }
-    Ok(tree)
-}
-
-fn nothing_to_pack(tree: &Tree, patterns: &[String]) -> Error {
-    let mut files = 0..tree.listing.len();
-    if let Some(file) = files.find(|&file| archive::is_other_kind(tree.listing.name(file))) {
-        let path = tree.listing.shown(file);
-        return Error::Data(format!("{path:?}: {}", archive::OTHER_KIND));
-    }
-    let root = if tree.listing.is_single_file {
-        tree.listing.shown(0)
-    } else {
-        tree.listing.root.clone()
-    };
-    Error::Data(match patterns.is_empty() || tree.listing.len() == 0 {
-        true => format!(
-            "{} holds no images or arrays; give the folder that holds them",
-            root.display()
-        ),
-        false => format!(
-            "no file in {} fits {patterns:?}; write the pattern for paths such as {:?}",
-            root.display(),
-            BString::from(tree.path(0))
-        ),
-    })
-}
-
-/// The shortest ends of the paths that tell them apart. A single source needs no name.
-fn source_names(roots: &[PathBuf]) -> Result<Vec<Option<BString>>> {
-    require!(
-        !roots.is_empty(),
-        "there is nothing to pack; give a source folder"
-    );
-    if roots.len() == 1 {
-        return Ok(vec![None]);
-    }
-    let real = |root: &PathBuf| root.canonicalize().map_err(Error::io("list", root));
-    let real = roots.iter().map(real).collect::<Result<IndexSet<_>>>()?;
-    require!(
-        real.len() == roots.len(),
-        "a source is given twice; give each once"
-    );
-
-    // A link's own name is the one that its user knows.
-    let known_as = |(root, real): (&PathBuf, PathBuf)| match root.file_name() {
-        Some(_) => std::path::absolute(root).unwrap_or(real),
-        None => real,
-    };
-    let paths: Vec<_> = roots.iter().zip(real).map(known_as).collect();
-    let end = |path: &PathBuf, parts: usize| {
-        let end: PathBuf = path
-            .iter()
-            .skip(path.iter().count().saturating_sub(parts).max(1))
-            .collect();
-        Some(BString::from(end.as_os_str().as_bytes()))
-    };
-    let mut candidates = (1..).map(|parts| {
-        paths
-            .iter()
-            .map(|path| end(path, parts))
-            .collect::<IndexSet<_>>()
-    });
-    let names = candidates
-        .find(|names| names.len() == paths.len())
-        .unwrap_or_default();
-
-    // An archive goes by the name of the folder that it would be extracted to.
-    let stem = |(name, root): (&Option<BString>, &PathBuf)| {
-        let stem = name
-            .as_ref()
-            .and_then(|name| archive::stem(name))
-            .filter(|_| root.is_file());
-        stem.map(BString::from).or(name.clone())
-    };
-    let stems: IndexSet<_> = names.iter().zip(roots).map(stem).collect();
-    Ok(Vec::from_iter(if stems.len() == names.len() {
-        stems
-    } else {
-        names
-    }))
 }

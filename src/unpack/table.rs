@@ -7,7 +7,7 @@ use bstr::BString;
 
 use crate::dataset::NamedColumn;
 use crate::format::Entry;
-use crate::source::unpacked::{FILE, KEY, heading, spell, spell_set};
+use crate::source::escapes::{FILE, KEY, heading, spell, spell_set};
 use crate::{Dataset, Error, Result};
 
 pub(super) struct Table<'a> {

@@ -25,6 +25,7 @@ from feature_trees import (
     written,
 )
 from pictures import open_rgb, write_picture
+from safetensors.numpy import save_file
 from test_command import shardlens
 
 COUNTS = {"20x": 12, "10x": 5, "5x": 3, "2.5x": 2, "1.25x": 2}
@@ -220,3 +221,17 @@ def test_a_trident_folder_has_a_field_for_each_encoder(tmp_path, fields):
     assert (dataset.counts("mag"), dataset.counts("slide")) == ({"20x": 1}, {"a": 1})
     for encoder, field in fields.items():
         assert_same(dataset[0][field], bags[encoder]["features"])
+
+
+def test_only_a_few_of_a_samples_missing_files_are_named(tmp_path):
+    for number in range(100):
+        save(tmp_path / f"source/20x/0/{number}_v{number}.npy", noise(4))
+    with pytest.raises(sl.DataError, match=f"^{100 * 8} bad file"):
+        sl.pack(tmp_path / "source", tmp_path / "out")
+
+
+def test_a_file_with_an_array_for_each_sample_is_refused(tmp_path):
+    arrays = {f"image{number}": np.zeros(1, "u1") for number in range(2**14 + 1)}
+    save_file(arrays, tmp_path / "all.safetensors")
+    with pytest.raises(sl.DataError, match="all.safetensors.*16385 arrays.*Writer"):
+        sl.pack(tmp_path / "all.safetensors", tmp_path / "out")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shardlens as sl
+from archives import jpegs, write_files
 from pictures import write_tree
 
 CLEAN = "slide_id,label,age,score\ns1,tumor,61,0.5\ns2,normal,,1.25\n"
@@ -174,3 +175,51 @@ def test_a_bad_table_is_explained(join, table, message):
 def test_wrong_options_list_the_choices(join, table, options, message):
     with pytest.raises(sl.UsageError, match=f"table.csv.*{message}"):
         join(table, **options)
+
+
+@pytest.mark.parametrize("slip", ["Dog", "dog.", "\uff44\uff4f\uff47", "cat|DOG"])
+def test_names_that_look_like_slips_are_kept_apart_with_a_warning(join, slip):
+    dataset, warnings = join(f"slide,label\ns1,dog\ns2,{slip}\n")
+    name = slip.split("|")[-1]
+    assert {"dog", name} <= set(dataset.counts("label"))
+    assert f'"{name}" (line 3) and "dog" (line 2)' in warnings
+
+
+@pytest.mark.parametrize("names", [("HER2-", "HER2"), ("C", "C++"), ("v1.5", "v15")])
+def test_signs_and_inner_points_are_no_slips(join, names):
+    _, warnings = join("slide,label\ns1,{}\ns2,{}\n".format(*names))
+    assert not warnings
+
+
+@pytest.mark.parametrize("extension", ["jfif", "jpe", "JPG"])
+def test_ids_may_lack_any_extension_that_is_packed(tmp_path, extension):
+    write_files(tmp_path / "in", jpegs([f"a.{extension}"]))
+    (tmp_path / "table.csv").write_text("file,x\na,1\n")
+    sl.pack(tmp_path / "in", tmp_path / "out", labels=tmp_path / "table.csv")
+    assert values(sl.Dataset(tmp_path / "out"), "x") == [1]
+
+
+def test_a_label_table_may_be_json_lines(tmp_path):
+    write_tree(tmp_path / "in", ["a.jpg", "b.jpg"])
+    table = tmp_path / "table.jsonl"
+    table.write_text('{"id": "b", "tags": ["x", "y"]}\n{"id": "a", "tags": []}\n')
+    sl.pack(tmp_path / "in", tmp_path / "out", labels=table)
+    assert values(sl.Dataset(tmp_path / "out"), "tags") == [set(), {"x", "y"}]
+
+
+def test_a_header_with_many_empty_cells_costs_nothing_for_each_row(join):
+    # Padding every row to this width would take 80 GB.
+    rows = "s1,a\n" * 100_000
+    dataset, _ = join("slide,x" + "," * 100_000 + "\n" + rows, slides=["s1"])
+    assert values(dataset, "x") == ["a"]
+
+
+def test_rows_of_an_unpacked_table_must_agree(small, tmp_path):
+    folder = tmp_path / "unpacked"
+    sl.unpack(small.path, folder)
+    (table,) = folder.glob("*.csv")
+    header, first, *rest = table.read_text().splitlines()
+    changed = ",".join("dog" if cell == "cat" else cell for cell in first.split(","))
+    table.write_text("\n".join([header, first, changed, *rest]))
+    with pytest.raises(sl.DataError, match='line 2 and line 3.*disagree on "label"'):
+        sl.pack(folder, tmp_path / "out", labels=table)

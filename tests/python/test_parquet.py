@@ -129,3 +129,10 @@ def test_damage_is_an_error_that_names_the_file(tmp_path):
             assert "a.parquet" in str(error)
             refused += 1
     assert refused > 10
+
+
+def test_a_reserved_name_never_takes_the_place_of_another_column(tmp_path):
+    columns = {"image": images([0]), "key": [1], "key_": [2]}
+    sl.pack(write(tmp_path / "a.parquet", columns), tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    assert (values(dataset, "key__"), values(dataset, "key_")) == ([1], [2])

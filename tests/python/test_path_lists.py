@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import shardlens as sl
+from archives import write_files
 from numbered import holds, keys, png
 from shardlens import _native
 from test_labels import values
@@ -98,3 +99,37 @@ def test_the_options_of_a_list_need_one(pack, tmp_path):
     for options in ({"rename": {"a": "b"}}, {"root": tmp_path}):
         with pytest.raises(sl.UsageError):
             sl.pack(tmp_path / "in", tmp_path / "out", **options)
+
+
+def test_names_that_look_like_slips_are_compared_across_lists(pack, tmp_path):
+    lists = [tmp_path / "in/train.csv", tmp_path / "in/val.jsonl"]
+    lists[0].write_text("path,label\nimg/0.png,dog\nimg/1.png,dog.\n")
+    lists[1].write_text('{"path": "img/2.png", "label": " dog"}')
+    (warning,) = sl.pack(lists, tmp_path / "out")["warnings"]
+    assert warning.startswith('2 name(s) in "label"')
+    assert "train.csv: line 3" in warning and "val.jsonl: line 1" in warning
+
+
+def test_a_json_array_is_explained_as_json(pack):
+    with pytest.raises(sl.DataError, match="line 1.*one object on each line"):
+        pack('[\n{"path": "img/0.png"}\n]', "in/list.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"), [("file_name", "utf-16"), ("\nFile Name", "utf-8-sig")]
+)
+def test_metadata_from_a_spreadsheet_is_found(tmp_path, header, encoding):
+    table = f"{header},label\n0.png,cat\n".encode(encoding)
+    write_files(tmp_path / "in", {"0.png": png(0), "metadata.csv": table})
+    sl.pack(tmp_path / "in", tmp_path / "out")
+    assert values(sl.Dataset(tmp_path / "out"), "label") == ["cat"]
+
+
+@pytest.mark.parametrize("column", ["file_name", "id"])
+def test_metadata_that_is_not_read_is_named(pack, tmp_path, column):
+    source, table = tmp_path / "in/img", tmp_path / "in/img/metadata.csv"
+    table.write_text(f"{column},label\n0.png,cat\n")
+    (warning,) = sl.pack(source, tmp_path / "out")["warnings"]
+    assert "metadata.csv" in warning and "--labels" in warning
+    report = sl.pack(source, tmp_path / "joined", labels=table)
+    assert "--labels" not in "".join(report["warnings"])

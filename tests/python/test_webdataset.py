@@ -87,3 +87,17 @@ def test_a_tar_of_class_folders_is_not_taken_for_shards(tmp_path):
     report = sl.pack(write(tmp_path / "pets-2024.tar", samples), tmp_path / "out")
     assert "class folders" in report["layout"]
     assert values(sl.Dataset(tmp_path / "out"), "label") == ["a", "a", "b", "b"]
+
+
+def test_only_a_few_of_a_samples_missing_members_are_named(tmp_path):
+    write(tmp_path / "in/a-000.tar", plain([0]))
+    odd = [{"__key__": f"s{n}", f"v{n}.png": png(n)} for n in range(100)]
+    write(tmp_path / "in/a-001.tar", odd)
+    with pytest.raises(sl.DataError, match=f"^{101 * 8} bad file"):
+        sl.pack(tmp_path / "in", tmp_path / "out")
+
+
+def test_the_options_of_mnist_are_refused_for_several_shards(tmp_path):
+    shards = [write(tmp_path / f"a-00{n}.tar", plain([n])) for n in range(2)]
+    with pytest.raises(sl.UsageError, match="--name"):
+        sl.pack(shards, tmp_path / "out", name="mnist")

@@ -2,23 +2,23 @@
 
 use std::io::Read;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::Spool;
-use crate::source::Notes;
 use crate::source::listing::Listing;
+use crate::source::notes::Notes;
 
 /// Lists any bytes as an archive, with the archives inside, and reads the members.
 pub fn archive(input: &[u8]) {
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     let path = folder.path().join("input.tar");
     std::fs::write(&path, input).expect("it has room");
-    let (spool, notes) = (Arc::new(Spool::new(folder.path())), &mut Notes::default());
+    let notes = &mut Notes::default();
     let observer = &mut |_| ControlFlow::Continue(());
     let expected = "a bad archive is a bad file";
-    let mut listing = Listing::new(&path, folder.path(), spool, notes, observer).expect(expected);
+    let mut listing = Listing::of_each(&[path], folder.path(), notes, observer)
+        .expect(expected)
+        .remove(0);
     while listing.expand(|_| true, notes, observer).expect(expected) {}
     listing.leave_enclosing_folders();
 

@@ -1,7 +1,8 @@
 //! Where a file of an archive lies, and reading it from there.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io;
+use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 

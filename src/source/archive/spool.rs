@@ -1,7 +1,8 @@
 //! A nameless file in the output folder, where compressed streams are put to be read in any order.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io;
+use std::io::{BufReader, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};

@@ -1,6 +1,7 @@
 //! Gzip, xz and zstd streams.
 
-use std::io::{self, BufRead, Read};
+use std::io;
+use std::io::{BufRead, Read};
 
 use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;

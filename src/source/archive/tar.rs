@@ -1,11 +1,13 @@
 //! The members of a tar archive.
 
 use std::cell::Cell;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::io::{Read, Seek, SeekFrom};
 
 use tar::{Archive, Entry, EntryType};
 
-use super::{Item, Kind, Member, link, normalise};
+use super::items::{Item, Kind, link, normalise};
+use super::member::Member;
 use crate::codec::Cause;
 use crate::source::span::Span;
 

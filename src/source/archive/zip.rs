@@ -6,14 +6,15 @@ use bstr::ByteSlice;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Container, Item, Kind, MAX_PATH_BYTES, Member, link};
+use super::items::{Item, Kind, MAX_PATH_BYTES, link};
+use super::member::{Container, Member};
 use crate::codec::Cause;
 use crate::source::span::{Span, unreadable};
 
 /// The last record with the longest comment.
 const MAX_END_BYTES: u64 = 22 + 65535;
 /// Deflate cannot do better.
-const MAX_DEFLATE_RATIO: u64 = 1032;
+pub(in crate::source) const MAX_DEFLATE_RATIO: u64 = 1032;
 
 pub(super) fn list(span: &Span, items: &mut Vec<Item>) -> Result<(), Cause> {
     let damaged =

@@ -1,16 +1,16 @@
 //! The zip archives that `.npz` and `.pt` files are.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io;
+use std::io::{BufReader, Read};
 
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::file::{check_total, unreadable};
+use super::file::check_total;
 use crate::codec::Cause;
-
-/// Deflate cannot expand a byte to more than this.
-const MAX_EXPANSION: u64 = 1032;
+use crate::source::archive::MAX_DEFLATE_RATIO;
+use crate::source::span::unreadable;
 
 /// An archive whose members' sizes are known to be plausible.
 pub(super) struct Archive {
@@ -30,7 +30,7 @@ impl Archive {
                 names.push(member.name().map_err(damaged)?.into_owned());
             }
         }
-        if total > len.saturating_mul(MAX_EXPANSION) {
+        if total > len.saturating_mul(MAX_DEFLATE_RATIO) {
             return Err(format!(
                 "it is damaged: its {len} bytes cannot hold the {total} that it claims"
             ));

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use crate::codec::Cause;
 use crate::codec::array::MAX_BYTES;
-pub(super) use crate::source::span::unreadable;
+use crate::source::span::unreadable;
 
 pub(super) fn len(file: &File) -> Result<u64, Cause> {
     match file.metadata().map_err(unreadable)?.len() {

@@ -5,7 +5,8 @@ use std::io::{Cursor, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::{ArrayFormat, lzf, npy};
+use super::format::ArrayFormat;
+use super::{lzf, npy};
 use crate::source::span::Span;
 
 /// The first byte chooses the parser.

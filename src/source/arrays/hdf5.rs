@@ -5,7 +5,6 @@ use std::fs::File;
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use half::f16;
 use hdf5_reader::error::Error;
 use hdf5_reader::group::Group;
 use hdf5_reader::messages::HdfMessage;
@@ -13,16 +12,17 @@ use hdf5_reader::messages::layout::{ChunkIndexing, DataLayout};
 use hdf5_reader::storage::FileStorage;
 use hdf5_reader::{Attribute, Dataset, Datatype, FilterRegistry, Hdf5File, OpenOptions};
 
+use super::elements::{float_at, integer_at};
 use super::file::{check_total, in_member, require_bytes};
 use super::layout::{self, ByteOrder};
-use super::{ArrayFile, Member, lzf};
+use super::lzf;
+use super::members::{ArrayFile, MAX_MEMBERS, Member};
 use crate::codec::{Array, Cause};
 use crate::format::Entry;
 use crate::kernel::DType;
 
 /// A group may contain itself, so the walk needs an end.
 const MAX_DEPTH: usize = 32;
-const MAX_OBJECTS: usize = 1 << 14;
 const MAX_CHUNK_BYTES: usize = 1 << 30;
 
 const LZF_FILTER: u16 = 32000;
@@ -85,9 +85,9 @@ fn datasets(root: Group) -> Result<Vec<(String, Dataset)>, Cause> {
         }
         let (groups, datasets) = group.members().map_err(refused)?;
         objects += groups.len() + datasets.len();
-        if objects > MAX_OBJECTS {
+        if objects > MAX_MEMBERS {
             return Err(format!(
-                "it exceeds the limit of {MAX_OBJECTS} groups and datasets"
+                "it exceeds the limit of {MAX_MEMBERS} groups and datasets"
             ));
         }
         for dataset in datasets {
@@ -252,17 +252,10 @@ fn entry(attribute: &Attribute) -> Option<Entry> {
         return Some(Entry::Category(attribute.read_string().ok()?.into()));
     };
     let value = layout::copy(dtype, &[], attribute.raw_data.get(..dtype.size())?).ok()?;
-    let mut bytes = [0; 8];
-    bytes[..dtype.size()].copy_from_slice(layout::normalise(value, order).bytes());
-    let bits = u64::from_le_bytes(bytes);
-    Some(match dtype {
-        DType::F16 => Entry::Float(f16::from_bits(bits as u16).into()),
-        DType::F32 => Entry::Float(f32::from_bits(bits as u32).into()),
-        DType::F64 => Entry::Float(f64::from_bits(bits)),
-        DType::I8 => Entry::Integer((bits as i8).into()),
-        DType::I16 => Entry::Integer((bits as i16).into()),
-        DType::I32 => Entry::Integer((bits as i32).into()),
-        DType::I64 => Entry::Integer(bits as i64),
-        _ => Entry::Integer(bits.try_into().ok()?),
-    })
+    let value = layout::normalise(value, order);
+    if dtype.is_float() {
+        return Some(Entry::Float(float_at(&value, 0)));
+    }
+    let number = integer_at(&value, 0);
+    (dtype != DType::U64 || number >= 0).then_some(Entry::Integer(number))
 }

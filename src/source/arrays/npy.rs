@@ -5,12 +5,13 @@ use std::io::{BufReader, Read};
 
 use bstr::ByteSlice;
 
-use super::file::{check_total, require_bytes, unreadable};
+use super::file::{check_total, require_bytes};
 use super::layout::{self, ByteOrder};
-use super::{ArrayFile, Member, Stack};
+use super::members::{ArrayFile, Member};
+use super::stack::Stack;
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
-use crate::source::span::Span;
+use crate::source::span::{Span, unreadable};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 16;

@@ -4,7 +4,8 @@ use std::fs::File;
 
 use super::archive::Archive;
 use super::file::in_member;
-use super::{ArrayFile, npy};
+use super::members::ArrayFile;
+use super::npy;
 use crate::codec::Cause;
 
 pub(super) fn read(file: File, len: u64) -> Result<ArrayFile, Cause> {

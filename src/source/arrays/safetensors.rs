@@ -6,11 +6,12 @@ use std::io::Read;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use super::file::{check_total, in_member, unreadable};
+use super::file::{check_total, in_member};
 use super::layout::{self, ByteOrder};
-use super::{ArrayFile, Member};
+use super::members::{ArrayFile, Member};
 use crate::codec::Cause;
 use crate::kernel::DType;
+use crate::source::span::unreadable;
 
 pub(super) fn read(mut file: File, len: u64) -> Result<ArrayFile, Cause> {
     check_total(len)?;

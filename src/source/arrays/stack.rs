@@ -2,14 +2,14 @@
 
 use std::os::unix::fs::FileExt;
 
-use super::file::{require_bytes, unreadable};
+use super::file::require_bytes;
 use super::layout::{self, ByteOrder, View};
 use super::npy;
 use crate::Result;
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
 use crate::source::archive::Spool;
-use crate::source::span::Span;
+use crate::source::span::{Span, unreadable};
 
 /// For one row, and for an array that has to be read whole.
 const MAX_READ_BYTES: u64 = 512 << 20;

@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::Read;
 
 use super::archive::Archive;
-use super::file::{in_member, unreadable};
+use super::file::in_member;
 use super::layout::{self, ByteOrder, View};
+use super::members::{ArrayFile, Member};
 use super::ndarray::ndarray;
 use super::pickle::{Object, Pickle};
-use super::{ArrayFile, Member};
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
+use crate::source::span::unreadable;
 
 const REMEDY: &str = "save one dense tensor a file, or several in .safetensors or .npz";
 

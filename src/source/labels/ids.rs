@@ -3,66 +3,19 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use indexmap::IndexMap;
 
-use super::Joinable;
+use super::join::Joinable;
 use super::link::Link;
-use super::numbers::whole_number;
-use super::table::{Table, at_line, composed};
+use super::stems::{Extensions, Stems, comparable};
 use crate::format::ColumnKind;
 use crate::source::notes::Examples;
+use crate::source::table::{Table, at_line, composed};
 use crate::{Error, Result};
 
 /// The row of a sample that has none.
 pub(super) const NO_ROW: u32 = u32::MAX;
-/// Comparing only so many trailing folders keeps the time linear.
-const MAX_FOLDERS: usize = 32;
-/// Only these count, because names such as `TCGA-A1-DX1.B4F2` or `scan.v2` hold dots too.
-const EXTENSIONS: [&str; 42] = [
-    "avif",
-    "bif",
-    "bmp",
-    "btf",
-    "czi",
-    "dcm",
-    "dicom",
-    "gif",
-    "gz",
-    "h5",
-    "hdf5",
-    "isyntax",
-    "jp2",
-    "jpeg",
-    "jpg",
-    "lif",
-    "mrxs",
-    "nd2",
-    "ndpi",
-    "nii",
-    "npy",
-    "npz",
-    "ome",
-    "pbm",
-    "pgm",
-    "png",
-    "pnm",
-    "ppm",
-    "pt",
-    "pth",
-    "qptiff",
-    "safetensors",
-    "scn",
-    "svs",
-    "svslide",
-    "tif",
-    "tiff",
-    "vms",
-    "vmu",
-    "vsi",
-    "webp",
-    "zarr",
-];
 
 pub(super) struct Pairing {
     /// For each sample, the first row with its id, or [`NO_ROW`].
@@ -105,14 +58,6 @@ impl Pairing {
             warnings,
         })
     }
-}
-
-/// Which extensions a round of matching takes for the same.
-#[derive(Clone, Copy, PartialEq)]
-enum Extensions {
-    SameOrAbsent,
-    /// As with `slide.svs`, whose features are in `slide.h5`.
-    Any,
 }
 
 /// Matches in rounds, strictest first. A row or a sample that is matched sits the later ones out.
@@ -205,24 +150,17 @@ impl Matcher<'_> {
         for &(first, row) in repeats {
             is_spare[row] = is_spare[first];
         }
-        let mut spare_rows = Examples::default();
-        for row in (0..self.table.len()).filter(|&row| is_spare[row]) {
-            let (id, line) = (self.cell(row), self.table.line(row));
-            spare_rows.add(format_args!("{id:?} (line {line})"));
-        }
-        let mut bare_samples = Examples::default();
-        for sample in (0..self.rows.len()).filter(|&sample| self.rows[sample] == NO_ROW) {
-            bare_samples.add(self.samples.key(sample)?);
-        }
-
-        if bare_samples.count == self.rows.len() as u64 {
+        if self.rows.iter().all(|&row| row == NO_ROW) {
             return Err(self.nothing_matches()?);
         }
-        let warnings = [
-            spare_rows.warning("row(s) have no sample"),
-            bare_samples.warning("sample(s) have no row, so the table gives them no values"),
-        ];
-        Ok(warnings.into_iter().flatten().collect())
+        let spare = (0..self.table.len()).filter(|&row| is_spare[row]);
+        leftovers(
+            self.table,
+            self.link.column,
+            spare,
+            self.samples,
+            &self.rows,
+        )
     }
 
     fn nothing_matches(&self) -> Result<Error> {
@@ -240,88 +178,25 @@ impl Matcher<'_> {
     }
 }
 
-/// The extension and the row of each id that has a given stem.
-type ByStem<'a> = HashMap<&'a [u8], Vec<(&'a [u8], usize)>>;
-
-/// The table's ids without their extensions.
-#[derive(Default)]
-struct Stems<'a> {
-    whole: ByStem<'a>,
-    /// With one or more leading folders removed.
-    shortened: ByStem<'a>,
-}
-
-impl<'a> Stems<'a> {
-    fn new(ids: &'a IndexMap<Cow<[u8]>, usize>) -> Self {
-        let mut stems = Self::default();
-        for (id, &row) in ids {
-            let (stem, extension) = split_extension(id);
-            stems.whole.entry(stem).or_default().push((extension, row));
-            for end in ends(stem) {
-                let rows = stems.shortened.entry(end).or_default();
-                rows.push((extension, row));
-            }
-        }
-        stems
+/// Warnings about the `spare` rows, whose ids are in `column`, and about the samples with no row.
+pub(super) fn leftovers(
+    table: &Table,
+    column: usize,
+    spare: impl Iterator<Item = usize>,
+    samples: &dyn Joinable,
+    rows: &[u32],
+) -> Result<Vec<String>> {
+    let (mut spare_rows, mut bare_samples) = (Examples::default(), Examples::default());
+    for row in spare {
+        let (id, line) = (table.cell(row, column), table.line(row));
+        spare_rows.add(format_args!("{id:?} (line {line})"));
     }
-
-    /// The row that shares the most folders with `id`, and another if there is a tie.
-    ///
-    /// One path must be the end of the other, so that `cat/a` never means `dog/a`.
-    fn closest(&self, id: &[u8], extensions: Extensions) -> (Option<usize>, Option<usize>) {
-        let (stem, own) = split_extension(id);
-        let fits = |(other, _): &&(&[u8], usize)| {
-            extensions == Extensions::Any
-                || own.is_empty()
-                || other.is_empty()
-                || own.eq_ignore_ascii_case(other)
-        };
-        let groups = [self.whole.get(stem), self.shortened.get(stem)];
-        let shorter = ends(stem).map(|end| self.whole.get(end));
-        for group in groups.into_iter().chain(shorter).flatten() {
-            let mut rows = group.iter().filter(fits).map(|&(_, row)| row);
-            if let Some(row) = rows.next() {
-                return (Some(row), rows.next());
-            }
-        }
-        (None, None)
+    for sample in (0..rows.len()).filter(|&sample| rows[sample] == NO_ROW) {
+        bare_samples.add(samples.key(sample)?);
     }
-}
-
-/// The path without its first folder, then without its second, and so on.
-fn ends(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let slashes = path.find_iter("/");
-    let too_deep = slashes.count().saturating_sub(MAX_FOLDERS);
-    let slashes = path.find_iter("/").skip(too_deep);
-    slashes.map(|slash| &path[slash + 1..])
-}
-
-/// The stem, and the extensions with their dots: `.ome.tif` is taken whole.
-fn split_extension(id: &[u8]) -> (&[u8], &[u8]) {
-    let is_known = |end: &[u8]| {
-        let mut known = EXTENSIONS.iter();
-        known.any(|known| end.eq_ignore_ascii_case(known.as_bytes()))
-    };
-    let mut stem = id;
-    while let Some((rest, end)) = stem.rsplit_once_str(".")
-        && is_known(end)
-    {
-        stem = rest;
-    }
-    id.split_at(stem.len())
-}
-
-/// A cell as the dataset would write it.
-fn comparable(cell: &str, kind: ColumnKind) -> Cow<'_, [u8]> {
-    let id = match cell.contains('\\') {
-        true => Cow::Owned(cell.replace('\\', "/").into_bytes()),
-        false => Cow::Borrowed(cell.as_bytes()),
-    };
-    if kind != ColumnKind::Integer {
-        return id;
-    }
-    let (stem, _) = split_extension(&id);
-    let name = ends(stem).last().unwrap_or(stem);
-    let number = name.to_str().ok().and_then(whole_number);
-    number.map_or(id, |number| number.to_string().into_bytes().into())
+    let warnings = [
+        spare_rows.warning("row(s) have no sample"),
+        bare_samples.warning("sample(s) have no row, so the table gives them no values"),
+    ];
+    Ok(warnings.into_iter().flatten().collect())
 }

@@ -3,15 +3,14 @@
 use bstr::BString;
 use indexmap::IndexSet;
 
-use super::Labels;
-use super::columns::Columns;
 use super::ids::{NO_ROW, Pairing};
 use super::link::{Link, Target};
-use super::table::{Table, normalise};
 use super::unpacked::Unpacked;
-use super::values::{Reader, Values};
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
+use crate::source::table::{
+    Columns, Labels, Reader, Table, Values, normalise, read_bytes, spelling_warning,
+};
 use crate::{Error, Result};
 
 /// Samples that a table can be joined to.
@@ -50,18 +49,20 @@ impl Joined {
             columns,
             id_column: link.column,
         };
-        let mut values = (0..columns.names.len())
-            .filter(|&column| column != link.column && !columns.is_in_set(column))
-            .map(|column| reader.column(column, &mut warnings))
-            .collect::<Result<Vec<_>>>()?;
-        for (name, members) in &columns.sets {
-            values.push(reader.set(name, members, &mut warnings)?);
-        }
+        let mut values = reader.read(|column| column != link.column, &mut warnings)?;
         if values.is_empty() {
             let cause = "the table has only ids; add a column of labels";
             return Err(Error::Data(cause.into()));
         }
         check_repeats(table, link, &pairing.repeats, &values)?;
+        for values in &values {
+            let line = |row| format!("line {}", table.line(row));
+            warnings.extend(spelling_warning(
+                &values.name,
+                values.entries.iter().enumerate(),
+                line,
+            ));
+        }
 
         let mut entries = Vec::with_capacity((table.len() + 1) * values.len());
         entries.resize(values.len(), Entry::Missing);
@@ -99,7 +100,7 @@ impl Labels {
         let names_samples = |name: &str| {
             mentioned.contains(name) || targets.iter().any(|target| target.goes_by(name))
         };
-        let table = Table::read(&self.path, &names_samples)?;
+        let table = Table::parse(&read_bytes(&self.path)?, &self.path, 2, &names_samples)?;
         if let Some(unpacked) = Unpacked::recognise(&table) {
             require!(
                 self.on.is_none()

@@ -2,26 +2,11 @@
 
 use bstr::BString;
 
-use super::Joinable;
-use super::columns::Columns;
-use super::table::normalise;
+use super::join::Joinable;
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
+use crate::source::table::{Columns, KEY_NAMES, normalise};
 use crate::{Error, Result};
-
-pub(super) const KEY_NAMES: [&str; 11] = [
-    "key",
-    "path",
-    "file",
-    "filename",
-    "image",
-    "id",
-    "file_name",
-    "file_path",
-    "filepath",
-    "image_id",
-    "image_path",
-];
 
 /// What the ids are compared with: the samples' keys, or one of their columns.
 pub(super) struct Target {

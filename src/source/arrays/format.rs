@@ -1,0 +1,41 @@
+//! The formats that array files come in, and the reader of each.
+
+use std::fs::File;
+
+use super::members::ArrayFile;
+use super::{file, hdf5, npy, npz, safetensors, torch};
+use crate::codec::Cause;
+
+/// A format that array files come in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ArrayFormat {
+    Npy,
+    Npz,
+    Safetensors,
+    Hdf5,
+    Torch,
+}
+
+impl ArrayFormat {
+    pub fn of_extension(lowercase: &[u8]) -> Option<Self> {
+        match lowercase {
+            b"npy" => Some(Self::Npy),
+            b"npz" => Some(Self::Npz),
+            b"safetensors" => Some(Self::Safetensors),
+            b"h5" | b"hdf5" => Some(Self::Hdf5),
+            b"pt" | b"pth" => Some(Self::Torch),
+            _ => None,
+        }
+    }
+
+    pub(in crate::source) fn read(self, file: File) -> Result<ArrayFile, Cause> {
+        let len = file::len(&file)?;
+        match self {
+            Self::Npy => npy::read(file, len),
+            Self::Npz => npz::read(file, len),
+            Self::Safetensors => safetensors::read(file, len),
+            Self::Hdf5 => hdf5::read(file, len),
+            Self::Torch => torch::read(file, len),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Parquet files with images in them, as Hugging Face publishes them.
+
+mod columns;
+mod cursor;
+mod file;
+mod part;
+mod recognition;
+mod roles;
+mod samples;
+
+pub(super) use recognition::recognise;

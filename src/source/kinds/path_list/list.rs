@@ -1,0 +1,157 @@
+//! A table whose rows are the samples themselves: which columns name files, and what the rest hold.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use crate::Result;
+use crate::format::Schema;
+use crate::source::kinds::conventions::is_prose;
+use crate::source::listing::FileKind;
+use crate::source::table::{Columns, KEY_NAMES, Labels, Reader, Table, Values, at_line, normalise};
+
+const PATH_ENDINGS: [&str; 5] = ["_file_name", "_filename", "_file_path", "_path", "_file"];
+
+pub(super) struct List {
+    pub table: Table,
+    /// The field and the column of each file. The first is the one that names the sample.
+    pub files: Vec<(String, usize)>,
+    /// Likewise for text.
+    pub texts: Vec<(String, usize)>,
+    pub values: Vec<Values>,
+}
+
+impl List {
+    pub fn parse(bytes: &[u8], path: &Path, options: &Labels) -> Result<Self> {
+        let mut table = Table::parse(bytes, path, 1, &|name| KEY_NAMES.contains(&name))?;
+        if let Some(name) = table
+            .names
+            .iter()
+            .find(|name| FileKind::of(name.as_bytes()).is_sample())
+        {
+            let cause = format!(
+                "the header has the path {name:?}; add a first line that names the columns, such as path,label"
+            );
+            return Err(at_line(table.header_line, cause));
+        }
+        let columns = Columns::new(&table, options)?;
+        let is_open =
+            |column: &usize| columns.stated[*column].is_none() && !columns.is_in_set(*column);
+        let open = (0..columns.names.len()).filter(is_open);
+        let files = file_columns(&table, &columns, open.clone())?;
+        let is_text = |&column: &usize| {
+            let is_long = |row| {
+                table
+                    .cell(row, column)
+                    .split('|')
+                    .any(|part| is_prose(&columns.names[column], part))
+            };
+            files.iter().all(|(_, other)| *other != column)
+                && (table.nested.contains(&table.names[column]) || (0..table.len()).any(is_long))
+        };
+        let texts = Vec::from_iter(
+            open.filter(is_text)
+                .map(|column| (columns.names[column].clone(), column)),
+        );
+
+        let (reader, mut warnings) = (
+            Reader {
+                table: &table,
+                columns: &columns,
+                id_column: files[0].1,
+            },
+            Vec::new(),
+        );
+        let is_field = |column| {
+            files
+                .iter()
+                .chain(&texts)
+                .any(|(_, other)| *other == column)
+        };
+        let values = reader.read(|column| !is_field(column), &mut warnings)?;
+        table.warnings.extend(warnings);
+        let list = Self {
+            table,
+            files,
+            texts,
+            values,
+        };
+        list.check_names()?;
+        Ok(list)
+    }
+
+    fn check_names(&self) -> Result<()> {
+        let fields = self.files.iter().chain(&self.texts).map(|(name, _)| name);
+        let mut seen = IndexSet::new();
+        for name in fields.chain(self.values.iter().map(|values| &values.name)) {
+            if !seen.insert(name) || Schema::default().check_new_name(name).is_err() {
+                let cause = format!(
+                    "the name {name:?} is taken; give the column another with --rename OLD=NEW"
+                );
+                return Err(at_line(self.table.header_line, cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// The first column, other than that of the samples' paths, in which two rows differ.
+    pub fn difference(&self, first: usize, second: usize) -> Option<&str> {
+        let mut fields = self.files[1..].iter().chain(&self.texts);
+        let field = fields.find(|(_, column)| {
+            self.table.cell(first, *column) != self.table.cell(second, *column)
+        });
+        let values = self
+            .values
+            .iter()
+            .find(|values| values.entries[first] != values.entries[second]);
+        field
+            .map(|(name, _)| name.as_str())
+            .or(values.map(|values| values.name.as_str()))
+    }
+}
+
+/// The columns in which most cells end like images or arrays.
+fn file_columns(
+    table: &Table,
+    columns: &Columns,
+    open: impl Iterator<Item = usize>,
+) -> Result<Vec<(String, usize)>> {
+    let kind = |column: usize| {
+        let cells = (0..table.len())
+            .map(|row| table.cell(row, column))
+            .filter(|cell| !cell.is_empty());
+        let mut kinds = cells
+            .clone()
+            .map(|cell| FileKind::of(cell.as_bytes()))
+            .filter(|kind| kind.is_sample());
+        (2 * kinds.clone().count() >= cells.count())
+            .then(|| kinds.next())
+            .flatten()
+    };
+    let mut found = Vec::from_iter(open.filter_map(|column| Some((column, kind(column)?))));
+    found.sort_by_key(|(column, _)| {
+        !KEY_NAMES.contains(&normalise(&columns.names[*column]).as_str())
+    });
+    if found.is_empty() {
+        return Err(at_line(
+            table.header_line,
+            format!(
+                "none of the columns {:?} holds paths of images or arrays; if it holds ids, pack their folder with --labels and this table",
+                columns.names
+            ),
+        ));
+    }
+    let field = |(position, (column, kind)): (usize, (usize, FileKind))| {
+        let name = &columns.names[column];
+        let short = PATH_ENDINGS
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending));
+        let field = match position {
+            _ if *name != table.names[column] => name,
+            0 => kind.default_field(),
+            _ => short.unwrap_or(name),
+        };
+        (field.into(), column)
+    };
+    Ok(found.into_iter().enumerate().map(field).collect())
+}

@@ -1,0 +1,82 @@
+//! Finding out which kind each source is.
+
+use std::path::Path;
+
+use super::interface::{Context, Recogniser, Source};
+use super::tree::{Layout, plant_each};
+use super::{classics, parquet, path_list, photo_sets, webdataset};
+use crate::Result;
+use crate::source::listing::Listing;
+
+/// Asked in this order. What none of them takes is read by its paths.
+const RECOGNISERS: &[Recogniser] = &[
+    // Published sets, by their file names.
+    classics::mnist,
+    classics::cifar,
+    classics::pairs,
+    photo_sets::caltech,
+    photo_sets::imagenet,
+    // Containers of samples.
+    webdataset::recognise,
+    parquet::recognise,
+    // Lists of paths.
+    path_list::recognise,
+];
+
+/// One source if the roots are the parts of one set, and otherwise one for each.
+pub(in crate::source) fn open_roots(
+    output: &Path,
+    context: &mut Context<'_>,
+) -> Result<Vec<Box<dyn Source>>> {
+    let (reading, mut given) = (context.reading, None);
+    if !reading.patterns.is_empty() {
+        given = Some(Layout::given(&reading.patterns)?);
+        classics::refuse_options(reading)?;
+    }
+    let mut listings = Listing::of_each(&reading.roots, output, context.notes, context.observer)?;
+    path_list::check_options(&listings, reading)?;
+    if given.is_none()
+        && let Some(source) = recognise(&mut listings, context)?
+    {
+        return Ok(vec![source]);
+    }
+    open_each(listings, given, context)
+}
+
+fn open_each(
+    listings: Vec<Listing>,
+    given: Option<Layout>,
+    context: &mut Context<'_>,
+) -> Result<Vec<Box<dyn Source>>> {
+    let may_differ = given.is_none() && listings.len() > 1;
+    let (mut sources, mut rest) = (Vec::new(), Vec::new());
+    for listing in listings {
+        let mut alone = vec![listing];
+        sources.push(match may_differ {
+            true => recognise(&mut alone, context)?,
+            false => None,
+        });
+        rest.extend(alone);
+    }
+    for listing in &rest {
+        path_list::warn_of_unread(listing, context);
+    }
+    let mut trees = plant_each(rest, given, context)?.into_iter();
+    let sources = sources.into_iter();
+    Ok(sources
+        .filter_map(|source| source.or_else(|| trees.next()))
+        .collect())
+}
+
+fn recognise(
+    listings: &mut Vec<Listing>,
+    context: &mut Context<'_>,
+) -> Result<Option<Box<dyn Source>>> {
+    for listing in listings.iter_mut() {
+        listing.expand_to_samples(context.notes, context.observer)?;
+    }
+    RECOGNISERS
+        .iter()
+        .find_map(|recognise| recognise(listings, context).transpose())
+        .transpose()
+}

@@ -1,0 +1,151 @@
+//! A view of a dataset with the columns of a label table.
+
+use bstr::BString;
+use indexmap::IndexSet;
+
+use super::{Joinable, Joined};
+use crate::dataset::{Dataset, Derivation, View};
+use crate::format::{Cell, Column, ColumnKind, Entry, Magnification};
+use crate::source::Labels;
+use crate::{Error, Result};
+
+/// A dataset with its categories' names at hand.
+struct Named<'a>(&'a Dataset, Vec<Vec<BString>>);
+
+impl Joinable for Named<'_> {
+    fn len(&self) -> usize {
+        self.0.len() as usize
+    }
+
+    fn columns(&self) -> Vec<(String, ColumnKind)> {
+        self.0
+            .schema()
+            .columns
+            .iter()
+            .map(|column| (column.name.clone(), column.kind))
+            .collect()
+    }
+
+    fn key(&self, sample: usize) -> Result<BString> {
+        self.0.key(sample as u64)
+    }
+
+    fn entry(&self, sample: usize, column: usize) -> Result<Entry> {
+        let cell = self.0.view.cell(sample as u64, column)?;
+        cell.named(|id| Ok(self.1[column][id as usize].clone()))
+    }
+}
+
+struct Labelled {
+    columns: Vec<Column>,
+    joined: Joined,
+    /// For each column that the table has, its position there and its names by id.
+    overrides: Vec<Option<(usize, IndexSet<BString>)>>,
+    /// The columns before this position fall back on the dataset's own values.
+    corrected: usize,
+}
+
+impl Dataset {
+    /// A view with the table's columns, and warnings about rows and samples without a partner.
+    ///
+    /// A column that the dataset has is corrected where the table has a value, or with `replace`
+    /// loses all its own values. Its categories keep their ids, and new ones follow.
+    pub fn with_columns(&self, labels: &Labels, replace: bool) -> Result<(Self, Vec<String>)> {
+        let (mut schema, count) = (self.schema().clone(), self.schema().columns.len());
+        let names = (0..count)
+            .map(|column| self.view.names(column))
+            .collect::<Result<Vec<_>>>()?;
+        let named = Named(self, names);
+        let mut joined = labels.join(&named)?;
+        let (mut overrides, mut hasher) = (vec![None; count], blake3::Hasher::new());
+
+        let corrected = if replace { 0 } else { count };
+        hasher.update(&[replace.into()]);
+
+        for (position, (name, kind, known)) in joined.columns.iter().enumerate() {
+            let column = schema.column(name).or_else(|_| {
+                schema
+                    .check_new_name(name)
+                    .map_err(|error| error.about("the table (rename the column)"))?;
+                let is_mag = name == Magnification::COLUMN;
+                schema.columns.push(Column {
+                    name: name.clone(),
+                    kind: if is_mag { ColumnKind::Category } else { *kind },
+                });
+                overrides.push(None);
+                Ok::<_, Error>(overrides.len() - 1)
+            })?;
+            let mut new = known.clone();
+            hasher.update(name.as_bytes());
+            for sample in 0..named.len() {
+                let entry = conformed(&joined, sample, position, &schema.columns[column])?;
+                entry.hash_into(&mut hasher);
+                new.extend(entry.names().iter().cloned());
+            }
+            new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
+            overrides[column] = Some((
+                position,
+                named
+                    .1
+                    .get(column)
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .chain(new)
+                    .collect(),
+            ));
+        }
+        let identity = self.derived_identity(hasher.finalize().as_bytes());
+        let warnings = std::mem::take(&mut joined.warnings);
+        let labelled = Labelled {
+            columns: schema.columns.clone(),
+            joined,
+            overrides,
+            corrected,
+        };
+        Ok((self.derive(schema, identity, labelled), warnings))
+    }
+}
+
+fn conformed(joined: &Joined, sample: usize, position: usize, column: &Column) -> Result<Entry> {
+    let entry = joined.entries(sample)[position]
+        .clone()
+        .conform(&column.name, column.kind);
+    entry.map_err(|cause| {
+        Error::Data(format!(
+            "{cause}; state the table's type for it, or rename it"
+        ))
+    })
+}
+
+impl Derivation for Labelled {
+    fn column(&self, column: usize) -> Option<usize> {
+        self.overrides[column].is_none().then_some(column)
+    }
+
+    fn own_cell(&self, parent: &dyn View, index: u64, column: usize) -> Result<Cell> {
+        let Some((position, names)) = &self.overrides[column] else {
+            return parent.cell(index, column);
+        };
+        let entry = conformed(
+            &self.joined,
+            index as usize,
+            *position,
+            &self.columns[column],
+        )?;
+        let id = |name: &BString| names.get_index_of(name).expect("every name was gathered") as u32;
+        Ok(match entry {
+            Entry::Missing if column < self.corrected => parent.cell(index, column)?,
+            Entry::Missing => Cell::Missing,
+            Entry::Category(name) => Cell::Category(id(&name)),
+            Entry::Set(names) => Cell::Set(names.iter().map(id).collect()).map_ids(Ok)?,
+            Entry::Integer(value) => Cell::Integer(value),
+            Entry::Float(value) => Cell::Float(value),
+        })
+    }
+
+    fn own_names(&self, column: usize) -> Vec<BString> {
+        let names = self.overrides[column].iter().flat_map(|(_, names)| names);
+        names.cloned().collect()
+    }
+}
