@@ -223,3 +223,8 @@ def test_rows_of_an_unpacked_table_must_agree(small, tmp_path):
     table.write_text("\n".join([header, first, changed, *rest]))
     with pytest.raises(sl.DataError, match='line 2 and line 3.*disagree on "label"'):
         sl.pack(folder, tmp_path / "out", labels=table)
+
+
+def test_a_bad_cell_is_not_blamed_on_the_choice_of_join(join):
+    with pytest.raises(sl.DataError, match='table.csv: line 3: "12%"'):
+        join("file,label,x\na,cat,1\nb,dog,12%\n", keys=["cat/a.jpg", "dog/b.jpg"])

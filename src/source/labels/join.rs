@@ -126,10 +126,13 @@ fn join_by_evidence(
     samples: &dyn Joinable,
 ) -> Result<Joined> {
     let mut fitting: Vec<(Link, Joined)> = Vec::new();
-    let mut failures = String::new();
+    let (mut failures, mut certain_failure) = (String::new(), None);
     for &link in links {
-        let joined = Pairing::new(table, link, samples)
-            .and_then(|pairing| Joined::new(table, columns, link, pairing));
+        let pairing = Pairing::new(table, link, samples);
+        let is_meant = pairing
+            .as_ref()
+            .is_ok_and(|pairing| is_certain(link, &pairing.rows));
+        let joined = pairing.and_then(|pairing| Joined::new(table, columns, link, pairing));
         match joined {
             Ok(joined) => {
                 let is_same = |(other, earlier): &(Link, Joined)| {
@@ -141,6 +144,9 @@ fn join_by_evidence(
             }
             Err(Error::Data(cause)) if links.len() > 1 => {
                 failures += &format!("\n  --on {}: {cause}", link.spec(columns));
+                if is_meant {
+                    certain_failure.get_or_insert(cause);
+                }
             }
             Err(error) => return Err(error),
         }
@@ -150,16 +156,21 @@ fn join_by_evidence(
         "several columns name the samples; choose with --on (on= in Python) from {}",
         Vec::from_iter(fitting.iter().map(|(link, _)| link.spec(columns))).join(", ")
     );
-    let (link, mut joined) = (fitting.pop())
-        .ok_or_else(|| Error::Data(format!("none of the possible joins works:{failures}")))?;
-    // Unless every key found its row, a link that failed may be the one that was meant.
-    let is_certain = link.target.is_key() && !joined.rows.contains(&NO_ROW);
-    if !failures.is_empty() && !is_certain {
+    let Some((link, mut joined)) = fitting.pop() else {
+        let all = || format!("none of the possible joins works:{failures}");
+        return Err(Error::Data(certain_failure.unwrap_or_else(all)));
+    };
+    if !failures.is_empty() && !is_certain(link, &joined.rows) {
         let spec = link.spec(columns);
         let warning = format!("joined on {spec}, because the others do not work:{failures}");
         joined.warnings.push(warning);
     }
     Ok(joined)
+}
+
+/// Unless every key found its row, another link may be the one that was meant.
+fn is_certain(link: Link, rows: &[u32]) -> bool {
+    link.target.is_key() && !rows.contains(&NO_ROW)
 }
 
 fn check_repeats(

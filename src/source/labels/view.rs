@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 
 use super::{Joinable, Joined};
 use crate::dataset::{Dataset, Derivation, View};
-use crate::format::{Cell, Column, ColumnKind, Entry, Magnification};
+use crate::format::{Cell, Column, ColumnKind, Entry, Magnification, Schema};
 use crate::source::Labels;
 use crate::{Error, Result};
 
@@ -63,18 +63,8 @@ impl Dataset {
         hasher.update(&[replace.into()]);
 
         for (position, (name, kind, known)) in joined.columns.iter().enumerate() {
-            let column = schema.column(name).or_else(|_| {
-                schema
-                    .check_new_name(name)
-                    .map_err(|error| error.about("the table (rename the column)"))?;
-                let is_mag = name == Magnification::COLUMN;
-                schema.columns.push(Column {
-                    name: name.clone(),
-                    kind: if is_mag { ColumnKind::Category } else { *kind },
-                });
-                overrides.push(None);
-                Ok::<_, Error>(overrides.len() - 1)
-            })?;
+            let column = place_column(&mut schema, name, *kind)?;
+            overrides.resize(schema.columns.len(), None);
             let mut new = known.clone();
             hasher.update(name.as_bytes());
             for sample in 0..named.len() {
@@ -83,17 +73,8 @@ impl Dataset {
                 new.extend(entry.names().iter().cloned());
             }
             new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
-            overrides[column] = Some((
-                position,
-                named
-                    .1
-                    .get(column)
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .chain(new)
-                    .collect(),
-            ));
+            let old = named.1.get(column).into_iter().flatten().cloned();
+            overrides[column] = Some((position, old.chain(new).collect()));
         }
         let identity = self.derived_identity(hasher.finalize().as_bytes());
         let warnings = std::mem::take(&mut joined.warnings);
@@ -105,6 +86,22 @@ impl Dataset {
         };
         Ok((self.derive(schema, identity, labelled), warnings))
     }
+}
+
+/// The position of a column, which is added if the dataset lacks it.
+fn place_column(schema: &mut Schema, name: &str, kind: ColumnKind) -> Result<usize> {
+    if let Ok(position) = schema.column(name) {
+        return Ok(position);
+    }
+    schema
+        .check_new_name(name)
+        .map_err(|error| error.about("the table (rename the column)"))?;
+    let is_mag = name == Magnification::COLUMN;
+    schema.columns.push(Column {
+        name: name.into(),
+        kind: if is_mag { ColumnKind::Category } else { kind },
+    });
+    Ok(schema.columns.len() - 1)
 }
 
 fn conformed(joined: &Joined, sample: usize, position: usize, column: &Column) -> Result<Entry> {

@@ -30,8 +30,9 @@ pub(in crate::source) struct Table {
 }
 
 impl Table {
-    /// Reads JSON Lines if `path` is named so, and otherwise CSV, whose header has at least `least`
-    /// cells. `names_samples` says whether a column name is one to join on, which marks the header.
+    /// Reads JSON Lines if `path` is named so or the text starts with a brace, and otherwise CSV,
+    /// whose header has at least `least` cells. `names_samples` says whether a column name is one
+    /// to join on, which marks the header.
     pub fn parse(
         bytes: &[u8],
         path: &Path,
@@ -39,7 +40,7 @@ impl Table {
         names_samples: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
         let text = decode(bytes)?;
-        match has_ending(path, &JSON_ENDINGS) {
+        match has_ending(path, &JSON_ENDINGS) || text.trim_start().starts_with('{') {
             true => json_lines::parse(&text),
             false => Self::parse_csv(&text, least, names_samples),
         }

@@ -6,10 +6,6 @@ use crate::source::table::Labels;
 
 /// Reads any bytes as a list, with and without options, and looks at every cell.
 pub fn table(input: &[u8]) {
-    let name = match input.first() {
-        Some(b'{') => "list.jsonl",
-        _ => "list.csv",
-    };
     let plain = Labels::of_list();
     let set = plain
         .clone()
@@ -17,7 +13,7 @@ pub fn table(input: &[u8]) {
         .rename("label", "target");
     for list in [plain, set]
         .iter()
-        .filter_map(|options| List::parse(input, name.as_ref(), options).ok())
+        .filter_map(|options| List::parse(input, "list.csv".as_ref(), options).ok())
     {
         for row in 0..list.table.len() {
             assert_eq!(list.difference(row, row), None);

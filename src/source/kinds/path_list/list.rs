@@ -24,50 +24,23 @@ pub(super) struct List {
 impl List {
     pub fn parse(bytes: &[u8], path: &Path, options: &Labels) -> Result<Self> {
         let mut table = Table::parse(bytes, path, 1, &|name| KEY_NAMES.contains(&name))?;
-        if let Some(name) = table
-            .names
-            .iter()
-            .find(|name| FileKind::of(name.as_bytes()).is_sample())
-        {
-            let cause = format!(
-                "the header has the path {name:?}; add a first line that names the columns, such as path,label"
-            );
-            return Err(at_line(table.header_line, cause));
-        }
+        check_header(&table)?;
         let columns = Columns::new(&table, options)?;
         let is_open =
             |column: &usize| columns.stated[*column].is_none() && !columns.is_in_set(*column);
         let open = (0..columns.names.len()).filter(is_open);
         let files = file_columns(&table, &columns, open.clone())?;
-        let is_text = |&column: &usize| {
-            let is_long = |row| {
-                table
-                    .cell(row, column)
-                    .split('|')
-                    .any(|part| is_prose(&columns.names[column], part))
-            };
-            files.iter().all(|(_, other)| *other != column)
-                && (table.nested.contains(&table.names[column]) || (0..table.len()).any(is_long))
-        };
-        let texts = Vec::from_iter(
-            open.filter(is_text)
-                .map(|column| (columns.names[column].clone(), column)),
-        );
+        let is_file = |column| files.iter().any(|(_, other)| *other == column);
+        let texts = open.filter(|&column| !is_file(column) && is_text(&table, &columns, column));
+        let texts = Vec::from_iter(texts.map(|column| (columns.names[column].clone(), column)));
 
-        let (reader, mut warnings) = (
-            Reader {
-                table: &table,
-                columns: &columns,
-                id_column: files[0].1,
-            },
-            Vec::new(),
-        );
-        let is_field = |column| {
-            files
-                .iter()
-                .chain(&texts)
-                .any(|(_, other)| *other == column)
+        let reader = Reader {
+            table: &table,
+            columns: &columns,
+            id_column: files[0].1,
         };
+        let is_field = |column| is_file(column) || texts.iter().any(|(_, other)| *other == column);
+        let mut warnings = Vec::new();
         let values = reader.read(|column| !is_field(column), &mut warnings)?;
         table.warnings.extend(warnings);
         let list = Self {
@@ -108,6 +81,24 @@ impl List {
             .map(|(name, _)| name.as_str())
             .or(values.map(|values| values.name.as_str()))
     }
+}
+
+/// A list without a header would lose its first sample to it.
+fn check_header(table: &Table) -> Result<()> {
+    let is_path = |name: &&String| FileKind::of(name.as_bytes()).is_sample();
+    let Some(name) = table.names.iter().find(is_path) else {
+        return Ok(());
+    };
+    let cause = format!(
+        "the header has the path {name:?}; add a first line that names the columns, such as path,label"
+    );
+    Err(at_line(table.header_line, cause))
+}
+
+fn is_text(table: &Table, columns: &Columns, column: usize) -> bool {
+    let mut parts = (0..table.len()).flat_map(|row| table.cell(row, column).split('|'));
+    table.nested.contains(&table.names[column])
+        || parts.any(|part| is_prose(&columns.names[column], part))
 }
 
 /// The columns in which most cells end like images or arrays.

@@ -63,31 +63,36 @@ fn annotated(file: Listed<'_>) -> Option<(&[u8], usize)> {
         .then_some((class, numbered(name)?))
 }
 
+fn is_annotations(name: &[u8]) -> bool {
+    name.starts_with(b"Annotations.t")
+}
+
+/// Whether most images lie in classes within `top`, and each listing has a part of the set.
+fn is_set(listings: &[Listing], top: &str) -> bool {
+    let has_class = |listing: &Listing| {
+        listing
+            .folders
+            .iter()
+            .any(|folder| class_in(folders(listing, folder), top).is_some())
+    };
+    let fits = |file: Listed<'_>| class_in(file.folders(), top).is_some();
+    let is_most = || {
+        let (fitting, others) = count_images(listings, fits);
+        fitting > others
+    };
+    let annotates = |file: Listed<'_>| {
+        top == SETS[0].1 && (annotated(file).is_some() || is_annotations(file.name()))
+    };
+    listings.iter().any(has_class)
+        && is_most()
+        && each_has(listings, |file| fits(file) || annotates(file))
+}
+
 pub(in crate::source) fn recognise(
     listings: &mut Vec<Listing>,
     context: &mut Context<'_>,
 ) -> Result<Option<Box<dyn Source>>> {
-    let is_annotations = |name: &[u8]| name.starts_with(b"Annotations.t");
-    let is_set = |top: &str| {
-        let has_class = |listing: &Listing| {
-            listing
-                .folders
-                .iter()
-                .any(|folder| class_in(folders(listing, folder), top).is_some())
-        };
-        let fits = |file: Listed<'_>| class_in(file.folders(), top).is_some();
-        let is_most = || {
-            let (fitting, others) = count_images(listings, fits);
-            fitting > others
-        };
-        let annotates = |file: Listed<'_>| {
-            top == SETS[0].1 && (annotated(file).is_some() || is_annotations(file.name()))
-        };
-        listings.iter().any(has_class)
-            && is_most()
-            && each_has(listings, |file| fits(file) || annotates(file))
-    };
-    let Some((name, top)) = SETS.into_iter().find(|(_, top)| is_set(top)) else {
+    let Some((name, top)) = SETS.into_iter().find(|(_, top)| is_set(listings, top)) else {
         return Ok(None);
     };
     let is_wanted = |name: &[u8]| is_annotations(name) || name.starts_with(top.as_bytes());
