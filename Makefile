@@ -20,6 +20,9 @@ WITH_LIBTORCH = LD_LIBRARY_PATH="$(TORCH_LIB)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_P
 # Whatever is built here is tested, timed or released, so it must have libjpeg-turbo's SIMD.
 export SHARDLENS_REQUIRE_SIMD := 1
 
+# pyproject.toml asks for ninja, which only pip's builds bring.
+export CMAKE_GENERATOR ?= Unix Makefiles
+
 # One profile for everything, so that dependencies build once; tests keep the debug checks.
 DEBUG_CHECKS := \
 	--config profile.release.package.shardlens.overflow-checks=true \
@@ -37,14 +40,25 @@ define apt-install
 endef
 
 .PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity crash fuzz gpu-check develop compilers photos
+.PHONY: wheel sdist maturin install-check notices
 .NOTPARALLEL:
 
 help:
 	@echo "make demo [DATA=folder]    pack real pictures, verify them, train a few steps"
-	@echo "make test                  lint, test-rust and test-python"
+	@echo "make test                  the next three"
+	@echo "make lint                  rustfmt, clippy, ruff, mypy, and that NOTICES.txt is current"
+	@echo "make test-rust             the Rust tests"
+	@echo "make test-python           the Python tests"
 	@echo "make test-ffcv             run the manual's FFCV snippets, after installing FFCV"
 	@echo "make format                apply rustfmt and ruff"
 	@echo "make develop               build the Python package and the command into .venv"
+	@echo "make wheel                 build a wheel for release, into dist/"
+	@echo "make sdist                 build the source distribution, into dist/"
+	@echo "make notices               write NOTICES.txt from the linked crates' licences"
+	@echo "make install-check         install the last commit in every way, and run a job with each"
+	@echo "    [ROUTES=a,b]           these ways alone"
+	@echo "    [WHEEL=file]           check this wheel, in place of building one"
+	@echo "    [QUICK=folder]         build unoptimised, sharing that folder between the ways"
 	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
 	@echo "    [RECIPES=a,b]          these recipes alone"
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
@@ -67,6 +81,7 @@ lint: compilers $(TOOLS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/python tools/notices/write.py --check
 
 test-rust: compilers $(TOOLS)
 	$(WITH_LIBTORCH) cargo test --release --features tch $(DEBUG_CHECKS)
@@ -113,6 +128,25 @@ gpu-check: compilers $(TOOLS)
 
 develop: compilers $(TOOLS)
 	$(BIN)/maturin develop --release --uv
+
+wheel: compilers maturin
+	CARGO_INCREMENTAL=0 $(BIN)/maturin build --release --locked --strip --out dist
+
+sdist: compilers maturin
+	$(BIN)/maturin sdist --out dist
+
+notices: compilers $(TOOLS)
+	$(BIN)/python tools/notices/write.py
+
+install-check: compilers $(TOOLS)
+	$(BIN)/python tools/install-check/routes.py $(if $(ROUTES),--routes "$(ROUTES)") \
+		$(if $(WHEEL),--wheel "$(WHEEL)") $(if $(QUICK),--quick "$(QUICK)")
+
+# The targets from here on only prepare for those above.
+
+# Building a package needs none of the other tools, which take gigabytes.
+maturin: | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements-dev.txt maturin
 
 photos:
 	@[ -d "$(PHOTOS)" ] || { \
