@@ -76,7 +76,7 @@ test: lint test-rust test-python
 
 lint: compilers $(TOOLS)
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/targets/*.rs
+	rustfmt --check --edition 2024 fuzz/targets/*.rs tools/install-check/user/*.rs
 	cargo clippy --release --workspace --all-targets --features tch -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

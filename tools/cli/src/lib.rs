@@ -1,6 +1,7 @@
 //! The `shardlens` command, as a library so that the Python package can hold it too.
 
 mod bench;
+mod completions;
 mod duplicates;
 mod info;
 mod list;
@@ -53,6 +54,8 @@ enum Command {
     Repair(Box<repair::Arguments>),
     /// Join datasets, or the parts of a pack, without rewriting their samples
     Merge(merge::Arguments),
+    /// Print a script that completes this command in a shell
+    Completions(completions::Arguments),
 }
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
@@ -90,6 +93,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Repair(arguments) => arguments.run(&mut terminal),
         Command::Merge(arguments) => arguments.run(&mut terminal),
         Command::Verify(arguments) => arguments.run(&mut terminal),
+        Command::Completions(arguments) => arguments.run(&mut terminal),
     };
     let printed = terminal.finish();
     status
