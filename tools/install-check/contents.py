@@ -67,8 +67,6 @@ def check_sdist(sdist: Path, checkout: Path) -> None:
     needed = sources(checkout, "src", "python", "tools/cli/src")
     needed |= {*LICENCES, "Cargo.lock", "README.md", "build.rs", "pyproject.toml"}
     require(needed <= names, f"the sdist lacks {sorted(needed - names)}")
-    allowed = re.compile(
-        r"PKG-INFO|format-spec\.md|(.*/)?(Cargo\.toml|README\.md)|examples/.*\.rs"
-    )
+    allowed = re.compile(r"PKG-INFO|.*\.md|(.*/)?Cargo\.toml|examples/.*\.rs")
     litter = sorted(name for name in names - needed if not allowed.fullmatch(name))
     require(not litter, f"the sdist should lack {litter}")

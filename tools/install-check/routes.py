@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import commands
 import contents
-import jobs
+import usage
 from machine import ROOT, Failure, Machine, require
 
 RUST_AND_C = ["cargo", "rustc", "cc", "as", "ld", "ar", "ranlib"]
@@ -54,9 +54,9 @@ def wheel(machine: Machine, packages: Packages) -> None:
     machine.provide_python()
     machine.run(commands.PIP_WHEEL)
     machine.run("python -c 'import torch'", fails=True)
-    jobs.use_package(machine)
+    usage.use_package(machine)
     machine.add_packages("--constraint", str(ROOT / "requirements-dev.txt"), "mypy")
-    jobs.use_types(machine)
+    usage.use_types(machine)
 
 
 def wheel_with_torch(machine: Machine, packages: Packages) -> None:
@@ -64,10 +64,10 @@ def wheel_with_torch(machine: Machine, packages: Packages) -> None:
     machine.provide_python()
     machine.run(commands.PIP_WHEEL)
     machine.add_packages(OLDEST_TORCH)
-    jobs.use_torch(machine)
+    usage.use_torch(machine)
     # Each release would leave gigabytes in the cache.
     machine.add_packages("--upgrade", "--no-cache", "torch")
-    jobs.use_torch(machine)
+    usage.use_torch(machine)
 
 
 def sdist(machine: Machine, packages: Packages) -> None:
@@ -77,13 +77,13 @@ def sdist(machine: Machine, packages: Packages) -> None:
     machine.provide_python()
     machine.forget_shared_build()
     machine.run(commands.PIP_SDIST)
-    jobs.use_package(machine, slow=True)
+    usage.use_package(machine, slow=True)
 
     # Here it is pip's cache that holds the slow build.
     machine.provide(["nasm"])
     machine.forget_shared_build()
     machine.run(commands.PIP_AFRESH.removesuffix(".") + f"dist/{archive.name}")
-    jobs.use_package(machine)
+    usage.use_package(machine)
 
 
 def pip_checkout(machine: Machine, _: Packages) -> None:
@@ -98,13 +98,13 @@ def pip_checkout(machine: Machine, _: Packages) -> None:
     ]:
         require(words in refusal, f"the refusal does not say '{words}': {refusal}")
     machine.run(commands.PIP_CHECKOUT)
-    jobs.use_package(machine, slow=True)
+    usage.use_package(machine, slow=True)
 
     # Here it is cargo's.
     machine.provide(["nasm"])
     machine.run(commands.FORGET_LIBJPEG)
     machine.run(commands.PIP_AFRESH)
-    jobs.use_package(machine)
+    usage.use_package(machine)
 
 
 def pip_git(machine: Machine, _: Packages) -> None:
@@ -112,27 +112,27 @@ def pip_git(machine: Machine, _: Packages) -> None:
     machine.provide_python()
     machine.forget_shared_build()
     machine.run(commands.PIP_GIT)
-    jobs.use_package(machine, slow=True)
+    usage.use_package(machine, slow=True)
 
 
 def cargo_install(machine: Machine, _: Packages) -> None:
     machine.provide([*RUST_AND_C, *BUILD_TOOLS])
     machine.forget_shared_build()
     machine.run(commands.CARGO_INSTALL)
-    jobs.use_command(machine)
-    jobs.use_completions(machine)
+    usage.use_command(machine)
+    usage.use_completions(machine)
 
 
 def crate(machine: Machine, _: Packages) -> None:
     machine.provide([*RUST_AND_C, *BUILD_TOOLS])
-    jobs.use_crate(machine, "arrays.rs", commands.CARGO_ADD)
+    usage.use_crate(machine, "arrays.rs", commands.CARGO_ADD)
 
 
 def crate_with_tch(machine: Machine, _: Packages) -> None:
     machine.provide([*RUST_AND_C, *BUILD_TOOLS, "c++"])
     machine.provide_python()
     machine.add_packages(OLDEST_TORCH, "numpy")
-    jobs.use_crate(
+    usage.use_crate(
         machine, "tensors.rs", commands.CARGO_ADD_TCH, commands.FIND_LIBTORCH
     )
 
