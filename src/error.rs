@@ -1,11 +1,14 @@
 //! The library's one error type.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Counts = BTreeMap<&'static str, u64>;
 
 /// What went wrong. Each message names the file or sample, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +32,20 @@ pub enum Error {
     Data(String),
 
     /// Source files could not be packed, so nothing was published.
-    #[error("{}", list_bad_files(.0))]
-    BadFiles(Vec<BadFile>),
+    #[error("{}", list_bad_files(files, ignored, converted))]
+    #[non_exhaustive]
+    BadFiles {
+        /// Every one of them.
+        files: Vec<BadFile>,
+        /// How many entries of the source are not samples, for each reason.
+        ignored: Counts,
+        /// How many images would not be delivered simply as their files hold them, for each reason.
+        converted: Counts,
+    },
+
+    /// Another process is writing the dataset.
+    #[error("another process is writing {}; wait for it, or choose another folder", .0.display())]
+    Locked(PathBuf),
 
     /// A file of a dataset is not what was written.
     #[error("{} is damaged: {cause}; restore it from a copy, or pack the source again", path.display())]
@@ -42,7 +57,7 @@ pub enum Error {
     },
 
     /// The operating system refused an operation.
-    #[error("cannot {action} {}: {source}{}", path.display(), remedy(source))]
+    #[error("cannot {action} {}: {source}{}", path.display(), remedy(source, path))]
     Io {
         /// The operation, as a verb.
         action: &'static str,
@@ -111,21 +126,28 @@ impl Error {
         known: impl IntoIterator<Item = T>,
     ) -> Self {
         const SHOWN: usize = 20;
-        let quoted = |name: &dyn Display| format!("{:?}", name.to_string());
-        let mut known = known.into_iter();
-        let mut choices: Vec<_> = known
-            .by_ref()
-            .take(SHOWN)
-            .map(|name| quoted(&name))
-            .collect();
-        if known.next().is_some() {
-            choices.push("...".into());
+        // A Jaro similarity that takes "validation" for "val", and not "false" for "always".
+        const ALIKE: f64 = 0.75;
+        let name = name.to_string();
+        let (wanted, mut choices, mut nearest) = (name.to_lowercase(), Vec::new(), (ALIKE, None));
+        for (position, choice) in known.into_iter().enumerate() {
+            let choice = choice.to_string();
+            match position {
+                ..SHOWN => choices.push(format!("{choice:?}")),
+                SHOWN => choices.push("...".into()),
+                _ => {}
+            }
+            let likeness = strsim::jaro(&wanted, &choice.to_lowercase());
+            if likeness > nearest.0 {
+                nearest = (likeness, Some(choice));
+            }
         }
-        let remedy = match choices.is_empty() {
-            true => "there are none to choose from".into(),
-            false => format!("choose from {}", choices.join(", ")),
+        let remedy = match (choices.join(", "), nearest.1) {
+            (all, _) if all.is_empty() => "there are none to choose from".into(),
+            (all, Some(nearest)) => format!("choose from {all}. Did you mean {nearest:?}?"),
+            (all, None) => format!("choose from {all}"),
         };
-        Self::Usage(format!("there is no {what} {}; {remedy}", quoted(&name)))
+        Self::Usage(format!("there is no {what} {name:?}; {remedy}"))
     }
 }
 
@@ -139,9 +161,21 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-fn remedy(error: &io::Error) -> &'static str {
+pub(crate) fn is_url(path: &Path) -> bool {
+    path.to_string_lossy().contains("://")
+}
+
+fn remedy(error: &io::Error, path: &Path) -> &'static str {
     match error.kind() {
+        io::ErrorKind::NotFound if is_url(path) => "; a URL is not read, so download or mount it",
+        io::ErrorKind::NotFound if path.starts_with("~") => {
+            "; the ~ was not expanded, so write out your home folder"
+        }
+        io::ErrorKind::NotFound if path.to_string_lossy().contains('*') => {
+            "; the * was not expanded, so list the paths themselves"
+        }
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => "; check the path",
+        io::ErrorKind::IsADirectory => "; give a file",
         io::ErrorKind::PermissionDenied => "; check its permissions",
         io::ErrorKind::FileTooLarge => "; raise the limit on file sizes, or choose another disk",
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
@@ -151,14 +185,26 @@ fn remedy(error: &io::Error) -> &'static str {
     }
 }
 
-fn list_bad_files(files: &[BadFile]) -> String {
-    let lines: String = files
-        .iter()
-        .map(|file| format!("\n  {:?}: {}", file.path, file.cause))
-        .collect();
-    format!(
-        "{} bad file(s), so nothing was published:{lines}\n\
-         Mend or remove them, or leave them out with --skip-bad (skip_bad=True in Python)",
+fn list_bad_files(files: &[BadFile], ignored: &Counts, converted: &Counts) -> String {
+    let mut lines = vec![format!(
+        "{} bad file(s), so nothing was published:",
         files.len()
-    )
+    )];
+    lines.extend(
+        files
+            .iter()
+            .map(|file| format!("  {:?}: {}", file.path, file.cause)),
+    );
+    for (title, counts) in [("ignored", ignored), ("images", converted)] {
+        lines.extend(
+            counts
+                .iter()
+                .map(|(reason, count)| format!("{title}: {count} {reason}")),
+        );
+    }
+    lines.push(
+        "Mend or remove the bad files, or leave them out with --skip-bad (skip_bad=True in Python)"
+            .into(),
+    );
+    lines.join("\n")
 }

@@ -1,20 +1,29 @@
 """Checksummed, memory-mapped shards of images and features, and a fast, exact loader."""
 
 from . import transforms
+from ._collation import Pad
+from ._dataset import Dataset
+from ._insight import duplicates, stats
+from ._integrity import repair, verify
+from ._loader import Loader
 from ._native import __version__
-from .collation import Pad
-from .dataset import Dataset
-from .errors import DamagedError, DataError, DeviceError, Error, UsageError
-from .insight import duplicates, stats
-from .integrity import repair, verify
-from .loader import Loader
-from .packing import merge, pack
-from .preview import Preview
-from .samplers import Balanced, Shuffle, Tuples, Weighted
-from .unpacking import unpack
-from .writer import Writer
+from ._packing import merge, pack
+from ._preview import Preview
+from ._samplers import Balanced, Sampler, Shuffle, Tuples, Weighted
+from ._unpacking import unpack
+from ._writer import Writer
+from .errors import (
+    BadFilesError,
+    DamagedError,
+    DataError,
+    DeviceError,
+    Error,
+    LockedError,
+    UsageError,
+)
 
 __all__ = [
+    "BadFilesError",
     "Balanced",
     "DamagedError",
     "DataError",
@@ -22,8 +31,10 @@ __all__ = [
     "DeviceError",
     "Error",
     "Loader",
+    "LockedError",
     "Pad",
     "Preview",
+    "Sampler",
     "Shuffle",
     "Tuples",
     "UsageError",

@@ -1,6 +1,8 @@
 """The several ways in which an argument may be written, each as one."""
 
+import enum
 import os
+import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,7 +11,29 @@ from numpy.typing import NDArray
 
 from .errors import UsageError
 
+Path = str | os.PathLike[str]
+Names = str | Iterable[str]
+# A name, torchvision's `InterpolationMode` or one of Pillow's constants.
+Filter = str | int | enum.Enum
+
 _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
+
+
+def as_path(path: object) -> str:
+    """A path with `~` expanded, as torchvision's datasets take one."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise UsageError(f"{reprlib.repr(path)} is not a path; give a str or a Path")
+    return os.path.expanduser(os.fsdecode(path))
+
+
+def as_absolute(path: object) -> str:
+    """Unlike `abspath`, this keeps the meaning of `..` after a link."""
+    text = as_path(path)
+    return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+
+
+def as_paths(paths: object) -> list[str]:
+    return [as_path(path) for path in as_list(paths)]
 
 
 def as_list(value: Any) -> list[Any]:
@@ -20,18 +44,37 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not is_single else [value]
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    if hasattr(values, "shape") or not isinstance(values, Iterable):
+        return np.asarray(values)
+    items = list(values)
+    if items and isinstance(items[0], list | tuple):
+        raise UsageError(
+            "indices must be a flat list of integers, not lists; of a batch sampler, "
+            "pass its own sampler and its batch_size"
+        )
+    return np.asarray(items)
+
+
 def as_indices(indices: Any) -> NDArray[np.uint64]:
     """A collection, array or tensor of indices, as the library takes them."""
-    array = np.asarray(indices if hasattr(indices, "shape") else list(indices))
+    array = as_array(indices)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        found = f"{array.dtype} of shape {array.shape}"
+        found = (
+            f"{array.dtype} of shape {array.shape}"
+            if array.ndim
+            else repr(array.item())
+        )
         raise UsageError(f"indices must be a flat list of integers, not {found}")
     if array.size and array.min() < 0:
         raise IndexError(f"index {array.min()} is out of range: it is negative")
     return array.astype(np.uint64)
 
 
-def pairs(mapping: Mapping[Any, Any] | None) -> list[tuple[Any, Any]]:
+def pairs(name: str, mapping: Mapping[Any, Any] | None) -> list[tuple[Any, Any]]:
+    if not isinstance(mapping, Mapping | None):
+        found = reprlib.repr(mapping)
+        raise UsageError(f"{name} cannot be {found}; give a dict from names to values")
     return list((mapping or {}).items())
 
 
@@ -41,13 +84,12 @@ def spread(value: Any, count: int) -> list[Any]:
     return values * (count // len(values)) if 0 < len(values) <= count else values
 
 
-def filter_name(interpolation: Any) -> str:
-    """A name, torchvision's `InterpolationMode` or one of Pillow's constants."""
-    value = getattr(interpolation, "value", interpolation)
+def filter_name(interpolation: Filter) -> str:
+    value: Any = getattr(interpolation, "value", interpolation)
     # On Pillow images torchvision gives the same pixels for both kinds of nearest.
     return _PILLOW_FILTERS.get(value, str(value)).removesuffix("-exact")
 
 
-def dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: object) -> str:
     """A name, or a type of NumPy or torch."""
     return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")

@@ -19,10 +19,11 @@ class ForeignSampler:
     """A sampler that is asked for each epoch's indices, for all ranks together."""
 
     def __init__(self, sampler: Any, seed: int) -> None:
-        if not (isinstance(sampler, Iterable) and isinstance(sampler, Sized)):
+        is_collection = isinstance(sampler, Iterable) and isinstance(sampler, Sized)
+        if not is_collection or isinstance(sampler, str):
             raise UsageError(
-                f"{sampler!r} is not a sampler; use one of shardlens, a sequence of "
-                "indices, or a torch sampler that has a length"
+                f'{sampler!r} is not a sampler; use one such as Balanced("label"), a '
+                "sequence of indices, or a torch sampler that has a length"
             )
         self._sampler: Any = sampler
         self._seed = seed

@@ -9,8 +9,20 @@ class UsageError(Error, ValueError):
     """The arguments ask for something impossible."""
 
 
+class LockedError(UsageError):
+    """Another process is writing the dataset."""
+
+
 class DataError(Error):
     """Source files are bad, or data cannot be used as asked."""
+
+
+class BadFilesError(DataError):
+    """Source files could not be packed. `files` has the `path` and `cause` of each."""
+
+    def __init__(self, message: str, files: list[dict[str, str]] | None = None) -> None:
+        super().__init__(message)
+        self.files = files or []
 
 
 class DamagedError(DataError):

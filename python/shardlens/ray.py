@@ -11,11 +11,11 @@ from typing import Any
 
 from typing_extensions import Unpack
 
-from . import packing
-from ._arguments import as_list
-from .errors import DataError, Error, UsageError
-from .packing import Path, Source
-from .writer import Writer
+from . import _packing
+from ._arguments import Path, as_absolute, as_list
+from ._packing import Source
+from ._writer import Writer
+from .errors import BadFilesError, Error, LockedError, UsageError
 
 try:
     import ray
@@ -25,10 +25,11 @@ except ModuleNotFoundError as error:
     message = "shardlens.ray needs Ray; install it with: pip install 'shardlens[ray]'"
     raise ModuleNotFoundError(message, name="ray") from None
 
-Report = dict[str, Any]
+__all__ = ["pack"]
+
+_Report = dict[str, Any]
 
 _PART = re.compile(r"\d+-of-(\d+)")
-_BAD_FILES = re.compile(r"\d+( bad file\(s\).*?)\n(.*)\n(.*)", re.DOTALL)
 _LOCK_SECONDS = 60
 
 
@@ -41,7 +42,7 @@ def pack(
     skip_bad: bool = False,
     num_threads: int | None = None,
     **options: Unpack[Source],
-) -> Report:
+) -> dict[str, Any]:
     """Packs as `shardlens.pack` does, with a Ray task for each part, and merges them.
 
     Every node must see the source and `out` at the same paths. The parts lie in the
@@ -56,8 +57,9 @@ def pack(
     """
     if retries < 0 or any(it is not None and it < 1 for it in (parts, num_threads)):
         raise UsageError("parts and num_threads must be 1 or more, retries 0 or more")
-    sources, out = [os.path.abspath(it) for it in as_list(source)], os.path.abspath(out)
-    packing.describe_source(sources, options, num_threads)
+    sources = [as_absolute(it) for it in as_list(source)]
+    out = as_absolute(out).rstrip(os.sep)
+    _packing.describe_source(sources, options, num_threads)
     overwrite = options.get("overwrite", False)
     _check_destination(sources, out, overwrite)
 
@@ -67,10 +69,10 @@ def pack(
     folders = [os.path.join(folder, f"{index}-of-{count}") for index in range(count)]
     given: dict[str, Any] = {**options, "skip_bad": skip_bad, "num_threads": threads}
     for name in ("root", "labels"):
-        given[name] = given.get(name) and os.path.abspath(given[name])
+        given[name] = given.get(name) and as_absolute(given[name])
 
     reports = _run_parts(sources, folders, retries, given)
-    merged = packing.merge(folders, out, overwrite=overwrite)
+    merged = _packing.merge(folders, out, overwrite=overwrite)
     _remove_parts(folder)
     return {**merged, **_joint_report(reports)}
 
@@ -115,7 +117,7 @@ def _remove_parts(folder: str) -> None:
 
 def _run_parts(
     sources: list[str], folders: list[str], retries: int, options: dict[str, Any]
-) -> list[Report]:
+) -> list[_Report]:
     task = ray.remote(_pack_part).options(
         num_cpus=options["num_threads"], max_retries=retries, retry_exceptions=[OSError]
     )
@@ -132,24 +134,24 @@ def _run_parts(
     if refusals := [it for it in outcomes if isinstance(it, Error)]:
         raise _joint_error(refusals)
     if not any(report["samples"] for report in outcomes):
-        files = _joint_report(outcomes)["left_out"]
-        lines = "".join(f"\n  {file['path']!r}: {file['cause']}" for file in files)
-        raise DataError(f"every file is bad, so nothing was published:{lines}")
+        raise _bad_files(
+            _joint_report(outcomes)["left_out"], "Mend them, since every file is bad"
+        )
     return outcomes
 
 
 def _pack_part(
     sources: list[str], folder: str, part: tuple[int, int], options: dict[str, Any]
-) -> Report | Error:
+) -> _Report | Error:
     """Returns a refusal, so that it is not retried and the other parts go on."""
     options = {**options, "overwrite": True}
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
-            return packing.pack(sources, folder, part=part, **options)
+            return _packing.pack(sources, folder, part=part, **options)
         except Error as error:
             # The worker that this one replaces may still be dying, with the lock.
-            is_locked = str(error).startswith("another process is writing")
+            is_locked = isinstance(error, LockedError)
             if not is_locked or time.monotonic() > deadline:
                 return error
         time.sleep(0.2)
@@ -157,16 +159,22 @@ def _pack_part(
 
 def _joint_error(refusals: list[Error]) -> Error:
     """One list of all the parts' bad files, unless something else is wrong."""
-    lines: dict[str, None] = {}
+    files = {}
     for refusal in refusals:
-        if not (found := _BAD_FILES.fullmatch(str(refusal))):
+        if not isinstance(refusal, BadFilesError):
             return refusal
-        heading, files, remedy = found.groups()
-        lines.update(dict.fromkeys(files.split("\n")))
-    return DataError("\n".join([f"{len(lines)}{heading}", *lines, remedy]))
+        files.update({(it["path"], it["cause"]): it for it in refusal.files})
+    remedy = "Mend or remove them, or leave them out with skip_bad=True"
+    return _bad_files(list(files.values()), remedy)
 
 
-def _joint_report(reports: list[Report]) -> Report:
+def _bad_files(files: list[dict[str, str]], remedy: str) -> BadFilesError:
+    heading = f"{len(files)} bad file(s), so nothing was published:"
+    lines = [f"  {file['path']!r}: {file['cause']}" for file in files]
+    return BadFilesError("\n".join([heading, *lines, remedy]), files)
+
+
+def _joint_report(reports: list[_Report]) -> _Report:
     """Each part lists the whole source, so what it says of the listing counts once."""
     first, converted = reports[0], Counter[str]()
     common = [

@@ -1,5 +1,7 @@
 //! The library's errors as Python's exceptions.
 
+use std::collections::HashMap;
+
 use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyOSError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
@@ -7,7 +9,9 @@ use shardlens::Error;
 
 import_exception!(shardlens.errors, UsageError);
 import_exception!(shardlens.errors, DataError);
+import_exception!(shardlens.errors, BadFilesError);
 import_exception!(shardlens.errors, DamagedError);
+import_exception!(shardlens.errors, LockedError);
 import_exception!(shardlens.errors, DeviceError);
 
 /// An error of either side, so that `?` serves both.
@@ -21,6 +25,16 @@ impl From<Error> for Failure {
         Self(match error {
             Error::Usage(_) => UsageError::new_err(message),
             Error::OutOfRange { .. } => PyIndexError::new_err(message),
+            Error::Locked(_) => LockedError::new_err(message),
+            Error::BadFiles { files, .. } => {
+                let files = files.into_iter().map(|file| {
+                    HashMap::from([
+                        ("path", file.path.into_os_string()),
+                        ("cause", file.cause.into()),
+                    ])
+                });
+                BadFilesError::new_err((message, Vec::from_iter(files)))
+            }
             Error::Damaged { .. } => DamagedError::new_err(message),
             Error::Device(_) => DeviceError::new_err(message),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),

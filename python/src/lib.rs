@@ -1,5 +1,6 @@
 //! `shardlens._native`: conversions between Python and the library, which holds the logic.
 
+mod argument;
 mod arrays;
 mod batch;
 mod dataset;

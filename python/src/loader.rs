@@ -148,11 +148,14 @@ impl Loader {
     }
 
     fn load_state(&self, json: &str) -> Outcome<()> {
-        let state = serde_json::from_str(json).map_err(|cause| {
-            Error::Usage(format!(
-                "this is not a loader's state ({cause}); pass what state_dict() gave"
-            ))
-        })?;
+        // By way of a value, since a place in the text would tell the user nothing.
+        let state = serde_json::from_str(json)
+            .and_then(serde_json::from_value)
+            .map_err(|cause| {
+                Error::Usage(format!(
+                    "this is not a loader's state ({cause}); pass what state_dict() gave"
+                ))
+            })?;
         Ok(self.0.load_state(&state)?)
     }
 }
@@ -174,7 +177,7 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
             centred: way.get("centred")?,
         }),
         other => Err(Error::Usage(format!(
-            "there is no collation {other:?}; choose \"list\", \"pad\" or \"concat\""
+            "there is no collation {other:?}; choose \"list\", \"pad\", \"concat\" or shardlens.Pad(...)"
         ))
         .into()),
     }

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use shardlens::Error;
 
+use crate::argument::Argument;
 use crate::errors::Outcome;
 
 /// The name of a call, step or sampler, and its arguments.
@@ -12,20 +13,15 @@ pub struct Options<'py>(pub String, Bound<'py, PyDict>);
 
 impl<'py> Options<'py> {
     /// An argument. One that is absent counts as `None`.
-    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Outcome<T> {
+    pub fn get<T: FromPyObjectOwned<'py> + Argument>(&self, name: &str) -> Outcome<T> {
         let py = self.1.py();
         let value = self
             .1
             .get_item(name)?
             .unwrap_or_else(|| py.None().into_bound(py));
-        value.extract::<T>().map_err(|cause| {
-            let cause: PyErr = cause.into();
-            Error::Usage(format!(
-                "{}: {name} cannot be {value:?} ({})",
-                self.0,
-                cause.value(py)
-            ))
-            .into()
+        value.extract::<T>().map_err(|_| {
+            let (call, wanted) = (&self.0, T::wanted());
+            Error::Usage(format!("{call}: {name} cannot be {value:?}; give {wanted}")).into()
         })
     }
 
@@ -34,7 +30,7 @@ impl<'py> Options<'py> {
     }
 
     /// Calls a builder's method for each item of a list.
-    pub fn apply_each<B, T: FromPyObjectOwned<'py>>(
+    pub fn apply_each<B, T: FromPyObjectOwned<'py> + Argument>(
         &self,
         builder: B,
         name: &str,
@@ -44,7 +40,7 @@ impl<'py> Options<'py> {
     }
 
     /// Calls a builder's method if the argument is not `None`.
-    pub fn apply<B, T: FromPyObjectOwned<'py>>(
+    pub fn apply<B, T: FromPyObjectOwned<'py> + Argument>(
         &self,
         builder: B,
         name: &str,

@@ -1,4 +1,4 @@
-//! The samplers of `shardlens.samplers`.
+//! The package's samplers.
 
 use numpy::PyReadonlyArray1;
 use shardlens::{Balanced, Error, Indices, Length, Sampler, Shuffle, Tuples, Weighted};

@@ -35,12 +35,13 @@ pub fn entry(value: &Bound<'_, PyAny>) -> Outcome<Entry> {
     } else if value.hasattr("item")? {
         entry(&value.call_method0("item")?)
     } else {
-        let remedy = "give a name, a number, a list of names or None, and an array as an array";
+        let remedy = "give a name, a number, a list of names or None. Give an array as NumPy's or torch's, \
+                      and a picture as its pixels or its file's bytes, with Writer(fields={\"image\": \"image\"})";
         Err(Error::Usage(format!("{value:?} is not a column's value; {remedy}")).into())
     }
 }
 
-/// A field's value, as `shardlens.writer` hands it over.
+/// A field's value, as `shardlens.Writer` hands it over.
 #[derive(FromPyObject)]
 pub enum Given {
     /// The dtype, the shape and the bytes.

@@ -113,15 +113,27 @@ impl Manifest {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
-                Err(Error::Data(format!(
-                    "{} is not a dataset, because it holds no {MANIFEST}; \
-                     give the folder that `shardlens pack SOURCE OUT` wrote (if that pack was interrupted, \
-                     run it again; if the manifest was lost, run `shardlens repair`)",
-                    folder.display()
-                )))
+                Err(Self::absent_from(folder))
             }
             Err(error) => Err(Error::io("read", &path)(error)),
         }
+    }
+
+    fn absent_from(path: &Path) -> Error {
+        let parent = path.parent().filter(|parent| Self::is_in(parent));
+        let reason = match parent {
+            Some(parent) if path.is_file() => {
+                format!("but one of its files; give the folder {}", parent.display())
+            }
+            _ if path.is_file() => {
+                "but a file; give the folder that `shardlens pack SOURCE OUT` wrote".into()
+            }
+            _ => format!(
+                "because it holds no {MANIFEST}; pack it first with `shardlens pack SOURCE OUT`, and give OUT \
+                 (if a pack was interrupted, run it again; if the manifest was lost, run `shardlens repair`)"
+            ),
+        };
+        Error::Data(format!("{} is not a dataset, {reason}", path.display()))
     }
 
     /// Whether a folder holds a dataset, sound or not, and not another program's `manifest.json`.

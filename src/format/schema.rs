@@ -186,9 +186,13 @@ impl Schema {
     /// The position of a field.
     pub fn field(&self, name: &str) -> Result<usize> {
         let names = || self.fields.iter().map(|field| &field.name);
-        names()
-            .position(|known| known == name)
-            .ok_or_else(|| Error::unknown("field", name, names()))
+        let absent = || match self.column(name) {
+            Ok(_) => Error::Usage(format!(
+                "there is no field {name:?}: it is a column, and columns always come along; leave it out"
+            )),
+            Err(_) => Error::unknown("field", name, names()),
+        };
+        names().position(|known| known == name).ok_or_else(absent)
     }
 
     /// The position of a column.

@@ -169,6 +169,7 @@ impl Collator {
 fn unstackable(name: &str, first: &[usize], second: &[usize]) -> Error {
     Error::Usage(format!(
         "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
-         stack; give it one shape, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
+         stack; give it one shape (an image with a crop, or a resize to both sides), or pass \
+         collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
     ))
 }

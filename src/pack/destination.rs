@@ -6,7 +6,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use super::journal::Checkpoint;
-use crate::error::require;
+use crate::error::{is_url, require};
 use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, remove, sync_folder};
 use crate::{Error, Result};
 
@@ -32,6 +32,10 @@ impl Destination {
             is_new || folder.is_dir(),
             "{shown} is a file; choose a folder for the dataset"
         );
+        require!(
+            !is_new || !(is_url(folder) || folder.starts_with("~")),
+            "{shown} would be made below the current folder, since neither a URL nor ~ is resolved; write out a local path"
+        );
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         let mut claimed = Self::lock(folder)?;
         claimed.is_new = is_new;
@@ -39,7 +43,7 @@ impl Destination {
             let other = claimed.keep.iter().find(|name| !is_ours(Path::new(name)));
             require!(
                 other.is_none(),
-                "{shown} holds other files, such as {:?}; choose a new or empty folder",
+                "{shown} holds other files, such as {:?}; choose a new or empty folder to write to, which comes after the source",
                 other.cloned().unwrap_or_default()
             );
             if !may_replace {
@@ -59,11 +63,9 @@ impl Destination {
     pub fn lock(folder: &Path) -> Result<Self> {
         let lock = File::open(folder).map_err(Error::io("open", folder))?;
         // Some network file systems have no locks. Writing there must still be possible.
-        require!(
-            !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)),
-            "another process is writing {}; wait for it, or choose another folder",
-            folder.display()
-        );
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::Locked(folder.into()));
+        }
         let mut keep = list(folder)?;
         keep.retain(|name| !is_ours(Path::new(name)) || !has_extension(name, Staged::EXTENSION));
         let folder = std::path::absolute(folder).map_err(Error::io("open", folder))?;

@@ -209,7 +209,11 @@ impl<'a> Job<'a> {
         let is_whole = matches!(self.samples, Samples::Stretch(_)) && pack.part.is_none();
         let has_nothing = is_whole && sound == 0;
         if !notes.bad_files.is_empty() && (!pack.skip_bad || has_nothing) {
-            return Err(Error::BadFiles(notes.bad_files));
+            return Err(Error::BadFiles {
+                files: notes.bad_files,
+                ignored: notes.ignored,
+                converted: registry.tally.converted(),
+            });
         }
         if 2 * sound < total {
             notes.warnings.push(format!(

@@ -118,7 +118,8 @@ def test_bad_files_are_named_together_and_a_second_call_sees_changes(
         sl.pack(small.source, "single")
     with pytest.raises(sl.DataError, match="2 bad file") as joint:
         pack("source", "out", parts=3, shard_size=1)
-    assert str(joint.value) == str(single.value)
+    assert joint.value.files == single.value.files
+    assert all(file["path"] in str(joint.value) for file in single.value.files)
     assert not Path("out").exists()
 
     assert Path("out.parts/1-of-3/manifest.json").exists()

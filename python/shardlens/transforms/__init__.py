@@ -4,6 +4,8 @@ A step only describes what is to be done. The loader checks and runs it. It take
 torchvision's own transforms too, where they have an equal here.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from ._arrays import AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize
 from ._augment import RandAugment, TrivialAugmentWide
 from ._blur import GaussianBlur
@@ -43,6 +45,7 @@ from ._jpeg import JPEG
 from ._step import Step
 from ._structure import Branch, CheckSize, Compose, RandomApply, RandomChoice
 from ._warp import RandomAffine, RandomQuarterTurn, RandomRotation
+from ._ways import missing_step as _missing_step
 
 __all__ = [
     "JPEG",
@@ -90,3 +93,8 @@ __all__ = [
     "ToTensor",
     "TrivialAugmentWide",
 ]
+
+if not _TYPE_CHECKING:  # It would make every name a valid attribute.
+
+    def __getattr__(name: str) -> object:
+        raise _missing_step(name, __all__)

@@ -1,7 +1,5 @@
 """Steps on arrays."""
 
-from typing import Any
-
 from .._arguments import dtype_name
 from ._step import Step
 
@@ -9,7 +7,7 @@ from ._step import Step
 class Grid(Step):
     """Gives channels x h x h from (channels, h*h), or from (h*h, channels)."""
 
-    def __init__(self, token_first: bool = False) -> None:
+    def __init__(self, *, token_first: bool = False) -> None:
         self.token_first = token_first
 
 
@@ -33,7 +31,7 @@ class Standardize(Step):
 class Cast(Step):
     """Converts an array to a floating-point type."""
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: object) -> None:
         self.dtype = dtype_name(dtype)
 
 

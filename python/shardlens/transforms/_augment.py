@@ -1,8 +1,6 @@
 """Policies that draw from a list of changes to colour and geometry."""
 
-from typing import Any
-
-from .._arguments import filter_name
+from .._arguments import Filter, filter_name
 from ._step import Step
 from ._warp import Fill, fill_colour
 
@@ -15,7 +13,7 @@ class RandAugment(Step):
         num_ops: int = 2,
         magnitude: int = 9,
         num_magnitude_bins: int = 31,
-        interpolation: Any = "nearest",
+        interpolation: Filter = "nearest",
         fill: Fill = None,
     ) -> None:
         self.num_ops = num_ops
@@ -25,7 +23,7 @@ class RandAugment(Step):
         self.fill = fill_colour(fill)
 
     @staticmethod
-    def timm(config: str, interpolation: Any = "random", fill: Fill = 128) -> Step:
+    def timm(config: str, interpolation: Filter = "random", fill: Fill = 128) -> Step:
         """timm's form, from a string such as "rand-m7-mstd0.5-inc1".
 
         The keys are m, n, p, mstd, mmax and inc. "random" draws bilinear or bicubic for
@@ -38,7 +36,7 @@ class RandAugment(Step):
 class TimmRandAugment(Step):
     """What `RandAugment.timm` gives."""
 
-    def __init__(self, config: str, interpolation: Any, fill: Fill) -> None:
+    def __init__(self, config: str, interpolation: Filter, fill: Fill) -> None:
         self.config = config
         self.interpolation = filter_name(interpolation)
         self.fill = fill_colour(fill)
@@ -50,7 +48,7 @@ class TrivialAugmentWide(Step):
     def __init__(
         self,
         num_magnitude_bins: int = 31,
-        interpolation: Any = "nearest",
+        interpolation: Filter = "nearest",
         fill: Fill = None,
     ) -> None:
         self.num_magnitude_bins = num_magnitude_bins

@@ -1,7 +1,7 @@
 """Steps that give floats, and those that follow them."""
 
+import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from .._arguments import as_list, dtype_name
 from ._step import Step
@@ -24,11 +24,17 @@ class Normalize(Step):
         std: float | Sequence[float],
         inplace: bool = False,
         *,
-        dtype: Any = "float32",
+        dtype: object = "float32",
     ) -> None:
         self.mean = as_list(mean)
         self.std = as_list(std)
         self.dtype = dtype_name(dtype)
+        if any(isinstance(value, float | int) and value > 1 for value in self.mean):
+            warnings.warn(
+                f"Normalize scales levels to 0..1 first, and mean {self.mean} lies above "
+                "that; if mean and std are in levels, divide both by 255",
+                stacklevel=2,
+            )
 
 
 class RandomErasing(Step):

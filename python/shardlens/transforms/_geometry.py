@@ -1,13 +1,14 @@
 """Steps that resize, crop, pad and flip."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from .._arguments import as_list, filter_name, spread
+from .._arguments import Filter, as_list, filter_name, spread
 from ._step import Size, Step
 
+Filters = Filter | Sequence[Filter]
 
-def _filter_names(interpolation: Any) -> list[str]:
+
+def _filter_names(interpolation: Filters) -> list[str]:
     return [filter_name(one) for one in as_list(interpolation)]
 
 
@@ -23,7 +24,7 @@ class Resize(Step):
     def __init__(
         self,
         size: Size,
-        interpolation: Any = "bilinear",
+        interpolation: Filters = "bilinear",
         max_size: int | None = None,
         antialias: bool | None = True,
         *,
@@ -49,7 +50,7 @@ class RandomResize(Step):
         self,
         min_size: int,
         max_size: int,
-        interpolation: Any = "bilinear",
+        interpolation: Filters = "bilinear",
         antialias: bool | None = True,
         *,
         cap_at_source: bool = False,
@@ -71,7 +72,7 @@ class RandomResizedCrop(Step):
         size: Size,
         scale: Sequence[float] = (0.08, 1.0),
         ratio: Sequence[float] = (3 / 4, 4 / 3),
-        interpolation: Any = "bilinear",
+        interpolation: Filters = "bilinear",
         antialias: bool | None = True,
         *,
         horizontal_first: bool = False,

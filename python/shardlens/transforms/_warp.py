@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from .._arguments import as_list, filter_name, spread
+from .._arguments import Filter, as_list, filter_name, spread
 from ._step import Step
 
 Fill = int | Sequence[int] | None
@@ -28,7 +28,7 @@ class RandomRotation(Step):
     def __init__(
         self,
         degrees: float | Sequence[float],
-        interpolation: Any = "nearest",
+        interpolation: Filter = "nearest",
         expand: bool = False,
         center: Sequence[float] | None = None,
         fill: Fill = 0,
@@ -49,7 +49,7 @@ class RandomAffine(Step):
         translate: Sequence[float] | None = None,
         scale: Sequence[float] | None = None,
         shear: float | Sequence[float] | None = None,
-        interpolation: Any = "nearest",
+        interpolation: Filter = "nearest",
         fill: Fill = 0,
         center: Sequence[float] | None = None,
     ) -> None:

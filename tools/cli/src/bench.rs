@@ -1,22 +1,17 @@
 //! `shardlens bench`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::HumanCount;
-use shardlens::{Bench, BenchReport, BenchRun, Dataset, Result};
+use shardlens::{Bench, BenchReport, BenchRun, Result};
 
-use crate::options::named_list;
-use crate::preview::select;
+use crate::selection::Selection;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
-    /// Load only the samples that have one of these values
-    #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
-    conditions: Vec<(String, Vec<String>)>,
+    #[command(flatten)]
+    selection: Selection,
     /// Read this field [default: those that every sample has]
     #[arg(long)]
     field: Vec<String>,
@@ -46,7 +41,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let dataset = select(Dataset::open(&self.dataset)?, &self.conditions)?;
+        let dataset = self.selection.open()?;
         let bench = Bench::new(&dataset);
         let bench = self.field.into_iter().fold(bench, Bench::field);
         let bench = self.side.into_iter().fold(bench, Bench::side);

@@ -10,6 +10,7 @@ mod options;
 mod pack;
 mod preview;
 mod repair;
+mod selection;
 mod source;
 mod stats;
 mod terminal;
@@ -32,7 +33,7 @@ const WRONG_USAGE: u8 = 2;
 #[command(name = "shardlens", bin_name = "shardlens", version)]
 #[command(after_help = "Exit status: 0 for success, 1 for bad or damaged data, 2 for wrong usage.")]
 enum Command {
-    /// Pack folders into a dataset
+    /// Pack folders, archives or lists of files into a dataset
     Pack(Box<pack::Arguments>),
     /// Show what a dataset holds
     Info(info::Arguments),
@@ -60,7 +61,7 @@ enum Command {
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let parsed = Command::try_parse_from(arguments);
+    let parsed = Command::try_parse_from(arguments).map_err(pack::ask_for_output);
     let wants_speed = match &parsed {
         Ok(command) => matches!(command, Command::Pack(_) | Command::Bench(_)),
         Err(error) => error.kind() == clap::error::ErrorKind::DisplayVersion,
@@ -101,7 +102,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         .unwrap_or_else(|error| {
             terminal::complain("error", &error);
             match error {
-                Error::Usage(_) => WRONG_USAGE,
+                Error::Usage(_) | Error::Locked(_) => WRONG_USAGE,
                 Error::Io { source, .. }
                     if matches!(
                         source.kind(),

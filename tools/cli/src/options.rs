@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use shardlens::{ColumnKind, DType, ImageCodec, Labels, Storage};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct StorageOptions {
     /// Replace a dataset at OUT, once the new one is complete
     #[arg(long)]
@@ -94,7 +94,7 @@ impl StorageOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct LabelOptions {
     /// A CSV table whose columns are joined to the samples
     #[arg(long, value_name = "FILE")]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use clap::error::{ContextKind, ContextValue};
 use indicatif::{BinaryBytes, HumanCount};
 use shardlens::{DryRun, Pack, PackReport, Result};
 
@@ -44,6 +45,15 @@ fn part(text: &str) -> std::result::Result<(u32, u32), &'static str> {
         .split_once('/')
         .and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     numbers.ok_or("write it as I/N, such as 0/8")
+}
+
+/// clap takes a lone path for OUT, and would ask for the source that was given.
+pub fn ask_for_output(mut error: clap::Error) -> clap::Error {
+    let only = |name: &str| ContextValue::Strings(vec![name.into()]);
+    if error.get(ContextKind::InvalidArg) == Some(&only("<SOURCE>...")) {
+        error.insert(ContextKind::InvalidArg, only("<OUT>"));
+    }
+    error
 }
 
 impl Arguments {

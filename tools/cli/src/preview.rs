@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use shardlens::{Augment, Condition, Dataset, Entry, Error, Preview, PreviewBuilder, Result};
+use shardlens::{Augment, Preview, PreviewBuilder, Result};
 
-use crate::options::named_list;
+use crate::selection::Selection;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
     /// The PNG to write; it replaces another PNG, and nothing else
     #[arg(value_name = "OUT.png", default_value = "preview.png")]
     output: PathBuf,
@@ -21,9 +21,6 @@ pub struct Arguments {
     /// Decides the samples and their augmentation
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Draw only from samples that have one of these values
-    #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
-    conditions: Vec<(String, Vec<String>)>,
     /// Show this image field [default: all]
     #[arg(long)]
     field: Vec<String>,
@@ -42,7 +39,7 @@ fn presets() -> impl TypedValueParser<Value = Augment> {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let dataset = select(Dataset::open(&self.dataset)?, &self.conditions)?;
+        let dataset = self.selection.open()?;
         let mut builder = Preview::builder(&dataset).count(self.count).seed(self.seed);
         builder = self.field.iter().fold(builder, PreviewBuilder::field);
         builder = self.mask.iter().fold(builder, PreviewBuilder::mask);
@@ -60,29 +57,4 @@ impl Arguments {
         ));
         Ok(crate::SUCCESS)
     }
-}
-
-/// The samples that meet every `--where`.
-pub fn select(mut dataset: Dataset, conditions: &[(String, Vec<String>)]) -> Result<Dataset> {
-    for (column, values) in conditions {
-        let entries = values.iter().map(|value| entry(&dataset, column, value));
-        dataset = dataset.filter(column, Condition::OneOf(entries.collect::<Result<_>>()?))?;
-    }
-    Ok(dataset)
-}
-
-fn entry(dataset: &Dataset, column: &str, text: &str) -> Result<Entry> {
-    let schema = dataset.schema();
-    if schema.columns[schema.column(column)?].kind.has_names() {
-        return Ok(text.into());
-    }
-    let number = text
-        .parse()
-        .map(Entry::Integer)
-        .or_else(|_| text.parse().map(Entry::Float));
-    number.map_err(|_| {
-        Error::Usage(format!(
-            "column {column:?} holds numbers; give one in place of {text:?}"
-        ))
-    })
 }

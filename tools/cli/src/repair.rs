@@ -1,48 +1,30 @@
 //! `shardlens repair`.
 
-use std::path::PathBuf;
-
 use indicatif::HumanCount;
 use shardlens::{Repair, RepairReport, Result};
 
-use crate::source::SourceOptions;
+use crate::source::Examination;
 use crate::terminal::{Terminal, complain, progress_bar};
 use crate::verify::{print_problems, status};
 
 #[derive(clap::Args)]
+#[command(mut_arg("source", |source| source.help("Restore damaged samples from this source")))]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
-    /// What it was packed from, to restore damaged samples
-    #[arg(long)]
-    source: Vec<PathBuf>,
     /// Remove and list what cannot be restored; its shard is kept as *.damaged
     #[arg(long)]
     drop: bool,
-    /// The number of threads [default: one a core]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
-    #[command(
-        flatten,
-        next_help_heading = "With --source, the options that it was packed with"
-    )]
-    options: SourceOptions,
+    #[command(flatten)]
+    shared: Examination,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let mut repair = self
-            .threads
-            .into_iter()
-            .fold(Repair::new().drop_damaged(self.drop), Repair::threads);
-        if !self.source.is_empty() {
-            repair = repair.source(self.options.build(&self.source, self.threads));
-        }
-        let report = repair.run_observed(&self.dataset, &mut progress_bar("repairing"))?;
-        if self.json {
+        let shared = &self.shared;
+        let repair = Repair::new().drop_damaged(self.drop);
+        let repair = shared.threads.into_iter().fold(repair, Repair::threads);
+        let repair = shared.origin()?.into_iter().fold(repair, Repair::source);
+        let report = repair.run_observed(&shared.dataset, &mut progress_bar("repairing"))?;
+        if shared.json {
             terminal.line(report.to_json())
         } else {
             print(&report, terminal)

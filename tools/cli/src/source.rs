@@ -2,11 +2,45 @@
 
 use std::path::PathBuf;
 
-use shardlens::Pack;
+use shardlens::{Error, Pack, Result};
 
 use crate::options::{LabelOptions, StorageOptions};
 
+/// The arguments of both `verify` and `repair`.
 #[derive(clap::Args)]
+pub struct Examination {
+    /// The dataset's folder
+    pub dataset: PathBuf,
+    /// The number of threads [default: one a core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<usize>,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// What the dataset was packed from
+    #[arg(long)]
+    source: Vec<PathBuf>,
+    #[command(
+        flatten,
+        next_help_heading = "With --source, the options that it was packed with"
+    )]
+    options: SourceOptions,
+}
+
+impl Examination {
+    /// The pack that made the dataset, if its source is given.
+    pub fn origin(&self) -> Result<Option<Pack>> {
+        match &self.source[..] {
+            [] if self.options == SourceOptions::default() => Ok(None),
+            [] => Err(Error::Usage(
+                "the options of `pack` describe a source; give --source too, or drop them".into(),
+            )),
+            sources => Ok(Some(self.options.build(sources, self.threads))),
+        }
+    }
+}
+
+#[derive(clap::Args, Default, PartialEq)]
 pub struct SourceOptions {
     /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
     #[arg(long)]

@@ -1,12 +1,9 @@
 //! `shardlens stats`.
 
-use std::path::PathBuf;
-
 use indicatif::HumanCount;
-use shardlens::{ColumnStats, Dataset, FieldStats, Mode, Result, Shapes, Stats, StatsReport};
+use shardlens::{ColumnStats, FieldStats, Mode, Result, Shapes, Stats, StatsReport};
 
-use crate::options::named_list;
-use crate::preview::select;
+use crate::selection::Selection;
 use crate::terminal::{Terminal, counted, escape, progress_bar};
 
 /// Of more categories than both together, only the commonest and the rarest get a bar.
@@ -19,11 +16,8 @@ const NAME_WIDTH: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
-    /// Measure only the samples that have one of these values
-    #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
-    conditions: Vec<(String, Vec<String>)>,
+    #[command(flatten)]
+    selection: Selection,
     /// Read the pixels of only this many samples, evenly spread [default: all]
     #[arg(long, value_name = "N")]
     samples: Option<u64>,
@@ -40,7 +34,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let mut dataset = select(Dataset::open(&self.dataset)?, &self.conditions)?;
+        let mut dataset = self.selection.open()?;
         if let Some(mode) = self.mode {
             dataset = dataset.with_mode(None, mode)?;
         }

@@ -3,22 +3,18 @@
 use std::path::PathBuf;
 
 use indicatif::{HumanBytes, HumanCount};
-use shardlens::{Dataset, Result, Unpack};
+use shardlens::{Result, Unpack};
 
-use crate::options::named_list;
-use crate::preview::select;
+use crate::selection::Selection;
 use crate::terminal::{Terminal, complain, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
     /// A new or empty folder for the files
     #[arg(value_name = "OUT")]
     output: PathBuf,
-    /// Write only the samples that have one of these values
-    #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
-    conditions: Vec<(String, Vec<String>)>,
     /// Write this field [default: all]
     #[arg(long)]
     field: Vec<String>,
@@ -32,7 +28,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let dataset = select(Dataset::open(&self.dataset)?, &self.conditions)?;
+        let dataset = self.selection.open()?;
         let unpack = self.field.iter().fold(Unpack::new(&dataset), Unpack::field);
         let unpack = self.threads.into_iter().fold(unpack, Unpack::threads);
         let report = unpack.run_observed(&self.output, &mut progress_bar("unpacking"))?;

@@ -1,50 +1,36 @@
 //! `shardlens verify`.
 
-use std::path::PathBuf;
-
 use indicatif::HumanCount;
 use shardlens::{Depth, Problem, ProblemKind, Result, Verification, Verifier};
 
-use crate::source::SourceOptions;
+use crate::source::Examination;
 use crate::terminal::{Terminal, progress_bar};
 
 #[derive(clap::Args)]
+#[command(mut_arg("source", |source| source.help("Also name the samples that are missing, new or changed against this source")))]
 pub struct Arguments {
-    /// The dataset's folder
-    dataset: PathBuf,
     /// Check only the manifest, and each file's length and tables
     #[arg(long, conflicts_with_all = ["decode", "source"])]
     quick: bool,
     /// Decode every value too
     #[arg(long)]
     decode: bool,
-    /// Also read this source, and name its missing, new and changed samples
-    #[arg(long)]
-    source: Vec<PathBuf>,
     /// Fail unless the dataset has this fingerprint, as `info` prints it
     #[arg(long, value_name = "FINGERPRINT")]
     expect: Option<String>,
-    /// The number of threads [default: one a core]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
-    #[command(
-        flatten,
-        next_help_heading = "With --source, the options that it was packed with"
-    )]
-    options: SourceOptions,
+    #[command(flatten)]
+    shared: Examination,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
+        let shared = &self.shared;
         let (depth, checked) = match (self.quick, self.decode) {
             (true, _) => (Depth::Quick, "the tables of"),
             (_, true) => (Depth::Decode, "every byte, decoded, of"),
             _ => (Depth::Bytes, "every byte of"),
         };
-        let verifier = self
+        let verifier = shared
             .threads
             .into_iter()
             .fold(Verifier::new().depth(depth), Verifier::threads);
@@ -53,18 +39,16 @@ impl Arguments {
             .as_deref()
             .into_iter()
             .fold(verifier, Verifier::expect);
-        let found = match &self.source[..] {
-            [] => verifier.run(&self.dataset, &mut progress_bar("verifying"))?,
-            sources => self.options.build(sources, self.threads).verify(
-                &self.dataset,
-                &verifier,
-                &mut progress_bar("verifying"),
-            )?,
+        let (pack, mut bar) = (shared.origin()?, progress_bar("verifying"));
+        let found = match &pack {
+            None => verifier.run(&shared.dataset, &mut bar)?,
+            Some(pack) => pack.verify(&shared.dataset, &verifier, &mut bar)?,
         };
-        if self.json {
+        drop(bar);
+        if shared.json {
             terminal.line(found.to_json());
         } else if found.is_ok() {
-            let source = if self.source.is_empty() {
+            let source = if pack.is_none() {
                 ""
             } else {
                 ", and they equal the source"

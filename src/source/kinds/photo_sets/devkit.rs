@@ -49,7 +49,11 @@ fn parse<T>(
     name: &str,
     parse: fn(&[u8]) -> Result<T, Cause>,
 ) -> Result<Option<T>> {
-    let bad = |file: Listed<'_>, cause| Error::BadFiles(vec![file.bad()(cause)]);
+    let bad = |file: Listed<'_>, cause| Error::BadFiles {
+        files: vec![file.bad()(cause)],
+        ignored: Default::default(),
+        converted: Default::default(),
+    };
     let mut copies = Listed::all(listings).filter(|&file| is_file(file, name));
     let Some(first) = copies.next() else {
         return Ok(None);

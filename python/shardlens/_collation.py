@@ -14,7 +14,7 @@ class Pad(Described):
     """
 
     def __init__(
-        self, size: int | Sequence[int] | None = None, centred: bool = False
+        self, size: int | Sequence[int] | None = None, *, centred: bool = False
     ) -> None:
         self.size = [] if size is None else as_list(size)
         self.centred = centred

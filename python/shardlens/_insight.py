@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from . import _native
-from .dataset import Dataset
-from .packing import Path
+from ._arguments import Path
+from ._dataset import Dataset, open_dataset
 
 
 def duplicates(*datasets: Dataset | Path, field: str | None = None) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def duplicates(*datasets: Dataset | Path, field: str | None = None) -> dict[str,
 
     All fields are compared together, unless `field` names one. No payload is read.
     """
-    natives = [_open(dataset) for dataset in datasets]
+    natives = [open_dataset(dataset) for dataset in datasets]
     found: dict[str, Any] = json.loads(
         _native.duplicates(natives, ("duplicates", {"field": field}))
     )
@@ -32,10 +32,6 @@ def stats(
     """
     options = {"samples": samples, "num_threads": num_threads}
     report: dict[str, Any] = json.loads(
-        _native.stats(_open(dataset), ("stats", options))
+        _native.stats(open_dataset(dataset), ("stats", options))
     )
     return report
-
-
-def _open(dataset: Dataset | Path) -> _native.Dataset:
-    return (dataset if isinstance(dataset, Dataset) else Dataset(dataset))._native

@@ -1,8 +1,7 @@
 """Contact sheets."""
 
-import os
-
 from . import _native
+from ._arguments import Path, as_path
 
 
 class Preview:
@@ -21,9 +20,9 @@ class Preview:
         """The samples that are shown, row by row."""
         return self._native.indices()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         """Writes the PNG. It replaces another PNG, and nothing else."""
-        self._native.save(path)
+        self._native.save(as_path(path))
 
     def _repr_png_(self) -> bytes:
         return self.png

@@ -1,18 +1,21 @@
 """Packing and merging, as the command does them."""
 
 import json
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from typing_extensions import Unpack
 
 from . import _native
-from ._arguments import as_list, dtype_name, pairs
+from ._arguments import Names, Path, as_list, as_path, as_paths, dtype_name, pairs
+from ._hints import check_keywords
 from .errors import UsageError
 
-Path = str | os.PathLike[str]
-Names = str | Iterable[str]
+_KEYWORDS = {
+    "num_workers": "it is called num_threads",
+    "threads": "it is called num_threads",
+    "transform": "steps run in the Loader; max_side shrinks what is stored",
+}
 
 
 class Storage(TypedDict, total=False):
@@ -29,7 +32,7 @@ class Storage(TypedDict, total=False):
     jpeg_quality: int | Mapping[str, int] | None
     allow_truncated: bool
     apply_exif: bool
-    cast: Any
+    cast: object
     shape: Mapping[str, Sequence[int]] | None
     compress: Names | None
     pool: Mapping[str, int] | None
@@ -45,9 +48,11 @@ def _by_field(option: Any) -> list[Any]:
     return [] if option is None else [(None, option)]
 
 
+def check_options(options: Storage, kind: type) -> None:
+    check_keywords(options, kind.__annotations__, _KEYWORDS)
+
+
 def describe_storage(storage: Storage) -> dict[str, Any]:
-    if unknown := storage.keys() - Storage.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     ids = {"mag": storage.get("mags"), "label": storage.get("classes")}
     cast = storage.get("cast")
     return {
@@ -59,9 +64,11 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
         "allow_truncated": storage.get("allow_truncated", False),
         "apply_exif": storage.get("apply_exif", False),
         "cast": None if cast is None else dtype_name(cast),
-        "shape": [(name, as_list(it)) for name, it in pairs(storage.get("shape"))],
+        "shape": [
+            (name, as_list(it)) for name, it in pairs("shape", storage.get("shape"))
+        ],
         "compress": as_list(storage.get("compress") or []),
-        "pool": pairs(storage.get("pool")),
+        "pool": pairs("pool", storage.get("pool")),
         "pool_only": storage.get("pool_only", False),
         "token_first": as_list(storage.get("token_first") or []),
         "ids": [
@@ -91,19 +98,21 @@ class Source(Storage, total=False):
 def describe_source(
     source: Path | Iterable[Path], options: Source, num_threads: int | None
 ) -> dict[str, Any]:
+    check_options(options, Source)
     own = Source.__annotations__.keys() - Storage.__annotations__.keys()
-    storage: Any = {name: it for name, it in options.items() if name not in own}
     given: dict[str, Any] = {name: options.get(name) for name in own}
+    for name in ("root", "labels"):
+        given[name] = given[name] and as_path(given[name])
     if given["labels"] is None and given["on"]:
         raise UsageError("on describes a table; pass labels too")
-    tables = {name: pairs(given[name]) for name in ("rename", "types", "sets")}
+    tables = {name: pairs(name, given[name]) for name in ("rename", "types", "sets")}
     if given["labels"] is None and any(tables.values()):
         given["labels"] = ""  # They describe the source, which is a list of paths.
     return {
         **given,
         **tables,
-        **describe_storage(storage),
-        "source": as_list(source),
+        **describe_storage(options),
+        "source": as_paths(source),
         "pattern": as_list(given["pattern"] or []),
         "optional": as_list(given["optional"] or []),
         "num_threads": num_threads,
@@ -124,12 +133,12 @@ def pack(
     """Packs folders, archives or lists into the dataset `out`, and returns the report.
 
     The options are those of `shardlens pack`; `part` is (index, count). Bad files raise
-    `DataError`, which names them all, and nothing is published unless `skip_bad` is set.
+    `BadFilesError`, which names them all, and nothing is published unless `skip_bad` is set.
     Running a pack again continues from its finished shards.
     """
     described = describe_source(source, options, num_threads)
     described.update(
-        out=out, skip_bad=skip_bad, append=append, part=part, dry_run=dry_run
+        out=as_path(out), skip_bad=skip_bad, append=append, part=part, dry_run=dry_run
     )
     report: dict[str, Any] = json.loads(_native.pack(("pack", described)))
     return report
@@ -139,6 +148,10 @@ def merge(
     datasets: Iterable[Path], out: Path, *, overwrite: bool = False
 ) -> dict[str, Any]:
     """Joins datasets, or the parts of one pack, without rewriting their samples."""
-    options = {"datasets": as_list(datasets), "out": out, "overwrite": overwrite}
+    options = {
+        "datasets": as_paths(datasets),
+        "out": as_path(out),
+        "overwrite": overwrite,
+    }
     report: dict[str, Any] = json.loads(_native.merge(("merge", options)))
     return report

@@ -10,9 +10,9 @@ import numpy as np
 from typing_extensions import Self, Unpack
 
 from . import _native
-from ._arguments import pairs
+from ._arguments import Path, as_path, pairs
+from ._packing import Storage, check_options, describe_storage
 from .errors import UsageError
-from .packing import Path, Storage, describe_storage
 
 _FIELD_TYPES: dict[str, Any] = {
     "image": bytes | tuple,
@@ -43,17 +43,24 @@ class Writer:
         columns: Mapping[str, str] | None = None,
         **storage: Unpack[Storage],
     ) -> None:
-        self._fields = dict(fields or {})
+        check_options(storage, Storage)
+        self._fields = dict(pairs("fields", fields))
         for name, kind in self._fields.items():
             if kind not in _FIELD_TYPES:
                 choices = ", ".join(_FIELD_TYPES)
                 raise UsageError(f"{name!r} cannot be {kind!r}; choose from {choices}")
-        options = {"out": out, "columns": pairs(columns), **describe_storage(storage)}
+        options = {
+            "out": as_path(out),
+            "columns": pairs("columns", columns),
+            **describe_storage(storage),
+        }
         self._native = _native.Writer(("Writer", options))
         self._report: dict[str, Any] | None = None
 
     def add(self, key: str | int, /, **values: Any) -> None:
         """Adds a sample. One that is refused leaves the writer as it was."""
+        if isinstance(key, Mapping):
+            raise UsageError("a sample starts with its key, as in add(key, **sample)")
         fields, columns = [], []
         for name, value in values.items():
             kind = self._fields.get(name)

@@ -5,24 +5,45 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _delivery, _native
-from ._arguments import as_list, pairs
+from ._arguments import Names, Path, as_list
+from ._collation import Pad
+from ._dataset import Dataset, Modes
 from ._foreign import ForeignSampler
-from .collation import Pad
-from .dataset import Dataset, Modes
+from ._hints import with_hints
+from ._preview import Preview
+from ._samplers import Sampler, Shuffle, Tuples
 from .errors import UsageError
-from .packing import Path
-from .preview import Preview
-from .samplers import Sampler, Shuffle, Tuples
 from .transforms._step import Steps, describe_steps
+
+if TYPE_CHECKING:
+    import torch
 
 Masks = str | Sequence[str] | Mapping[str, int]
 Transform = Steps | Mapping[Any, Steps]
+
+_NO_WORKERS = "drop it: the loader runs threads, and no worker processes"
+_PINNED = 'drop it: device="cuda" pins the memory, and delivers on the GPU'
+_KEYWORDS = {
+    "batch_sampler": "pass batch_size and sampler",
+    "collate_fn": 'join varying shapes with collate={"image": "list"} (or "pad", '
+    '"concat"), and change anything else in the batch that you receive',
+    "generator": "seed= decides the order and every augmentation",
+    "in_order": "drop it: batches always come in order",
+    "multiprocessing_context": _NO_WORKERS,
+    "num_workers": "use num_threads, which is one a core by default",
+    "persistent_workers": _NO_WORKERS,
+    "pin_memory": _PINNED,
+    "pin_memory_device": _PINNED,
+    "prefetch_factor": "use prefetch, which counts the batches of all threads together",
+    "timeout": _NO_WORKERS,
+    "worker_init_fn": _NO_WORKERS,
+}
 
 
 class Loader:
@@ -59,6 +80,7 @@ class Loader:
     # Lightning looks for this on whatever has a `sampler`.
     batch_sampler = None
 
+    @with_hints(_KEYWORDS)
     def __init__(
         self,
         dataset: Dataset,
@@ -68,11 +90,11 @@ class Loader:
         sampler: Sampler | Iterable[int] | None = None,
         seed: int = 0,
         num_threads: int | None = None,
-        device: Any = None,
+        device: "str | int | torch.device | None" = None,
         transform: Transform | None = None,
         mode: Modes | None = None,
         masks: Masks | None = None,
-        fields: Sequence[str] | None = None,
+        fields: Names | None = None,
         collate: Mapping[str, str | Pad] | None = None,
         drop_last: bool = False,
         channels_last: bool = False,
@@ -84,16 +106,16 @@ class Loader:
         world_size: int | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
-            raise UsageError(f"Loader needs a shardlens.Dataset, not {dataset!r}")
-        if _native.SLOW_BUILD:
-            warnings.warn(_native.SLOW_BUILD, stacklevel=2)
-        self.dataset = dataset = dataset if mode is None else dataset.with_mode(mode)
-        self.batch_size = batch_size
+            raise UsageError(
+                f"Loader needs a shardlens.Dataset, not a {type(dataset).__name__}; open "
+                "one with Dataset(path), and narrow it with its where, subset or split"
+            )
+        self._dataset = dataset if mode is None else dataset.with_mode(mode)
+        self._device = device
         self.errors: list[dict[str, Any]] = []
-        self._deliver = _delivery.for_device(device)
         self._order = _choose_order(sampler, shuffle, seed)
         self._ranks = {"rank": rank, "world_size": world_size}
-        options = {
+        self._options: dict[str, Any] = {
             **self._ranks,
             "batch_size": batch_size,
             "sampler": self._order and self._order._describe(),
@@ -101,7 +123,7 @@ class Loader:
             "num_threads": num_threads,
             "transform": _describe_transform(transform),
             "masks": _describe_masks(masks),
-            "fields": fields,
+            "fields": None if fields is None else as_list(fields),
             "collate": _describe_collate(collate),
             "drop_last": drop_last,
             "channels_last": channels_last,
@@ -109,11 +131,25 @@ class Loader:
             "record": record,
             "on_error": on_error,
             "prefetch": prefetch,
-            "defer_normalize": self._deliver.defers_normalize,
         }
-        self._native = _native.Loader(dataset._native, ("Loader", options))
-        if device is None and "bfloat16" in self._native.dtypes():
+        self._build()
+
+    def _build(self) -> None:
+        self._deliver = _delivery.for_device(self._device)
+        options = {**self._options, "defer_normalize": self._deliver.defers_normalize}
+        self._native = _native.Loader(self._dataset._native, ("Loader", options))
+        if self._device is None and "bfloat16" in self._native.dtypes():
             raise UsageError('NumPy has no bfloat16; pass device="cpu" to get tensors')
+
+    @property
+    def dataset(self) -> Dataset:
+        """The dataset, in the loader's `mode`."""
+        return self._dataset
+
+    @property
+    def batch_size(self) -> int:
+        """The samples in one batch of one rank. Another size needs another loader."""
+        return int(self._options["batch_size"])
 
     def __len__(self) -> int:
         """The number of this rank's batches in an epoch."""
@@ -143,6 +179,12 @@ class Loader:
             # A traceback that is kept would otherwise keep the threads.
             del batches
 
+    def __getitem__(self, _: object) -> NoReturn:
+        raise TypeError(
+            "a Loader has no items: iterate over it. It takes the place of torch's "
+            "DataLoader, so do not wrap it in one"
+        )
+
     def _report(self, met: list[dict[str, Any]]) -> None:
         self.errors.extend(met)
         for error in met:
@@ -165,6 +207,10 @@ class Loader:
 
     def indices(self, start: int, count: int) -> NDArray[np.int64]:
         """Up to `count` positions of the current epoch's order, on all ranks together."""
+        if start < 0 or count < 0:
+            raise UsageError(
+                f"start and count must be 0 or more, not {start} and {count}"
+            )
         order = self._order
         listed = (
             order.indices(self.epoch) if isinstance(order, ForeignSampler) else None
@@ -221,12 +267,36 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass continue from `state`."""
-        self._native.load_state(json.dumps(dict(state)))
+        if not isinstance(state, Mapping):
+            raise UsageError(
+                f"a {type(state).__name__} is not a loader's state; pass what "
+                "state_dict() gave"
+            )
+        # Whatever else a checkpoint holds is refused for what it lacks.
+        self._native.load_state(json.dumps(dict(state), skipkeys=True, default=repr))
+
+    def __getstate__(self) -> dict[str, Any]:
+        places = self.state_dict(), self._native.next_epoch()
+        return {**vars(self), "_native": places, "_deliver": None}
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        vars(self).update(pickled)
+        self._build()
+        state, next_epoch = pickled["_native"]
+        self.load_state_dict(state)
+        self.set_epoch(next_epoch)
+
+    def __repr__(self) -> str:
+        return f"<Loader: batches of {self.batch_size} from {self.dataset!r}>"
 
 
 def _choose_order(
     sampler: Any, shuffle: bool, seed: int
 ) -> Sampler | ForeignSampler | None:
+    if shuffle not in (True, False, None):
+        raise UsageError(
+            f"shuffle cannot be {shuffle!r}; give True or False, or sampler="
+        )
     if sampler is None:
         return Shuffle() if shuffle else None
     if shuffle:
@@ -253,7 +323,7 @@ def _describe_transform(transform: Transform | None) -> list[Any]:
 
 def _describe_masks(masks: Masks | None) -> list[tuple[str, int]]:
     if isinstance(masks, Mapping | None):
-        return pairs(masks)
+        return list((masks or {}).items())
     return [(name, 0) for name in as_list(masks)]
 
 

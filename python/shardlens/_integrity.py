@@ -7,7 +7,9 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native
-from .packing import Path, Source, describe_source
+from ._arguments import Path, as_path
+from ._packing import Source, check_options, describe_source
+from .errors import UsageError
 
 
 def verify(
@@ -53,11 +55,14 @@ def repair(
 def _describe(
     path: Path, source: Any, options: Source, num_threads: int | None
 ) -> dict[str, Any]:
+    check_options(options, Source)
     if source is None and options:
-        raise TypeError(f"unexpected keyword argument {min(options)!r} without source")
+        raise UsageError(
+            f"{min(options)} describes a source; pass source too, or drop it"
+        )
     pack = (
         None
         if source is None
         else ("source", describe_source(source, options, num_threads))
     )
-    return {"path": path, "source": pack, "num_threads": num_threads}
+    return {"path": as_path(path), "source": pack, "num_threads": num_threads}

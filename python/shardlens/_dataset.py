@@ -3,20 +3,40 @@
 import copy
 import math
 import operator
-import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, SupportsIndex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import as_indices, as_list, pairs
+from ._arguments import Path, as_absolute, as_array, as_indices, as_list, as_path, pairs
+from ._hints import hint, with_hints
 from .errors import DataError, UsageError
-from .packing import Path
 
 Modes = str | Mapping[str, str]
+
+_TRANSFORM = (
+    "pass steps to Loader(dataset, transform=...), or run Python transforms in a "
+    "torch dataset of your own that reads this one"
+)
+_KEYWORDS = {
+    "root": "it is called path",
+    "split": "select with Dataset(path).where(split=...)",
+    "target_transform": 'change batch["label"] in the training loop',
+    "train": 'select with Dataset(path).where(split="train")',
+    "transform": _TRANSFORM,
+    "transforms": _TRANSFORM,
+}
+_ATTRIBUTES = {
+    "class_to_idx": "classes has the names in the order of their ids",
+    "imgs": 'use keys() and column("label")',
+    "labels": 'use column("label")',
+    "samples": 'use keys() and column("label")',
+    "targets": 'use column("label")',
+    "transform": _TRANSFORM,
+}
 
 
 class Dataset:
@@ -31,24 +51,25 @@ class Dataset:
         mode: See `with_mode`.
     """
 
+    @with_hints(_KEYWORDS)
     def __init__(
         self,
         path: "Path | Sequence[Path | Dataset]",
+        *,
         verify: Literal["once", "always", "never"] = "once",
         io: Literal["auto", "mmap", "pread"] = "auto",
-        *,
         mode: Modes | None = None,
     ) -> None:
         # How to make the native dataset again, which is what a pickle holds.
         self._recipe: tuple[Any, ...]
-        if isinstance(path, str | os.PathLike):
-            self._recipe = (_native.Dataset, os.path.abspath(path), verify, io)
-        else:
+        if isinstance(path, Iterable) and not isinstance(path, str | bytes):
             parts = [
-                it if isinstance(it, Dataset) else Dataset(it, verify, io)
+                it if isinstance(it, Dataset) else Dataset(it, verify=verify, io=io)
                 for it in path
             ]
             self._recipe = (_concat, *parts)
+        else:
+            self._recipe = (_native.Dataset, as_absolute(path), str(verify), str(io))
         self._native = self._make()
         if mode is not None:
             vars(self).update(vars(copy.copy(self).with_mode(mode)))
@@ -67,7 +88,7 @@ class Dataset:
 
     def raw(self, index: SupportsIndex, field: str = "image") -> bytes | None:
         """A field's bytes, undecoded: for a JPEG, those of the original file."""
-        return self._native.raw(self._position(index), field)
+        return self._native.raw(self._position(index), str(field))
 
     @property
     def fingerprint(self) -> str:
@@ -96,11 +117,11 @@ class Dataset:
 
     def counts(self, column: str = "label") -> dict[str, int]:
         """Each category's number of samples, in the order of their ids."""
-        return dict(self._native.counts(column))
+        return dict(self._native.counts(str(column)))
 
     def column(self, name: str) -> NDArray[Any]:
         """A whole column, as batches hold it."""
-        return self._native.column(name)
+        return self._native.column(str(name))
 
     def keys(self) -> list[str]:
         """Every sample's key. No payload is read."""
@@ -113,8 +134,10 @@ class Dataset:
         "RGB;16" for uint16.
         """
         view = self
-        for field, name in pairs(mode) if isinstance(mode, Mapping) else [(None, mode)]:
-            view = view._derive("with_mode", field, name)
+        for field, name in (
+            mode.items() if isinstance(mode, Mapping) else [(None, mode)]
+        ):
+            view = view._derive("with_mode", field, str(name))
         return view
 
     def where(self, **conditions: Any) -> "Dataset":
@@ -135,27 +158,30 @@ class Dataset:
 
     def having(self, field: str) -> "Dataset":
         """The view of the samples that have a field."""
-        return self._derive("having", field)
+        return self._derive("having", str(field))
 
-    def pivot(self, column: str, on: str, drop_incomplete: bool = False) -> "Dataset":
+    def pivot(
+        self, column: str, on: str, *, drop_incomplete: bool = False
+    ) -> "Dataset":
         """A view with one sample for each value of `on`, and fields like `features_20x`.
 
         A group that lacks a partner is an error, unless `drop_incomplete` is set.
         """
         return self._derive("pivot", column, on, drop_incomplete)
 
-    def subset(self, indices: Any) -> "Dataset":
+    def subset(self, indices: Iterable[SupportsIndex]) -> "Dataset":
         """The view of the samples at `indices`, in that order, or under a boolean mask."""
-        indices = indices if hasattr(indices, "shape") else list(indices)
-        if (mask := np.asarray(indices)).dtype == bool:
-            if mask.shape != (len(self),):
-                raise UsageError(f"a mask needs {len(self)} entries, not {mask.shape}")
-            indices = np.flatnonzero(mask)
-        return self._derive("subset", as_indices(indices))
+        array = as_array(indices)
+        if array.dtype == bool:
+            if array.shape != (len(self),):
+                raise UsageError(f"a mask needs {len(self)} entries, not {array.shape}")
+            array = np.flatnonzero(array)
+        return self._derive("subset", as_indices(array))
 
     def split(
         self,
         fractions: Mapping[str, float],
+        *,
         by: str | None = None,
         stratify: str | None = None,
         seed: int = 0,
@@ -167,7 +193,7 @@ class Dataset:
         writes it as a table for `with_columns`.
         """
         how = {
-            "fractions": pairs(fractions),
+            "fractions": pairs("fractions", fractions),
             "by": by,
             "stratify": stratify,
             "seed": seed,
@@ -177,6 +203,7 @@ class Dataset:
     def kfold(
         self,
         folds: int,
+        *,
         by: str | None = None,
         stratify: str | None = None,
         seed: int = 0,
@@ -203,12 +230,12 @@ class Dataset:
         `replace` it loses all its own values.
         """
         options = {
-            "table": os.path.abspath(table),
+            "table": as_absolute(table),
             "on": on,
             "replace": replace,
-            "rename": pairs(rename),
-            "types": pairs(types),
-            "sets": pairs(sets),
+            "rename": pairs("rename", rename),
+            "types": pairs("types", types),
+            "sets": pairs("sets", sets),
         }
         call: tuple[Any, ...] = ("with_columns", ("with_columns", options))
         native, notes = _call(self, *call)
@@ -219,7 +246,7 @@ class Dataset:
     def _divide(
         self, method: str, how: dict[str, Any], save: Path | None
     ) -> list["Dataset"]:
-        natives = _call(self, method, (method, {**how, "save": save}))
+        natives = _call(self, method, (method, {**how, "save": save and as_path(save)}))
         return [
             self._view(native, (_pick, position, self, method, (method, how)))
             for position, native in enumerate(natives)
@@ -235,6 +262,11 @@ class Dataset:
         return view
 
     def _position(self, index: SupportsIndex) -> int:
+        if not hasattr(index, "__index__"):
+            raise TypeError(
+                f"a sample's index is an int, not {index!r}; subset() takes several "
+                "samples, where() selects by value, and column() reads a column"
+            )
         position, count = operator.index(index), len(self)
         if not -count <= position < count:
             raise IndexError(
@@ -261,9 +293,27 @@ class Dataset:
                 f"{self._recipe[1:]} has been replaced since it was pickled; open it again"
             )
 
+    if not TYPE_CHECKING:  # They would make every name a valid attribute.
+
+        def __getattr__(self, name: str) -> object:
+            way = hint(name, (), _ATTRIBUTES)
+            raise AttributeError(
+                f"{type(self).__name__} has no attribute {name!r}{way}"
+            )
+
+        def __setattr__(self, name: str, value: object) -> None:
+            # A subclass may well run a transform of its own.
+            if name == "transform" and type(self) is Dataset:
+                raise AttributeError(f"a Dataset runs no transform; {_TRANSFORM}")
+            super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         names = f"fields {list(self.fields)}, columns {list(self.columns)}"
         return f"<Dataset: {len(self)} samples, {names}>"
+
+
+def open_dataset(dataset: Dataset | Path) -> _native.Dataset:
+    return (dataset if isinstance(dataset, Dataset) else Dataset(dataset))._native
 
 
 def _concat(*parts: Dataset) -> _native.Dataset:

@@ -9,8 +9,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ._arguments import as_list, pairs
+from ._arguments import as_list
 from ._described import Described
 from .errors import UsageError
 
@@ -51,7 +52,7 @@ class _ByClass(Sampler):
             raise UsageError("weights is a dict from a class's name to its weight")
         weights = [
             ([str(name) for name in as_list(names)], weight)
-            for names, weight in pairs(self.weights)
+            for names, weight in (self.weights or {}).items()
         ]
         options = {**vars(self), "column": as_list(self.column), "weights": weights}
         return type(self).__name__, options
@@ -79,6 +80,7 @@ class Tuples(_ByClass):
     Arrays in the batch are B x size x ..., and its lists are nested likewise.
     """
 
+    _: KW_ONLY
     size: int = 2
 
 
@@ -86,10 +88,15 @@ class Tuples(_ByClass):
 class Weighted(Sampler):
     """Draws samples in proportion to `weights`: an array, or the name of a column."""
 
-    weights: Any
+    weights: ArrayLike
 
     def _describe(self) -> tuple[str, dict[str, Any]]:
         if isinstance(self.weights, str):
             return "Weighted", {**vars(self), "column": self.weights}
+        if isinstance(self.weights, Mapping):
+            raise UsageError(
+                "Weighted takes a weight for each sample; for a weight for each class, "
+                "use Balanced(power=0, weights=...)"
+            )
         weights = np.asarray(self.weights, dtype=np.float64)
         return "Weighted", {**vars(self), "weights": weights}
