@@ -278,6 +278,6 @@ def test_a_bomb_is_refused_within_bounded_memory_and_disk(tmp_path, name):
     (tmp_path / "a.tar").write_bytes(make())
     command = [sys.executable, "-c", CAPPED, tmp_path / "a.tar", tmp_path / "out"]
     error = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    assert "DataError" in error
+    assert "BadFilesError" in error
     assert cause in error
     assert not list(tmp_path.glob("out/*"))

@@ -172,19 +172,20 @@ def _why_not(step: Any, name: str | None) -> str:
 
 def _arguments(step: Any) -> dict[str, Any]:
     """Every argument that the step's class takes, as ours takes it."""
-    names = inspect.signature(type(step)).parameters
-    arguments = {name: getattr(step, name, None) for name in names}
-    arguments.pop("args", None), arguments.pop("kwargs", None)
+    names = inspect.signature(type(step)).parameters.keys() - {"args", "kwargs"}
+    if "labels_getter" in names:
+        if step._labels_getter.__name__ != "_find_labels_default_heuristic":
+            raise _NoEqual("has a labels_getter; take ours, and name the column=")
+        names.remove("labels_getter")
+    if hidden := [name for name in names if not hasattr(step, name)]:
+        raise _NoEqual(f"does not show its {min(hidden)}; take it from {__package__}")
+    arguments = {name: getattr(step, name) for name in names}
     if "fill" in arguments:
         arguments["fill"] = _fill(step.fill)
     if arguments.get("size", 0) is None:
         raise _NoEqual("has size=None, and ours sizes the shorter side; give a size")
     if arguments.get("value", 0) is None:
         arguments["value"] = "random"
-    if "labels_getter" in arguments:
-        if step._labels_getter.__name__ != "_find_labels_default_heuristic":
-            raise _NoEqual("has a labels_getter; take ours, and name the column=")
-        del arguments["labels_getter"]
     if "pad_if_needed" in arguments and ".v2." in type(step).__module__:
         arguments["padding"] = _crop_padding(step)
     return arguments
