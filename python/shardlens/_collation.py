@@ -10,11 +10,11 @@ class Pad(Described):
     """Pads with zeros and adds `<field>_mask`, which is true where values are real.
 
     `size` is one length for all padded axes or one for each; by default the batch's
-    longest. `centred` pads on both sides, and not at the end alone.
+    longest. `centered` pads on both sides, and not at the end alone.
     """
 
     def __init__(
-        self, size: int | Sequence[int] | None = None, *, centred: bool = False
+        self, size: int | Sequence[int] | None = None, *, centered: bool = False
     ) -> None:
         self.size = [] if size is None else as_list(size)
-        self.centred = centred
+        self.centered = centered

@@ -174,7 +174,7 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
         "concat" => Ok(Collate::Concat),
         "Pad" => Ok(Collate::Pad {
             size: way.get("size")?,
-            centred: way.get("centred")?,
+            centered: way.get("centered")?,
         }),
         other => Err(Error::Usage(format!(
             "there is no collation {other:?}; choose \"list\", \"pad\", \"concat\" or shardlens.Pad(...)"

@@ -27,7 +27,7 @@ pub enum Collate {
         /// One length for all padded axes, or one for each. If empty, the batch's longest.
         size: Vec<usize>,
         /// Pads on both sides, the smaller half in front, and not at the end alone.
-        centred: bool,
+        centered: bool,
     },
 }
 
@@ -68,8 +68,8 @@ impl Collator {
                 );
                 Ok(Self::Concat)
             }
-            (Collate::Pad { size, centred }, _) => {
-                Padding::new(size, *centred, outlet.spatial_axes, shapes).map(Self::Pad)
+            (Collate::Pad { size, centered }, _) => {
+                Padding::new(size, *centered, outlet.spatial_axes, shapes).map(Self::Pad)
             }
         }
     }

@@ -12,20 +12,20 @@ use crate::kernel::DType;
 pub(super) struct Padding {
     /// The padded axes, each with its fixed length if it has one.
     axes: Vec<(usize, Option<usize>)>,
-    centred: bool,
+    centered: bool,
 }
 
 impl Padding {
     pub fn new(
         size: &[usize],
-        centred: bool,
+        centered: bool,
         spatial: Option<[usize; 2]>,
         shapes: &[Vec<usize>],
     ) -> Result<Self> {
         let Some(first) = shapes.first() else {
             return Ok(Self {
                 axes: Vec::new(),
-                centred,
+                centered,
             });
         };
         require!(
@@ -61,7 +61,7 @@ impl Padding {
                 "shape {shape:?} does not fit the padded size {size:?}; choose a larger size"
             );
         }
-        Ok(Self { axes, centred })
+        Ok(Self { axes, centered })
     }
 
     /// The shape that a batch's samples are padded to.
@@ -95,7 +95,7 @@ impl Padding {
 
     fn embed(&self, bytes: &[u8], shape: &[usize], target: &[usize], slot: &mut [u8]) {
         let (stride, spare) = (slot.len() / target[0], target[0] - shape[0]);
-        let slot = &mut slot[if self.centred { spare / 2 * stride } else { 0 }..];
+        let slot = &mut slot[if self.centered { spare / 2 * stride } else { 0 }..];
         if shape[1..].iter().eq(&target[1..]) {
             return slot[..bytes.len()].copy_from_slice(bytes);
         }

@@ -35,9 +35,9 @@ def collated(dataset, field, way, **options):
     return one_batch(dataset, **options)
 
 
-def padded(array, size, centred):
+def padded(array, size, centered):
     spare = np.subtract(size, array.shape)
-    before = spare // 2 if centred else 0 * spare
+    before = spare // 2 if centered else 0 * spare
     return np.pad(array, list(zip(before, spare - before, strict=True)))
 
 
@@ -54,7 +54,7 @@ def test_a_list_holds_views_of_one_buffer(dataset, field):
     assert all(a.ctypes.data + a.nbytes == b.ctypes.data for a, b in pairwise(items))
 
 
-@pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.parametrize("centered", [False, True])
 @pytest.mark.parametrize(
     ("field", "size", "shape"),
     [
@@ -66,11 +66,11 @@ def test_a_list_holds_views_of_one_buffer(dataset, field):
         ("image", (6, 9), (3, 6, 9)),
     ],
 )
-def test_pad_fills_with_zeros_and_masks_them(dataset, field, size, shape, centred):
-    batch = collated(dataset, field, sl.Pad(size=size, centred=centred))
+def test_pad_fills_with_zeros_and_masks_them(dataset, field, size, shape, centered):
+    batch = collated(dataset, field, sl.Pad(size=size, centered=centered))
     arrays = DELIVERED[field]
-    assert_same(batch[field], np.stack([padded(a, shape, centred) for a in arrays]))
-    real = np.stack([padded(np.ones(a.shape, bool), shape, centred) for a in arrays])
+    assert_same(batch[field], np.stack([padded(a, shape, centered) for a in arrays]))
+    real = np.stack([padded(np.ones(a.shape, bool), shape, centered) for a in arrays])
     assert_same(batch[f"{field}_mask"], real.any(axis=2 if field == "bag" else 1))
 
 
