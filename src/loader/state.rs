@@ -13,7 +13,6 @@ use crate::error::require;
 #[non_exhaustive]
 pub struct LoaderState {
     /// What the other fields mean. A release refuses a version that is later than its own.
-    #[serde(default = "first_version")]
     pub version: u32,
     /// The epoch to continue.
     pub epoch: u64,
@@ -25,11 +24,6 @@ pub struct LoaderState {
     pub sampler: String,
     /// A hash of the dataset's keys, columns and order, which survives repacking.
     pub dataset: String,
-}
-
-/// The version of a state that names none.
-fn first_version() -> u32 {
-    1
 }
 
 impl LoaderState {
