@@ -70,7 +70,7 @@ fn train_epoch(
     loader: &TensorLoader,
 ) -> Result<f64> {
     let mut losses = Vec::new();
-    for batch in loader.iter() {
+    for batch in loader {
         let batch = batch?;
         let logits = network.forward(batch.tensor("image")?);
         let loss = logits.cross_entropy_for_logits(batch.tensor("label")?);

@@ -20,6 +20,7 @@ pub enum Error {
 
     /// A sample index lies past the end of the dataset.
     #[error("index {index} is out of range: the dataset has {len} samples")]
+    #[non_exhaustive]
     OutOfRange {
         /// The index that was asked for.
         index: u64,
@@ -49,6 +50,7 @@ pub enum Error {
 
     /// A file of a dataset is not what was written.
     #[error("{} is damaged: {cause}; restore it from a copy, or pack the source again", path.display())]
+    #[non_exhaustive]
     Damaged {
         /// The manifest, catalogue or shard.
         path: PathBuf,

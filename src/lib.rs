@@ -64,6 +64,9 @@ pub mod fuzz {
 struct Manual;
 
 pub use bstr::BString;
+pub use half::{bf16, f16};
+pub use indexmap::IndexMap;
+
 pub use codec::{Array, ImageCodec, slow_build};
 pub use dataset::{
     Condition, Dataset, Depth, FieldSummary, Item, Problem, ProblemKind, Sample, Splitting,
@@ -71,11 +74,11 @@ pub use dataset::{
 };
 pub use error::{BadFile, Error, Result};
 pub use format::{
-    Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Mode, Schema, Verify,
+    Cell, Column, ColumnKind, Entry, Field, FieldKind, Io, Loss, Mode, Schema, VerifyPolicy,
 };
 pub use insight::{
     Bench, BenchReport, BenchRun, Channels, ColumnStats, Duplicate, DuplicateGroup, Duplicates,
-    FieldStats, Shapes, Stats, StatsReport, duplicates,
+    FieldStats, Shapes, Stats, StatsReport, duplicates, duplicates_observed,
 };
 pub use kernel::{DType, Element};
 pub use loader::{

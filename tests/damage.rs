@@ -2,7 +2,6 @@
 
 mod pictures;
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use shardlens::{Cell, Dataset, Result};
@@ -32,7 +31,7 @@ fn read_all(path: &Path) -> Result<Contents> {
 fn is_sound(path: &Path) -> bool {
     shardlens::Verifier::new()
         .threads(1)
-        .run(path, &mut |_| ControlFlow::Continue(()))
+        .run(path)
         .unwrap()
         .is_ok()
 }

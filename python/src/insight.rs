@@ -18,7 +18,7 @@ pub fn duplicates(
     let datasets = Vec::from_iter(datasets.iter().map(|dataset| dataset.get().0.clone()));
     let field: Option<String> = options.get("field")?;
     let found = interruptible(py, |observer| {
-        shardlens::duplicates(&datasets, field.as_deref(), observer)
+        shardlens::duplicates_observed(&datasets, field.as_deref(), observer)
     })?;
     Ok(found.to_json().to_string())
 }

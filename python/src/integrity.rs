@@ -40,8 +40,8 @@ pub fn verify(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
         verifier.expect(&text)
     })?;
     let found = interruptible(py, |observer| match pack {
-        Some(pack) => pack.verify(path, &verifier, observer),
-        None => verifier.run(path, observer),
+        Some(pack) => pack.verify_observed(path, &verifier, observer),
+        None => verifier.run_observed(path, observer),
     });
     Ok(found?.to_json().to_string())
 }

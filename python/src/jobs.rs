@@ -62,7 +62,7 @@ pub fn pack(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
     let (output, is_dry): (PathBuf, bool) = (options.get("out")?, options.get("dry_run")?);
     let report = interruptible(py, |observer| match is_dry {
         true => pack
-            .dry_run(output, observer)
+            .dry_run_observed(output, observer)
             .map(|outcome| outcome.to_json()),
         false => pack
             .run_observed(output, observer)

@@ -161,10 +161,10 @@ impl Loader {
 }
 
 fn ranks(options: &Options<'_>) -> Outcome<Ranks> {
-    Ok(Ranks {
-        rank: options.get("rank")?,
-        world_size: options.get("world_size")?,
-    })
+    let mut ranks = Ranks::default();
+    ranks.rank = options.get("rank")?;
+    ranks.world_size = options.get("world_size")?;
+    Ok(ranks)
 }
 
 fn collate(way: &Options<'_>) -> Outcome<Collate> {
@@ -172,10 +172,10 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
         "stack" => Ok(Collate::Stack),
         "list" => Ok(Collate::List),
         "concat" => Ok(Collate::Concat),
-        "Pad" => Ok(Collate::Pad {
-            size: way.get("size")?,
-            centered: way.get("centered")?,
-        }),
+        "Pad" => Ok(Collate::pad_to(
+            &way.get::<Vec<_>>("size")?,
+            way.get("centered")?,
+        )),
         other => Err(Error::Usage(format!(
             "there is no collation {other:?}; choose \"list\", \"pad\", \"concat\" or shardlens.Pad(...)"
         ))

@@ -12,7 +12,7 @@ use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::codec::image;
 use crate::error::require;
-use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, Verify};
+use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, VerifyPolicy};
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
@@ -27,11 +27,11 @@ pub struct Dataset {
 impl Dataset {
     /// Opens a dataset whose bytes are checked when they are first read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path, Verify::default(), Io::default())
+        Self::open_with(path, VerifyPolicy::default(), Io::default())
     }
 
     /// Opens a dataset with a policy for checking its bytes, and a way of reading them.
-    pub fn open_with(path: impl AsRef<Path>, verify: Verify, io: Io) -> Result<Self> {
+    pub fn open_with(path: impl AsRef<Path>, verify: VerifyPolicy, io: Io) -> Result<Self> {
         Ok(Self {
             view: Arc::new(Store::open(path.as_ref(), verify, io)?),
         })

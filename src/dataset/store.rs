@@ -10,7 +10,9 @@ use indexmap::IndexSet;
 use super::Members;
 use super::cache::Cache;
 use super::view::{Forms, View};
-use crate::format::{Catalogue, Cell, Form, Io, Manifest, Pooled, Schema, Shard, Value, Verify};
+use crate::format::{
+    Catalogue, Cell, Form, Io, Manifest, Pooled, Schema, Shard, Value, VerifyPolicy,
+};
 use crate::{BadFile, Error, Result};
 
 /// An eighth of the maps that Linux allows a process by default.
@@ -23,7 +25,7 @@ pub(crate) struct Store {
     schema: Schema,
     /// For each of its fields, the manifest's position of the field and of its pooled copy.
     places: Vec<(usize, Option<usize>)>,
-    verify: Verify,
+    verify: VerifyPolicy,
     io: Io,
     /// The index of each shard's first sample, and then the number of samples.
     starts: Vec<u64>,
@@ -32,7 +34,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn open(folder: &Path, verify: Verify, io: Io) -> Result<Self> {
+    pub fn open(folder: &Path, verify: VerifyPolicy, io: Io) -> Result<Self> {
         Self::new(folder, Manifest::read(folder)?, verify, io)
     }
 
@@ -41,12 +43,12 @@ impl Store {
         Self::new(
             folder,
             Manifest::read_whole(folder)?,
-            Verify::default(),
+            VerifyPolicy::default(),
             Io::default(),
         )
     }
 
-    fn new(folder: &Path, manifest: Manifest, verify: Verify, io: Io) -> Result<Self> {
+    fn new(folder: &Path, manifest: Manifest, verify: VerifyPolicy, io: Io) -> Result<Self> {
         let mut starts = vec![0];
         for shard in &manifest.shards {
             starts.push(starts[starts.len() - 1] + u64::from(shard.samples));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use crate::format::{Codec, Field, FieldKind, Form, Io, Loss, Verify};
+use crate::format::{Codec, Field, FieldKind, Form, Io, Loss, VerifyPolicy};
 use crate::{BadFile, Result};
 
 /// An overview of a stored dataset.
@@ -40,7 +40,7 @@ pub struct FieldSummary {
 impl Summary {
     /// Summarises the dataset at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let store = Store::open(path.as_ref(), Verify::default(), Io::default())?;
+        let store = Store::open(path.as_ref(), VerifyPolicy::default(), Io::default())?;
         store.with_catalogue(|catalogue| {
             let fields = store.manifest.schema.fields.iter().enumerate();
             let fields =

@@ -1,5 +1,6 @@
 //! Checking a dataset, and going on past damage.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::store::Store;
 use super::view::View;
 use super::{Item, Problem, ProblemKind, Verification};
 use crate::error::require;
-use crate::format::{Catalogue, Io, MANIFEST, Shard, Verify};
+use crate::format::{Catalogue, Io, MANIFEST, Shard, VerifyPolicy};
 use crate::progress::{Observer, report};
 use crate::{Result, threads};
 
@@ -67,7 +68,16 @@ impl Verifier {
     }
 
     /// Damage is reported in the result. An error means that the check itself could not be made.
-    pub fn run(&self, dataset: impl AsRef<Path>, observer: Observer<'_>) -> Result<Verification> {
+    pub fn run(&self, dataset: impl AsRef<Path>) -> Result<Verification> {
+        self.run_observed(dataset, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`run`](Self::run), and reports the progress.
+    pub fn run_observed(
+        &self,
+        dataset: impl AsRef<Path>,
+        observer: Observer<'_>,
+    ) -> Result<Verification> {
         let (pool, mut found) = (threads::pool(self.threads)?, Verification::default());
         require!(
             self.expected
@@ -75,8 +85,11 @@ impl Verifier {
                 .is_none_or(|text| blake3::Hash::from_hex(text).is_ok()),
             "a fingerprint is 64 hexadecimal digits; copy it from `shardlens info` on the original"
         );
-        let Some(store) =
-            found.note(Store::open(dataset.as_ref(), Verify::Always, Io::default()))?
+        let Some(store) = found.note(Store::open(
+            dataset.as_ref(),
+            VerifyPolicy::Always,
+            Io::default(),
+        ))?
         else {
             return Ok(found);
         };
@@ -132,7 +145,7 @@ impl Verifier {
             .iter()
             .enumerate()
             .filter_map(move |(position, field)| {
-                let value = shard.value(row, position, Verify::Once).transpose()?;
+                let value = shard.value(row, position, VerifyPolicy::Once).transpose()?;
                 let checked = value.and_then(|value| {
                     value.check()?;
                     if self.depth == Depth::Decode {

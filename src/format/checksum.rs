@@ -28,7 +28,7 @@ pub(super) fn digests(bytes: &[u8]) -> Vec<Digest> {
 /// The manifest and the tables are checked on first use under every policy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Verify {
+pub enum VerifyPolicy {
     /// The first time that this process reads them.
     #[default]
     Once,
@@ -38,7 +38,7 @@ pub enum Verify {
     Never,
 }
 
-impl FromStr for Verify {
+impl FromStr for VerifyPolicy {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {

@@ -29,7 +29,7 @@ pub use access::Io;
 pub(crate) use access::open_regular;
 pub(crate) use catalogue::Catalogue;
 pub(crate) use catalogue_writer::CatalogueWriter;
-pub use checksum::Verify;
+pub use checksum::VerifyPolicy;
 pub(crate) use checksum::{Digest, digest, digest_of};
 pub(crate) use disk::{Staged, remove, sync_folder};
 pub use entry::Entry;

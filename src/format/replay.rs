@@ -6,7 +6,7 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use super::shard::ColumnTables;
-use super::{Record, Schema, Shard, ShardEntry, ShardSummary, Value, Verify};
+use super::{Record, Schema, Shard, ShardEntry, ShardSummary, Value, VerifyPolicy};
 use crate::Result;
 
 impl Shard {
@@ -60,7 +60,7 @@ impl Shard {
         let mut values = Vec::new();
         for field in 0..self.contents.fields.len() {
             values.extend(
-                self.value(row, field, Verify::Always)?
+                self.value(row, field, VerifyPolicy::Always)?
                     .map(|value| (field, value)),
             );
         }

@@ -9,7 +9,7 @@ use super::container::{Container, Index};
 use super::header::HEADER_LEN;
 use super::table::{Lists, Table};
 use super::{
-    Cell, ColumnKind, FieldKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, Verify,
+    Cell, ColumnKind, FieldKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, VerifyPolicy,
 };
 use crate::{Error, Result};
 
@@ -151,7 +151,7 @@ impl Shard {
         self: &Arc<Self>,
         row: u64,
         field: usize,
-        verify: Verify,
+        verify: VerifyPolicy,
     ) -> Result<Option<Value>> {
         let Some(tables) = &self.contents.fields[field] else {
             return Ok(None);
@@ -191,10 +191,10 @@ impl Shard {
         field: usize,
         chunk: u64,
         bytes: &[u8],
-        verify: Verify,
+        verify: VerifyPolicy,
     ) -> Result<()> {
         let tables = self.field_tables(field)?;
-        if verify == Verify::Once && tables.checked.contains(chunk as usize) {
+        if verify == VerifyPolicy::Once && tables.checked.contains(chunk as usize) {
             return Ok(());
         }
         if digest(bytes)
@@ -218,7 +218,7 @@ impl Shard {
         for row in 0..self.len() {
             for field in 0..self.contents.fields.len() {
                 extents.extend(
-                    self.value(row, field, Verify::Never)?
+                    self.value(row, field, VerifyPolicy::Never)?
                         .map(|value| value.extent),
                 );
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::checksum::{CHUNK, Digest, digests};
 use super::version::too_new;
-use super::{FieldKind, Shard, Verify};
+use super::{FieldKind, Shard, VerifyPolicy};
 use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
 
@@ -107,7 +107,7 @@ pub(crate) struct Value {
     pub(super) field: usize,
     pub(super) extent: Range<usize>,
     pub(super) first_digest: u64,
-    pub(super) verify: Verify,
+    pub(super) verify: VerifyPolicy,
     pub form: Form,
 }
 
@@ -142,7 +142,7 @@ impl Value {
         measure(Phase::Reading, || {
             let chunks = self.chunks_around(&range);
             let bytes = self.shard.access().read(self.in_file(&chunks))?;
-            if self.verify != Verify::Never {
+            if self.verify != VerifyPolicy::Never {
                 for (chunk, bytes) in
                     (self.first_digest + (chunks.start / CHUNK) as u64..).zip(bytes.chunks(CHUNK))
                 {

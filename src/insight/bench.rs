@@ -191,10 +191,7 @@ impl Job {
         let names = Vec::from_iter(self.fields.iter().map(|(name, _)| name));
         let mut builder = Loader::builder(dataset, self.batch_size)
             .sampler(Shuffle::new().length(length))
-            .ranks(Ranks {
-                rank: Some(0),
-                world_size: Some(1),
-            })
+            .ranks(Ranks::new(0, 1))
             .threads(threads)
             .fields(&names);
         for (name, side) in &self.fields {

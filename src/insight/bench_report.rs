@@ -42,7 +42,7 @@ impl BenchRun {
     }
 
     /// The name of each kind of work, and its share of the threads' busy time.
-    pub fn shares(&self) -> [(&'static str, f64); 4] {
+    pub fn shares(&self) -> impl Iterator<Item = (&'static str, f64)> + use<> {
         let phases = [
             ("planning", self.stats.planning),
             ("reading", self.stats.reading),
@@ -50,7 +50,9 @@ impl BenchRun {
             ("transforming", self.stats.transforming),
         ];
         let total: Duration = phases.iter().map(|&(_, time)| time).sum();
-        phases.map(|(name, time)| (name, time.div_duration_f64(total)))
+        phases
+            .into_iter()
+            .map(move |(name, time)| (name, time.div_duration_f64(total)))
     }
 
     fn to_json(self) -> serde_json::Value {

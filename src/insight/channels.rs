@@ -17,7 +17,7 @@ pub struct Channels {
     /// Each channel's mean.
     pub mean: Vec<f64>,
     /// Each channel's standard deviation, with the number of pixels as divisor.
-    pub deviation: Vec<f64>,
+    pub std: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,7 +79,7 @@ impl Sums {
             images: self.images,
             pixels: self.pixels,
             mean: (0..mode.channels()).map(mean).collect(),
-            deviation: (0..mode.channels()).map(deviation).collect(),
+            std: (0..mode.channels()).map(deviation).collect(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! Finding samples with the same stored bytes, from the digests in the shards' tables.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
 
@@ -45,7 +46,12 @@ impl Duplicates {
 
 /// Groups the samples of `datasets` whose `field`, or else whose every field, has the same stored
 /// bytes, type and shape. No payload is read.
-pub fn duplicates(
+pub fn duplicates(datasets: &[Dataset], field: Option<&str>) -> Result<Duplicates> {
+    duplicates_observed(datasets, field, &mut |_| ControlFlow::Continue(()))
+}
+
+/// Like [`duplicates`], and reports the progress.
+pub fn duplicates_observed(
     datasets: &[Dataset],
     field: Option<&str>,
     observer: Observer<'_>,

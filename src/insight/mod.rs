@@ -11,7 +11,7 @@ mod stats;
 pub use bench::Bench;
 pub use bench_report::{BenchReport, BenchRun};
 pub use channels::Channels;
-pub use duplicates::{Duplicates, duplicates};
+pub use duplicates::{Duplicates, duplicates, duplicates_observed};
 pub use group::{Duplicate, DuplicateGroup};
 pub use shapes::Shapes;
 pub use stats::{ColumnStats, FieldStats, Stats, StatsReport};

@@ -230,7 +230,7 @@ impl FieldStats {
                 "images": channels.images,
                 "pixels": channels.pixels,
                 "mean": channels.mean,
-                "std": channels.deviation,
+                "std": channels.std,
             })
         });
         json!({

@@ -23,12 +23,29 @@ pub enum Collate {
     /// Stacked after padding with zeros. `<field>_mask` is true where the values are real.
     ///
     /// Images and grids are padded in height and width, and other arrays in the axes that vary.
+    /// Make it with [`Collate::pad`] or [`Collate::pad_to`].
+    #[non_exhaustive]
     Pad {
         /// One length for all padded axes, or one for each. If empty, the batch's longest.
         size: Vec<usize>,
         /// Pads on both sides, the smaller half in front, and not at the end alone.
         centered: bool,
     },
+}
+
+impl Collate {
+    /// Pads at the end, to the batch's longest.
+    pub fn pad() -> Self {
+        Self::pad_to(&[], false)
+    }
+
+    /// Pads with the options of [`Collate::Pad`].
+    pub fn pad_to(size: &[usize], centered: bool) -> Self {
+        Self::Pad {
+            size: size.into(),
+            centered,
+        }
+    }
 }
 
 /// A way of collating that has met the shapes of its field.

@@ -12,7 +12,7 @@ use crate::codec::modes;
 use crate::dataset::{Dataset, Store, Summary};
 use crate::format::{
     Codec, Encoded, Field, FieldKind, Form, Io, MANIFEST, Manifest, Mode, Order, Record, Schema,
-    Shard, ShardWriter, Verify, forgery,
+    Shard, ShardWriter, VerifyPolicy, forgery,
 };
 use crate::kernel::{Region, Size};
 use crate::transform::RandomCrop;
@@ -135,8 +135,8 @@ pub fn shard(input: &[u8]) {
 /// Every result may be an error. Values are not checked, so that their decoders are reached too.
 fn read_everything(folder: &Path, io: Io) {
     let (Ok(dataset), Ok(store)) = (
-        Dataset::open_with(folder, Verify::Never, io),
-        Store::open(folder, Verify::Never, io),
+        Dataset::open_with(folder, VerifyPolicy::Never, io),
+        Store::open(folder, VerifyPolicy::Never, io),
     ) else {
         return;
     };
@@ -234,7 +234,7 @@ pub fn tiles(input: &[u8]) {
         .unwrap();
 
     let shard = Arc::new(Shard::open(folder.path(), &summary.entry, &schema, Io::Mmap).unwrap());
-    let value = shard.value(0, 0, Verify::Once).unwrap().unwrap();
+    let value = shard.value(0, 0, VerifyPolicy::Once).unwrap().unwrap();
     let span = |start: u8, len: usize| {
         usize::from(start) % len..len.min(usize::from(start) % len + 1 + usize::from(side))
     };

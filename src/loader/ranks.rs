@@ -8,6 +8,7 @@ const MAX_WORLD_SIZE: u64 = 1 << 20;
 /// A process's place in a distributed job. What is `None` comes from `RANK` and `WORLD_SIZE`, as
 /// torchrun sets them, and without those the process is alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Ranks {
     /// This process, counted from 0.
     pub rank: Option<u64>,
@@ -16,6 +17,14 @@ pub struct Ranks {
 }
 
 impl Ranks {
+    /// States both, so that no variable is read.
+    pub fn new(rank: u64, world_size: u64) -> Self {
+        Self {
+            rank: Some(rank),
+            world_size: Some(world_size),
+        }
+    }
+
     /// The rank and the world size.
     pub(super) fn resolve(self) -> Result<(u64, u64)> {
         let world_size = or_variable(self.world_size, "WORLD_SIZE")?.unwrap_or(1);

@@ -1,6 +1,7 @@
 //! Holding a dataset against its source.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,14 +16,19 @@ use crate::{BadFile, Result, threads};
 impl Pack {
     /// Verifies a dataset, and then reads this source in full to find the samples that are missing
     /// from it, new in it, or changed. The options must be those that the dataset was packed with.
-    pub fn verify(
+    pub fn verify(&self, dataset: impl AsRef<Path>, verifier: &Verifier) -> Result<Verification> {
+        self.verify_observed(dataset, verifier, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`verify`](Self::verify), and reports the progress.
+    pub fn verify_observed(
         &self,
         dataset: impl AsRef<Path>,
         verifier: &Verifier,
         observer: Observer<'_>,
     ) -> Result<Verification> {
         let (folder, pool) = (dataset.as_ref(), threads::pool(self.threads)?);
-        let mut found = verifier.run(folder, observer)?;
+        let mut found = verifier.run_observed(folder, observer)?;
         let Ok(store) = Store::open(folder, Default::default(), Io::default()) else {
             return Ok(found);
         };

@@ -93,13 +93,7 @@ impl Scene {
         let (output, before, old) = (&self.output, files(&self.output), samples(&self.output));
         job(output).unwrap();
         let (after, new) = (files(output), samples(output));
-        assert!(
-            new != old
-                && Verifier::new()
-                    .run(output, &mut |_| ControlFlow::Continue(()))
-                    .unwrap()
-                    .is_ok()
-        );
+        assert!(new != old && Verifier::new().run(output).unwrap().is_ok());
         for outcome in [
             Outcome::Error,
             Outcome::NamesLost,

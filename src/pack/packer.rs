@@ -176,7 +176,16 @@ impl Pack {
     }
 
     /// Lists the source and reads a few samples, to show what packing into `output` would give.
-    pub fn dry_run(&self, output: impl AsRef<Path>, observer: Observer<'_>) -> Result<DryRun> {
+    pub fn dry_run(&self, output: impl AsRef<Path>) -> Result<DryRun> {
+        self.dry_run_observed(output, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`dry_run`](Self::dry_run), and reports the progress.
+    pub fn dry_run_observed(
+        &self,
+        output: impl AsRef<Path>,
+        observer: Observer<'_>,
+    ) -> Result<DryRun> {
         let (mut registry, mut notes) = (Registry::new(&self.storage)?, Notes::default());
         let survey = self.survey(output.as_ref(), &mut registry, &mut notes, observer)?;
         DryRun::new(&survey, registry, notes, &self.reading.optional)

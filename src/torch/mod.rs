@@ -3,4 +3,4 @@
 mod tensors;
 mod transfer;
 
-pub use tensors::{TensorBatch, TensorLoader};
+pub use tensors::{TensorBatch, TensorLoader, TensorPass};

@@ -5,12 +5,18 @@ use indexmap::IndexMap;
 use tch::{Device, Tensor};
 
 use super::transfer;
-use crate::loader::{Batch, Loader, LoaderBuilder, Part};
+use crate::loader::{Batch, Loader, LoaderBuilder, Part, Pass};
 use crate::{Error, Result};
 
 /// A [`Loader`] with a device. Make one with [`LoaderBuilder::build_on`].
 pub struct TensorLoader {
     loader: Loader,
+    device: Device,
+}
+
+/// The batches of one epoch, on a device.
+pub struct TensorPass {
+    pass: Pass,
     device: Device,
 }
 
@@ -46,11 +52,29 @@ impl TensorLoader {
     }
 
     /// One pass, which is the next epoch.
-    pub fn iter(&self) -> impl Iterator<Item = Result<TensorBatch>> + use<> {
-        let device = self.device;
-        self.loader
-            .iter()
-            .map(move |batch| batch?.into_tensors(device))
+    pub fn iter(&self) -> TensorPass {
+        TensorPass {
+            pass: self.loader.iter(),
+            device: self.device,
+        }
+    }
+}
+
+impl IntoIterator for &TensorLoader {
+    type Item = Result<TensorBatch>;
+    type IntoIter = TensorPass;
+
+    fn into_iter(self) -> TensorPass {
+        self.iter()
+    }
+}
+
+impl Iterator for TensorPass {
+    type Item = Result<TensorBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = self.pass.next()?;
+        Some(batch.and_then(|batch| batch.into_tensors(self.device)))
     }
 }
 

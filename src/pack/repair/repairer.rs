@@ -74,7 +74,7 @@ impl Repair {
 
         let mut destination = claim(folder)?;
         let store = Store::open_whole(folder)?;
-        let found = self.verifier.run(folder, observer)?;
+        let found = self.verifier.run_observed(folder, observer)?;
         let damaged = HashSet::<_>::from_iter(
             found
                 .problems
@@ -123,7 +123,7 @@ impl Repair {
         report.remaining = if found.is_ok() {
             found
         } else {
-            self.verifier.run(folder, observer)?
+            self.verifier.run_observed(folder, observer)?
         };
         Ok(report)
     }

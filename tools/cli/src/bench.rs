@@ -83,7 +83,7 @@ fn print_runs(report: &BenchReport, terminal: &mut Terminal) {
     terminal.line(format_args!(
         "{:10}  threads   samples/s{}",
         "",
-        phases.concat()
+        String::from_iter(phases)
     ));
     terminal.line(row("first read", &report.first));
     for run in &report.again {
@@ -91,7 +91,7 @@ fn print_runs(report: &BenchReport, terminal: &mut Terminal) {
     }
     let is_reading = |(name, share)| name == "reading" && share > 0.5;
     let best = report.again.iter().map(BenchRun::rate).fold(0.0, f64::max);
-    if report.first.rate() < best / 2.0 && report.first.shares().into_iter().any(is_reading) {
+    if report.first.rate() < best / 2.0 && report.first.shares().any(is_reading) {
         terminal.line("");
         terminal.line("The disk and the checksums limit a first read. Where the dataset does not fit in memory,");
         terminal.line("try more threads, a faster disk, or the sampler Shuffle(window=16384).");
@@ -103,5 +103,9 @@ fn row(title: &str, run: &BenchRun) -> String {
         .shares()
         .map(|(name, share)| format!(" {:width$.0}%", 100.0 * share, width = name.len()));
     let rate = HumanCount(run.rate().round() as u64).to_string();
-    format!("{title}  {:7}  {rate:>10}{}", run.threads, shares.concat())
+    format!(
+        "{title}  {:7}  {rate:>10}{}",
+        run.threads,
+        String::from_iter(shares)
+    )
 }

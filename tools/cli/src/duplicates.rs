@@ -36,7 +36,8 @@ impl Arguments {
         let datasets = self.datasets.iter().map(Dataset::open);
         let datasets = datasets.collect::<Result<Vec<_>>>()?;
         let field = self.field.as_deref();
-        let found = shardlens::duplicates(&datasets, field, &mut progress_bar("comparing"))?;
+        let found =
+            shardlens::duplicates_observed(&datasets, field, &mut progress_bar("comparing"))?;
         if self.json {
             terminal.line(found.to_json());
         } else {

@@ -61,7 +61,7 @@ impl Arguments {
         if self.dry_run {
             let outcome = self
                 .pack()
-                .dry_run(&self.output, &mut progress_bar("listing"))?;
+                .dry_run_observed(&self.output, &mut progress_bar("listing"))?;
             if self.json {
                 terminal.line(outcome.to_json())
             } else {

@@ -137,5 +137,5 @@ fn print_channels(stats: &FieldStats, report: &StatsReport, terminal: &mut Termi
         false => format!("  pixels    {mode}, over all {images} images"),
     });
     terminal.line(format_args!("  mean      {:.4?}", channels.mean));
-    terminal.line(format_args!("  std       {:.4?}", channels.deviation));
+    terminal.line(format_args!("  std       {:.4?}", channels.std));
 }

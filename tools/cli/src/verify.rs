@@ -41,8 +41,8 @@ impl Arguments {
             .fold(verifier, Verifier::expect);
         let (pack, mut bar) = (shared.origin()?, progress_bar("verifying"));
         let found = match &pack {
-            None => verifier.run(&shared.dataset, &mut bar)?,
-            Some(pack) => pack.verify(&shared.dataset, &verifier, &mut bar)?,
+            None => verifier.run_observed(&shared.dataset, &mut bar)?,
+            Some(pack) => pack.verify_observed(&shared.dataset, &verifier, &mut bar)?,
         };
         drop(bar);
         if shared.json {
