@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 
@@ -31,6 +32,14 @@ def test_ls_prints_one_object_a_line_with_categories_by_name(small):
     lines = shardlens("ls", small.path, "--json", "--limit", 4).stdout.splitlines()
     assert len(lines) == 4
     assert json.loads(lines[3]) == {"index": 3, "key": "dog/0.jpg", "label": "dog"}
+
+
+def test_ls_tells_an_infinite_float_from_a_missing_one(tmp_path):
+    with sl.Writer(tmp_path) as writer:
+        for key, score in {"a": -math.inf, "b": None}.items():
+            writer.add(key, blob=b"", score=score)
+    lines = shardlens("ls", tmp_path).stdout.splitlines()
+    assert lines[1:] == ["0\ta\t-inf", "1\tb\t"]
 
 
 def test_one_flipped_byte_makes_verify_exit_1_naming_the_sample(small):

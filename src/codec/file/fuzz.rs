@@ -8,7 +8,7 @@ pub fn image_file(input: &[u8]) {
     // A sound WebP of a few bytes can fill the fuzzer's memory, and none of its parser is ours.
     if !input.starts_with(b"RIFF") {
         let options = FileOptions {
-            allow_truncated: input.len() % 2 == 0,
+            allow_truncated: input.len().is_multiple_of(2),
             apply_exif: true,
         };
         let _ = read_file(input, options, &mut Vec::new());

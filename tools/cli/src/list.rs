@@ -62,6 +62,8 @@ fn to_json(cell: Cell, names: &[BString]) -> Value {
         Cell::Category(id) => name(id),
         Cell::Set(ids) => ids.into_iter().map(name).collect(),
         Cell::Integer(value) => value.into(),
+        // JSON has no infinity, and null would say that the value is missing.
+        Cell::Float(value) if value.is_infinite() => value.to_string().into(),
         Cell::Float(value) => value.into(),
         _ => Value::Null,
     }
