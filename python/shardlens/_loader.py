@@ -110,6 +110,8 @@ class Loader:
                 f"Loader needs a shardlens.Dataset, not a {type(dataset).__name__}; open "
                 "one with Dataset(path), and narrow it with its where, subset or split"
             )
+        if _native.SLOW_BUILD:
+            warnings.warn(_native.SLOW_BUILD, stacklevel=3)
         self._dataset = dataset if mode is None else dataset.with_mode(mode)
         self._device = device
         self.errors: list[dict[str, Any]] = []
@@ -165,6 +167,12 @@ class Loader:
         order, indices = self._order, None
         if isinstance(order, ForeignSampler):
             indices = order.indices(self._native.next_epoch())
+        elif self._options["drop_last"] and self._native.batches() == 0:
+            warnings.warn(
+                "the epoch is empty: it has too few samples for one full batch on every "
+                "rank; lower batch_size, or leave out drop_last",
+                stacklevel=2,
+            )
         met: list[dict[str, Any]] = []
         batches: Iterator[Any] = map(self._deliver, self._native.start(indices, met))
         if isinstance(order, Tuples):

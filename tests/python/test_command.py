@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import shardlens as sl
 from pictures import write_tree
 
 

@@ -325,3 +325,8 @@ def test_only_what_is_meant_to_be_public_looks_so():
     for module in sl, T:
         names = {name for name in vars(module) if not name.startswith("_")}
         assert names - public <= set(module.__all__) <= set(vars(module))
+
+
+def test_an_epoch_that_drop_last_empties_is_warned_of(small):
+    with pytest.warns(UserWarning, match="lower batch_size"):
+        assert list(sl.Loader(small.dataset, 7, drop_last=True)) == []
