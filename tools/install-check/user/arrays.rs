@@ -1,14 +1,12 @@
 //! A user's program that needs no torch.
 
-use std::ops::ControlFlow;
-
 use shardlens::transform::{RandomHorizontalFlip, Resize};
 use shardlens::{Dataset, Loader, Pack, Shuffle, Verifier, steps};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     assert_eq!(shardlens::slow_build(), None);
     Pack::new(["photos"]).run("photos.shards")?;
-    let verification = Verifier::new().run("photos.shards", &mut |_| ControlFlow::Continue(()))?;
+    let verification = Verifier::new().run("photos.shards")?;
     assert!(verification.problems.is_empty());
 
     let dataset = Dataset::open("photos.shards")?;
