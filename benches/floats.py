@@ -22,7 +22,6 @@ def count(images: Any, shape: tuple[int, ...]) -> int:
 def planes(pixels: Any) -> Any:
     """H x W x 3 levels as a float32 tensor of 3 x H x W, in a single copy."""
     import numpy as np
-
     import torch
 
     channels_first = np.asarray(pixels).transpose(2, 0, 1)

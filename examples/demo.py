@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 from torch import nn
 
 # Files inside scikit-image's wheel: JPEG and PNG, colour and grey.

@@ -13,10 +13,9 @@ from typing import Any
 
 import shardlens as sl
 import timm
+import torch
 from shardlens import transforms as T
 from timm.data.config import resolve_data_config
-
-import torch
 from torch import nn
 
 

@@ -11,9 +11,8 @@ validation whole slides, padded to the longest of their batch.
 import argparse
 
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 from torch import nn
 
 

@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Iterator
 
 import numpy as np
-
 import torch
 
 

@@ -18,10 +18,8 @@ jobs:
         include:
           - runner: ubuntu-24.04
             target: x86_64-unknown-linux-gnu
-            container: quay.io/pypa/manylinux_2_28_x86_64
           - runner: ubuntu-24.04-arm
             target: aarch64-unknown-linux-gnu
-            container: quay.io/pypa/manylinux_2_28_aarch64
           - runner: macos-15
             target: aarch64-apple-darwin
     runs-on: ${{ matrix.runner }}
@@ -38,7 +36,6 @@ jobs:
           CMAKE_GENERATOR: Unix Makefiles
         with:
           target: ${{ matrix.target }}
-          container: ${{ matrix.container }}
           manylinux: "2_28"
           args: --release --locked --strip --out dist
           docker-options: -e SHARDLENS_REQUIRE_SIMD -e CARGO_INCREMENTAL -e CMAKE_GENERATOR

@@ -115,7 +115,6 @@ class FeatureFiles:
 
     def __getitem__(self, position: int) -> dict[str, Any]:
         import numpy as np
-
         import torch
 
         level = position % len(self.mags)
@@ -134,9 +133,8 @@ class FeatureFiles:
 
 def join_grids(samples: list[dict[str, Any]]) -> Any:
     """One tensor leaves a worker faster than a list, which shares each on its own."""
-    from torch.utils.data import default_collate
-
     import torch
+    from torch.utils.data import default_collate
 
     grids = [sample.pop("uni_grid") for sample in samples]
     return default_collate(samples) | {

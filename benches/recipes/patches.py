@@ -54,9 +54,8 @@ class Patches:
         return IMAGES
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        from PIL import Image
-
         import torch
+        from PIL import Image
 
         resolution = random.randint(SIDE, SOURCE_SIDE)
         top, left = (random.randint(0, resolution - SIDE) for _ in range(2))

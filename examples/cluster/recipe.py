@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 from torch import nn
 
 Batch = dict[str, Any]

@@ -8,9 +8,8 @@ The loader divides the data and places the batches itself, so it needs neither
 
 import recipe
 import shardlens as sl
-from accelerate import Accelerator
-
 import torch
+from accelerate import Accelerator
 from torch import nn
 
 

@@ -11,7 +11,6 @@ import os
 
 import recipe
 import shardlens as sl
-
 import torch
 from torch import distributed, nn
 

@@ -9,11 +9,10 @@ import argparse
 
 import recipe
 import shardlens as sl
+import torch
 from lightning import LightningModule, Trainer
 from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.pytorch.callbacks import ModelCheckpoint
-
-import torch
 
 
 class Classifier(LightningModule):

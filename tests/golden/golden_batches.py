@@ -4,9 +4,8 @@ import hashlib
 from pathlib import Path
 
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 
 FOLDER = Path(__file__).with_name("v1")
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

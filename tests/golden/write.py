@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import shardlens as sl
+import torch
 from golden_batches import (
     CASES,
     DTYPES,
@@ -19,8 +20,6 @@ from golden_batches import (
 )
 from golden_contents import describe_samples, describe_tables, describe_value, mode_of
 from PIL import Image
-
-import torch
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 import spec_reader

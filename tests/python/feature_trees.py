@@ -5,9 +5,8 @@ import math
 import h5py
 import numpy as np
 import shardlens as sl
-from torch.nn import functional as F
-
 import torch
+from torch.nn import functional as F
 
 CHANNELS = 24
 # Folder: samples and grid side. Sorting these names or ids as text gives a wrong order.

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import safetensors.torch
 import shardlens as sl
-
 import torch
 
 NUMBERS = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]

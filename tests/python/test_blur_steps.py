@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from conftest import packed
 from pictures import channels_first, open_rgb
 from PIL import Image
@@ -13,8 +14,6 @@ from scipy import ndimage, stats
 from shardlens import transforms as T
 from torchvision.transforms import functional as F
 from torchvision.transforms import v2
-
-import torch
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,10 @@
 import classics
 import shardlens as sl
+import torch
 from classic_files import write_cifar10
 from PIL import Image
 from replay import replay, step
 from torchvision.transforms import functional as F
-
-import torch
 
 
 def test_cifar_batches_equal_torchvision_given_their_draws(tmp_path):

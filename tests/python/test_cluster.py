@@ -20,9 +20,8 @@ from pathlib import Path
 
 import pytest
 import shardlens as sl
-from pictures import write_tree
-
 import torch
+from pictures import write_tree
 from torch import distributed
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "cluster"

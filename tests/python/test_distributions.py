@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from PIL import Image
 from replay import recording_loader, step
 from scipy import stats
 from torchvision.transforms import RandomResizedCrop
-
-import torch
 
 SIGNIFICANCE = 1e-4
 

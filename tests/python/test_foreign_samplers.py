@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import shardlens as sl
-from torch.utils.data import DistributedSampler, RandomSampler, SubsetRandomSampler
-
 import torch
+from torch.utils.data import DistributedSampler, RandomSampler, SubsetRandomSampler
 
 
 @pytest.fixture(scope="module")

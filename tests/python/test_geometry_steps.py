@@ -4,14 +4,13 @@ import cv2
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from pictures import channels_first, open_rgb
 from replay import FILTERS, assert_steps_equal_torchvision, step, window
 from scipy import stats
 from shardlens import transforms as T
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as F
-
-import torch
 
 OPENCV = {"bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
 

@@ -4,9 +4,8 @@ import json
 import numpy as np
 import pytest
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 
 
 def augmenting(packed, **options):

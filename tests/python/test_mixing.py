@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from scipy import stats
 from shardlens import transforms as T
 from torchvision import transforms
 from torchvision.transforms import v2
-
-import torch
 
 NORMALIZE = T.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.4])
 SIDES = ("top", "left", "height", "width")

@@ -4,10 +4,9 @@ import math
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from scipy import stats
 from shardlens import transforms as T
-
-import torch
 
 SIGNIFICANCE = 1e-4
 

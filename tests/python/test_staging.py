@@ -8,10 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 import shardlens as sl
+import torch
 from shardlens import _delivery, _tensors
 from shardlens import transforms as T
-
-import torch
 
 
 class LateGpu:

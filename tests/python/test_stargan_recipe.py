@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 import shardlens as sl
 import stargan
+import torch
 from conftest import packed
 from pictures import open_rgb, write_picture, write_tree
 from PIL import Image
 from replay import window
 from scipy import stats
 from torchvision.transforms import RandomResizedCrop
-
-import torch
 
 SIGNIFICANCE = 1e-4
 DOMAINS = ["cat", "dog", "wild"]

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from conftest import packed
 from pictures import open_rgb, write_picture
 from shardlens import transforms as T
@@ -14,8 +15,6 @@ from torchvision import transforms as v1
 from torchvision.models import ResNet50_Weights
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
-
-import torch
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 COLOUR = (124, 116, 104)

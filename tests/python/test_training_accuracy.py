@@ -12,12 +12,11 @@ from statistics import mean
 
 import pytest
 import shardlens as sl
+import torch
 from shardlens import transforms as T
+from torch import nn
 from torch.utils.data import DataLoader, Subset
 from torchvision import datasets, transforms
-
-import torch
-from torch import nn
 
 SEEDS = (0, 1, 2)
 EPOCHS = 2

@@ -11,10 +11,9 @@ import pytest
 import shardlens as sl
 import slide_bags
 import timm
+import torch
 from feature_trees import write_h5
 from PIL import Image
-
-import torch
 
 STRIPES = {"level": 100, "upright": 20}
 FROM_SCRATCH = ["--model", "test_resnet", "--no-pretrained", "--learning-rate", 0.003]

@@ -9,12 +9,11 @@ import pretrained
 import pytest
 import shardlens as sl
 import timm
+import torch
 from shardlens import transforms as T
 from timm.data import ImageNetInfo, create_transform, resolve_model_data_config
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
-
-import torch
 
 BATCH_SIZE = 16
 # Pictures in scikit-image's wheel, and the nearest of ImageNet's classes.

@@ -3,14 +3,13 @@ import random
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from pictures import channels_first, open_rgb
 from PIL import Image
 from replay import FILTERS, assert_steps_equal_torchvision, step
 from shardlens import transforms as T
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as F
-
-import torch
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PADDING_MODES = ["constant", "edge", "reflect", "symmetric"]

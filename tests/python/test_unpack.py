@@ -7,12 +7,11 @@ import os
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from pictures import write_picture, write_tree
 from PIL import Image
 from shardlens import _native
 from test_labels import values
-
-import torch
 
 ODD_NAMES = ["=1+1", "<script>", "a\x1b[31mred", "007", "a,b", "two\nlines", "a\rb"]
 ODD_NAMES += ["NA", "a|b", " padded ", "'quoted'", '="7"', "50%41", "1e5", "-3", "7"]

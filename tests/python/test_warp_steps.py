@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from conftest import packed
 from pictures import write_picture
 from PIL import Image
@@ -12,8 +13,6 @@ from shardlens import transforms as T
 from torchvision import transforms as torchvision_transforms
 from torchvision.transforms import functional as F
 from whole_steps import assert_replays, draws_of
-
-import torch
 
 FILTERS = ["nearest", "bilinear", "bicubic"]
 COLOUR = (10, 200, 77)

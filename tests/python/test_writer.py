@@ -5,10 +5,9 @@ import multiprocessing
 import numpy as np
 import pytest
 import shardlens as sl
+import torch
 from feature_trees import assert_same, noise, one_batch, written
 from pictures import open_rgb, write_picture
-
-import torch
 
 
 def test_values_are_typed_by_their_python_types(tmp_path):

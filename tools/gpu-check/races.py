@@ -6,9 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from jobs import DTYPES, pack, repeat, train_loader
-
 import torch
+from jobs import DTYPES, pack, repeat, train_loader
 
 # Enough batches for every buffer to be reused, and a short one at the end.
 COMPARED_IMAGES = 500

@@ -9,12 +9,11 @@ from itertools import repeat as forever
 from pathlib import Path
 from typing import Any
 
+import torch
 from jobs import CLASSES, CORES, DEVIATION, MEAN, SIDE, pack, repeat, train_loader
 from torch.utils.data import DataLoader
 from torchvision import datasets, io, models, transforms
 from torchvision.transforms import v2
-
-import torch
 
 # Eight batches for each of 16 workers, so that none of them idles at the end of an epoch.
 IMAGES = 32768

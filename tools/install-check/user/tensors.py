@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import shardlens as sl
-from shardlens import transforms as T
-
 import torch
+from shardlens import transforms as T
 
 sl.pack("photos", "photos.shards")
 assert sl.verify("photos.shards")["ok"]
