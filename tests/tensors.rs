@@ -97,6 +97,20 @@ fn normalising_with_torch_equals_normalising_in_the_last_write() {
 }
 
 #[test]
+fn one_mean_or_deviation_serves_every_channel_when_normalising_is_deferred() {
+    let packed = pictures::pack(&[20; 3], u64::MAX);
+    let dataset = Dataset::open(&packed.path).unwrap();
+    for (mean, std) in [(&MEAN[..], &STD[..1]), (&MEAN[..1], &STD[..])] {
+        let builder = Loader::builder(&dataset, 3).transform(steps![Normalize::new(mean, std)]);
+        let loader = builder.clone().defer_normalize(true).build().unwrap();
+        let deferred = loader.iter().next().unwrap().unwrap();
+        assert!(deferred.array("image").unwrap().deferred().is_some());
+        let found = deferred.into_tensors(Device::Cpu).unwrap();
+        assert_same(&[found], &epoch(builder, Device::Cpu));
+    }
+}
+
+#[test]
 fn a_missing_gpu_is_an_error() {
     let packed = pictures::pack(&[8], u64::MAX);
     let builder = Loader::builder(&Dataset::open(&packed.path).unwrap(), 1);

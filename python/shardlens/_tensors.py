@@ -63,9 +63,10 @@ class CudaTensors(Delivery):
             # is made.
             self._stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
             self._device = self._stream.device
+        # In a forked child this raises torch's advice to spawn, before any event is touched.
+        training = torch.cuda.current_stream(self._device)
         self._release(keep=_IN_FLIGHT - 1)
 
-        training = torch.cuda.current_stream(self._device)
         with torch.cuda.stream(self._stream):
             try:
                 copies = {
@@ -100,7 +101,7 @@ class CudaTensors(Delivery):
 
 
 def _pinned(size: int) -> torch.Tensor:
-    return torch.empty(size, dtype=torch.uint8, pin_memory=True)
+    return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
 
 @functools.lru_cache(maxsize=64)

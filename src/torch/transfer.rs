@@ -71,7 +71,9 @@ fn channels_first(images: &Tensor) -> Result<Tensor> {
 
 fn normalize(images: &Tensor, step: &Normalize) -> Result<Tensor> {
     let (mean, std, dtype) = step.parameters();
-    let constants = Tensor::from_slice(&[&vec![255.0; mean.len()], mean, std].concat());
+    let count = mean.len().max(std.len());
+    let (mean, std): (Vec<_>, Vec<_>) = step.channels().take(count).unzip();
+    let constants = Tensor::from_slice(&[vec![255.0; count], mean, std].concat());
     let constants = constants
         .f_to_device_(images.device(), Kind::Float, true, false)?
         .f_view([3, -1, 1, 1])?;

@@ -54,7 +54,7 @@ def shell(tmp_path_factory):
         # The targets run this suite or take minutes, so they need only exist.
         "make": f'PATH={shlex.quote(os.environ["PATH"])} make -n -C "$ROOT" "$@"',
         # The package under test came from this checkout; tools/install-check does it afresh.
-        "pip": '[ "$*" = "install ." ]',
+        "pip": '[ "$*" = "install . torch" ]',
     }
     folder = tmp_path_factory.mktemp("bin")
     for name, script in commands.items():

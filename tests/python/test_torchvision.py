@@ -255,6 +255,14 @@ class Own(T.Resize):
         (v1.ToPILImage("L"), "has a mode"),
         (v2.Resize(8, antialias=False), "heeds on tensors and ignores on Pillow"),
         ([v2.ToImage(), v2.Resize(8, Mode.NEAREST)], "choose NEAREST_EXACT"),
+        *(
+            ([v2.ToImage(), hold(v2.Resize(8, Mode.NEAREST))], "choose NEAREST_EXACT")
+            for hold in (
+                T.RandomApply,
+                lambda step: T.RandomChoice([step]),
+                lambda step: T.Branch({"view": step}),
+            )
+        ),
         (v2.Resize(None, max_size=8), "size=None"),
         (v2.Resize(8, Mode.HAMMING), "hamming"),
         (v2.ToDtype(torch.float32), "scale=True"),

@@ -91,14 +91,16 @@ def passes(title: str, stage: Callable[[], bool]) -> bool:
 
 def failed_stages(names: list[str], photos: list[Path], scratch: Path) -> list[str]:
     unpack_wheel(scratch / "wheel")
-    from races import check_batches
-    from speed import measure_speed
+
+    def later(module: str, name: str) -> Callable[[], bool]:
+        """These need the wheel, and fail alone if what else they import is missing."""
+        return lambda: getattr(importlib.import_module(module), name)(photos, scratch)
 
     stages: dict[str, Callable[[], bool]] = {
         "golden": check_golden,
-        "races": partial(check_batches, photos, scratch),
+        "races": later("races", "check_batches"),
         "rust": partial(check_rust, scratch),
-        "speed": partial(measure_speed, photos, scratch),
+        "speed": later("speed", "measure_speed"),
     }
     return [name for name in names if not passes(name, stages[name])]
 

@@ -70,7 +70,7 @@ class Converter:
         if isinstance(step, list | tuple):
             return [ours for one in step for ours in self.convert(one)]
         try:
-            ours = [step] if _is_ours(step) else self._translate(step)
+            ours = [self._descend(step)] if _is_ours(step) else self._translate(step)
         except _NoEqual as reason:
             raise UsageError(f"transform: {_show(step)} {reason}") from None
         if any(isinstance(it, _floats.ToTensor | _floats.Normalize) for it in ours):
@@ -80,6 +80,17 @@ class Converter:
     def aside(self, steps: Any) -> list[Step]:
         """Converts steps that only some draws reach."""
         return Converter(self.image).convert(steps)
+
+    def _descend(self, step: Step) -> Step:
+        """One of ours, with the steps that it holds converted as they stand here."""
+        if isinstance(step, _structure.RandomApply):
+            return _structure.RandomApply(self.aside(step.transforms), step.p)
+        if isinstance(step, _structure.RandomChoice):
+            return _structure.RandomChoice([*map(self.aside, step.transforms)], step.p)
+        if isinstance(step, _structure.Branch):
+            outputs = step.outputs.items()
+            return _structure.Branch({name: self.aside(it) for name, it in outputs})
+        return step
 
     def _translate(self, step: Any) -> list[Step]:
         name = _name(type(step))
