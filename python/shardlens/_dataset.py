@@ -33,6 +33,7 @@ _ATTRIBUTES = {
     "class_to_idx": "classes has the names in the order of their ids",
     "imgs": 'use keys() and column("label")',
     "labels": 'use column("label")',
+    "names": "categories(column) has the names in the order of their ids",
     "samples": 'use keys() and column("label")',
     "targets": 'use column("label")',
     "transform": _TRANSFORM,
@@ -114,6 +115,10 @@ class Dataset:
     def magnifications(self) -> dict[str, float]:
         """The name and the number of each magnification, by id."""
         return dict(self._native.magnifications())
+
+    def categories(self, column: str) -> list[str]:
+        """The names of a column's categories, by the id that batches hold."""
+        return list(self.counts(column))
 
     def counts(self, column: str = "label") -> dict[str, int]:
         """Each category's number of samples, in the order of their ids."""

@@ -110,6 +110,11 @@ class Loader:
                 f"Loader needs a shardlens.Dataset, not a {type(dataset).__name__}; open "
                 "one with Dataset(path), and narrow it with its where, subset or split"
             )
+        if type(dataset).__getitem__ is not Dataset.__getitem__:
+            raise UsageError(
+                f"{type(dataset).__name__} has its own __getitem__, and the loader runs no "
+                "Python code; give it to torch's DataLoader, or pass a plain Dataset"
+            )
         if _native.SLOW_BUILD:
             warnings.warn(_native.SLOW_BUILD, stacklevel=3)
         self._dataset = dataset if mode is None else dataset.with_mode(mode)

@@ -171,7 +171,7 @@ fn unopened(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| match error.kind() {
         ErrorKind::NotFound => Error::damaged(
             path,
-            "it is missing, or the dataset was replaced after it was opened",
+            "it is missing (if the dataset was replaced after it was opened, only open it again)",
         ),
         _ => Error::io("open", path)(error),
     }

@@ -72,7 +72,10 @@ impl Collator {
         shapes: &[Vec<usize>],
     ) -> Result<Self> {
         match (collate, shapes) {
-            (Collate::Stack, [first, second, ..]) => Err(unstackable(name, first, second)),
+            (Collate::Stack, [first, second, ..]) => {
+                let way = outlet.spatial_axes.map_or(FOR_ARRAYS, |_| FOR_IMAGES);
+                Err(unstackable(name, way, first, second))
+            }
             (Collate::Stack, _) => Ok(Self::Stack),
             (Collate::List, _) => Ok(Self::List),
             (Collate::Concat, _) => {
@@ -118,7 +121,7 @@ impl Collator {
             // Only the extremes of a drawn size were seen when the loader was made.
             Self::Stack => {
                 if let Some(other) = shapes.iter().find(|shape| **shape != shapes[0]) {
-                    return Err(unstackable(name, shapes[0], other));
+                    return Err(unstackable(name, FOR_IMAGES, shapes[0], other));
                 }
             }
             _ => {}
@@ -183,10 +186,13 @@ impl Collator {
     }
 }
 
-fn unstackable(name: &str, first: &[usize], second: &[usize]) -> Error {
+const FOR_IMAGES: &str = "give it one shape (an image with a crop, or a resize to both sides)";
+const FOR_ARRAYS: &str = "take SampleRows of a bag, leave the field out with fields=[...], find \
+                          stray files with `pack --shape`";
+
+fn unstackable(name: &str, way: &str, first: &[usize], second: &[usize]) -> Error {
     Error::Usage(format!(
         "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
-         stack; give it one shape (an image with a crop, or a resize to both sides), or pass \
-         collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
+         stack; {way}, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
     ))
 }

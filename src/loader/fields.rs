@@ -24,7 +24,7 @@ pub(super) struct FieldOptions {
 }
 
 /// A field's steps, and the names of all the fields that share their draws, in order.
-type Shared<'a> = (Vec<String>, &'a [Step]);
+type Shared = (Vec<String>, Vec<Step>);
 
 impl FieldOptions {
     /// `key` gives the key of the draws that go by a field's name.
@@ -46,11 +46,14 @@ impl FieldOptions {
             .chain(self.masks.keys())
             .find(|name| !read.contains_key(*name))
         {
-            return Err(Error::unknown("field", name, read.keys()));
+            schema.field(name)?;
+            return Err(Error::Usage(format!(
+                "field {name:?} has steps or is a mask, and is not among the fields that are read; add it to fields"
+            )));
         }
 
         let output = |(name, &field): (&String, &usize)| {
-            let alone = (vec![name.clone()], &[][..]);
+            let alone = (vec![name.clone()], Vec::new());
             let shared = steps.get(name).unwrap_or(&alone);
             self.output(dataset, field, shared, key(&shared.0[0]))
         };
@@ -62,7 +65,7 @@ impl FieldOptions {
         &self,
         dataset: &Dataset,
         field: usize,
-        (group, steps): &Shared<'_>,
+        (group, steps): &Shared,
         key: Key,
     ) -> Result<Output> {
         let (name, kind) = (
@@ -167,8 +170,8 @@ impl FieldOptions {
         &self,
         dataset: &Dataset,
         read: &IndexMap<String, usize>,
-    ) -> Result<IndexMap<String, Shared<'_>>> {
-        let mut by_field = IndexMap::new();
+    ) -> Result<IndexMap<String, Shared>> {
+        let mut by_field = IndexMap::<_, Shared>::new();
         for (names, steps) in &self.transforms {
             require!(
                 steps.iter().map(Step::count).sum::<usize>() <= MAX_STEPS,
@@ -182,13 +185,20 @@ impl FieldOptions {
             let mut group = names.clone();
             group.sort();
             for name in names {
-                let repeated = by_field
-                    .insert(name.clone(), (group.clone(), &steps[..]))
-                    .is_some();
+                let field = &dataset.schema().fields[dataset.schema().field(&name)?];
+                let Some((sharers, earlier)) = by_field.get_mut(&name) else {
+                    by_field.insert(name, (group.clone(), steps.clone()));
+                    continue;
+                };
+                // Only an array's first step draws, so those that follow have nothing to share.
                 require!(
-                    !repeated,
-                    "field {name:?} has two lists of steps; join them into one"
+                    matches!(field.kind, FieldKind::Array(_))
+                        && sharers.len() > 1
+                        && group.len() == 1,
+                    "field {name:?} has two lists of steps; join them into one. Only an array \
+                     can have steps of its own, after those that it shares"
                 );
+                earlier.extend(steps.iter().cloned());
             }
         }
         Ok(by_field)

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::Collate;
 use super::collate::Collator;
 use crate::dataset::{Dataset, Forms};
-use crate::format::Value;
+use crate::format::{FieldKind, Value};
 use crate::random::Key;
 use crate::transform::{Pipeline, Task};
 use crate::{Error, Result};
@@ -37,6 +37,11 @@ impl Output {
                 for (outlet, shape) in pipeline.shapes(form)? {
                     shapes[outlet].insert(shape);
                 }
+            }
+            if matches!(dataset.schema().fields[field].kind, FieldKind::Array(_))
+                && pipeline.outlets[0].spatial_axes.is_some()
+            {
+                check_channels(&dataset.schema().fields[field].name, &shapes[0])?;
             }
             let outlets = collates.iter().zip(&pipeline.outlets).zip(shapes);
             outlets
@@ -109,6 +114,17 @@ fn present(dataset: &Dataset, index: u64, field: usize) -> Result<Value> {
         .view
         .value(index, field)?
         .ok_or_else(|| lacking(&dataset.schema().fields[field].name))
+}
+
+/// Grids that are read in the wrong layout take their positions for channels, and those vary.
+fn check_channels(name: &str, grids: &IndexSet<Vec<usize>>) -> Result<()> {
+    match grids.iter().find(|grid| grid[0] != grids[0][0]) {
+        None => Ok(()),
+        Some(other) => Err(Error::Usage(format!(
+            "field {name:?}: its grids come out with {} and with {} channels; check Grid's token_first",
+            grids[0][0], other[0]
+        ))),
+    }
 }
 
 fn lacking(name: &str) -> Error {

@@ -1,5 +1,6 @@
 //! What a pack notes beside each finished shard, so that another run can continue from there.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,7 @@ pub(super) struct State {
     pub bad: Vec<usize>,
     pub schema: Schema,
     pub lossy: Vec<Loss>,
+    pub channels: BTreeMap<String, usize>,
     pub warnings: Vec<String>,
 }
 
@@ -38,6 +40,7 @@ impl State {
             bad: std::mem::take(&mut self.bad),
             schema: registry.schema.clone(),
             lossy: registry.tally.lossy.clone(),
+            channels: registry.channels.clone(),
             warnings: [self.warnings.clone(), registry.tally.warnings()].concat(),
         }
     }

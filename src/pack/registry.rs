@@ -1,5 +1,7 @@
 //! The schema as it grows, and the check that each sample fits it.
 
+use std::collections::BTreeMap;
+
 use bstr::BString;
 use indexmap::IndexSet;
 
@@ -8,7 +10,10 @@ use super::draft::{Draft, Prepared};
 use super::journal::State;
 use super::tally::Tally;
 use crate::error::require;
-use crate::format::{Column, ColumnKind, Entry, Field, Magnification, Manifest, Record, Schema};
+use crate::format::{
+    Column, ColumnKind, Entry, Field, FieldKind, Magnification, Manifest, Record, Schema,
+};
+use crate::kernel::grid::GridShape;
 use crate::{BadFile, Error, Result};
 
 pub(super) struct Registry {
@@ -20,6 +25,8 @@ pub(super) struct Registry {
     ordered: Vec<String>,
     /// For the first columns, how many of the known names have their ids from an earlier dataset.
     inherited: Vec<usize>,
+    /// The channels of each field that is pooled.
+    pub channels: BTreeMap<String, usize>,
     pub tally: Tally,
 }
 
@@ -32,6 +39,7 @@ impl Registry {
             known_names: Vec::new(),
             ordered: Vec::new(),
             inherited: Vec::new(),
+            channels: BTreeMap::new(),
             tally: Tally::default(),
         })
     }
@@ -60,6 +68,7 @@ impl Registry {
             self.add_column(&column.name, column.kind, IndexSet::new())?;
         }
         (self.schema.fields, self.tally.lossy) = (state.schema.fields.clone(), state.lossy.clone());
+        self.channels = state.channels.clone();
         Ok(())
     }
 
@@ -80,6 +89,7 @@ impl Registry {
             known_names: known_names.collect(),
             ordered: Vec::new(),
             inherited: Vec::new(),
+            channels: self.channels.clone(),
             tally: Tally::default(),
         }
     }
@@ -233,6 +243,25 @@ impl Registry {
                 check_listed(&column.name, known, entry.names())?;
             }
         }
+        self.fit_channels(record)
+    }
+
+    /// Grids that are pooled in the wrong layout take their positions for channels, and those vary.
+    fn fit_channels(&mut self, record: &Record) -> Result<()> {
+        for (Field { name, kind, .. }, value) in &record.values {
+            if !matches!(kind, FieldKind::Array(_)) || !self.storage.pooled.contains_key(name) {
+                continue;
+            }
+            let grid = GridShape::parse(&value.form.shape, self.storage.token_first.contains(name));
+            let own = grid.map_err(Error::Data)?.channels;
+            let earlier = *self.channels.entry(name.clone()).or_insert(own);
+            if own != earlier {
+                return Err(Error::Data(format!(
+                    "{name:?} is pooled as a grid of {own} channels here, and of {earlier} in \
+                     earlier samples (--token-first is for the layout (h*h, channels) alone)"
+                )));
+            }
+        }
         Ok(())
     }
 
@@ -264,7 +293,9 @@ fn check_listed<'a>(
     for name in names {
         require!(
             listed.contains(name),
-            "the {column} {name:?} is not in the list that fixes the ids; add it there"
+            "the {column} {name:?} is not in the list that fixes the ids (classes or mags), which \
+             starts with {:?}; add it there, as an item of its own",
+            Vec::from_iter(listed.iter().take(3))
         );
     }
     Ok(())

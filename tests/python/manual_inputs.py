@@ -34,6 +34,8 @@ def _folders(root):
     for n in range(4):
         write_picture(root / f"scenes/{n}_image.jpg", seed=n)
         write_picture(root / f"scenes/{n}_mask.png", seed=n, mode="P")
+        write_picture(root / f"captioned/{n}.png", seed=n)
+        (root / f"captioned/{n}.txt").write_text("noise")
     write_tree(root / "xrays", ["a/1.jpg", "a/2.jpg", "masks/1.png", "masks/2.png"])
 
 

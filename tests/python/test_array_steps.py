@@ -167,3 +167,18 @@ def test_sample_rows_reads_and_checks_only_the_rows_that_it_takes(tmp_path):
     damage(tmp_path / "out", arrays["features"][rows[0]])
     with pytest.raises(sl.DamagedError):
         sample()
+
+
+def test_a_field_has_steps_of_its_own_after_the_rows_that_it_shares(tmp_path):
+    coords = np.arange(70_000, 70_040).reshape(20, 2)
+    with sl.Writer(tmp_path) as writer:
+        writer.add(0, features=coords.astype(np.float32), coords=coords)
+    shared = {("features", "coords"): T.SampleRows(5)}
+    own = {"features": T.Cast("float64")}
+    (plain,) = sl.Loader(sl.Dataset(tmp_path), transform=shared)
+    (batch,) = sl.Loader(sl.Dataset(tmp_path), transform=shared | own)
+    np.testing.assert_array_equal(batch["coords"], plain["coords"], strict=True)
+    expected = plain["coords"].astype(np.float64)
+    np.testing.assert_array_equal(batch["features"], expected, strict=True)
+    with pytest.raises(sl.UsageError, match="two lists of steps"):
+        sl.Loader(sl.Dataset(tmp_path), transform=own | shared)

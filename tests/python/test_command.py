@@ -35,6 +35,12 @@ def test_ls_prints_one_object_a_line_with_categories_by_name(small):
     assert json.loads(lines[3]) == {"index": 3, "key": "dog/0.jpg", "label": "dog"}
 
 
+def test_pack_names_the_classes_that_it_found(small, tmp_path):
+    printed = shardlens("pack", small.source, tmp_path / "out").stdout
+    assert "classes: cat (3), dog (3)" in printed
+    assert sl.Dataset(tmp_path / "out").categories("label") == ["cat", "dog"]
+
+
 def test_ls_tells_an_infinite_float_from_a_missing_one(tmp_path):
     with sl.Writer(tmp_path) as writer:
         for key, score in {"a": -math.inf, "b": None}.items():

@@ -330,3 +330,43 @@ def test_only_what_is_meant_to_be_public_looks_so():
 def test_an_epoch_that_drop_last_empties_is_warned_of(small):
     with pytest.warns(UserWarning, match="lower batch_size"):
         assert list(sl.Loader(small.dataset, 7, drop_last=True)) == []
+
+
+def test_a_subclass_that_the_loader_would_bypass_is_refused(small):
+    class Darkened(sl.Dataset):
+        def __getitem__(self, index):
+            return super().__getitem__(index)["image"] // 2
+
+    with pytest.raises(sl.UsageError, match="Darkened has its own __getitem__"):
+        sl.Loader(Darkened(small.path))
+
+
+def test_files_from_a_shell_glob_are_warned_of(small, tmp_path):
+    report = sl.pack(sorted(small.source.glob("*/*.jpg")), tmp_path / "out")
+    assert any("6 files were given one by one" in it for it in report["warnings"])
+
+
+def write_tokens(path, **storage):
+    with sl.Writer(path, **storage) as writer:
+        for count in (4, 16):
+            writer.add(count, grid=np.ones((count, 64), np.float32))
+    return sl.Dataset(path)
+
+
+@pytest.mark.parametrize("pool_only", [False, True])
+def test_pooling_in_the_wrong_layout_is_refused(tmp_path, pool_only):
+    storage = {"pool": {"grid": 2}, "pool_only": pool_only}
+    with pytest.raises(sl.DataError, match="16 channels.*of 4.*--token-first"):
+        write_tokens(tmp_path / "wrong", **storage)
+    assert len(write_tokens(tmp_path / "right", token_first="grid", **storage)) == 2
+
+
+def test_a_grid_in_the_wrong_layout_is_refused(tmp_path):
+    dataset = write_tokens(tmp_path)
+    with pytest.raises(sl.UsageError, match="4 and with 16 channels.*token_first"):
+        sl.Loader(dataset, transform=T.Grid(), collate={"grid": "list"})
+
+
+def test_steps_for_a_field_that_is_not_read_say_so(small):
+    with pytest.raises(sl.UsageError, match="add it to fields"):
+        sl.Loader(small.dataset, fields=[], transform={"image": T.CenterCrop(4)})

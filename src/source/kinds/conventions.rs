@@ -89,9 +89,8 @@ impl Strays {
     }
 
     pub fn report(self, notes: &mut Notes) {
-        notes.warnings.extend(
-            self.0
-                .warning("file(s) do not fit the layout, and are not packed"),
-        );
+        notes.warnings.extend(self.0.warning(
+            "file(s) do not fit the layout, and are not packed (a further --pattern can take them)",
+        ));
     }
 }

@@ -60,7 +60,9 @@ impl ArrayPipeline {
                 }
                 _ => {
                     return Err(Error::Usage(
-                        "it holds arrays, and a step is for images; remove that step".into(),
+                        "it holds arrays, and a step is for images; remove that step, or write \
+                         pixels as an image, with Writer(fields={NAME: \"image\"})"
+                            .into(),
                     ));
                 }
             }

@@ -19,7 +19,7 @@ pub(in crate::transform) struct Spec {
 pub(super) fn require_floats(step: &str, dtype: DType) -> Result<DType> {
     require!(
         floats::is_supported(dtype),
-        "{step} takes float16, bfloat16 or float32, not {dtype}; put a Cast before it"
+        "{step} takes float16, bfloat16 or float32, not {dtype}; put a Cast before it, or give the step to the other fields alone"
     );
     Ok(dtype)
 }

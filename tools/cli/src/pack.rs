@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::error::{ContextKind, ContextValue};
 use indicatif::{BinaryBytes, HumanCount};
-use shardlens::{DryRun, Pack, PackReport, Result};
+use shardlens::{Dataset, DryRun, Pack, PackReport, Result};
 
 use crate::source::SourceOptions;
 use crate::terminal::{Terminal, complain, counted, progress_bar};
@@ -74,7 +74,7 @@ impl Arguments {
             if self.json {
                 terminal.line(report.to_json())
             } else {
-                self.print(&report, terminal)
+                self.print(&report, terminal)?
             }
         }
         Ok(crate::SUCCESS)
@@ -91,8 +91,14 @@ impl Arguments {
             .fold(pack, |pack, (index, count)| pack.part(index, count))
     }
 
-    fn print(&self, report: &PackReport, terminal: &mut Terminal) {
+    fn print(&self, report: &PackReport, terminal: &mut Terminal) -> Result<()> {
         print_source(&report.layout, &report.ignored, &report.warnings, terminal);
+        // A layout that was taken for another shows in its classes.
+        let dataset = Dataset::open(&self.output)?;
+        if !dataset.classes()?.is_empty() {
+            let classes = counted(dataset.counts("label")?.into_iter());
+            terminal.line(format_args!("classes: {classes}"));
+        }
         if report.resumed > 0 {
             terminal.line(format_args!(
                 "continued after the {} samples of an earlier run",
@@ -115,6 +121,7 @@ impl Arguments {
             BinaryBytes(report.bytes),
             report.shards
         ));
+        Ok(())
     }
 }
 

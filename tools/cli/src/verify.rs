@@ -68,6 +68,9 @@ impl Arguments {
                 true => format!("damaged: {count} problem(s); restore these files from a copy, or run `shardlens repair`"),
                 false => format!("different: {count} problem(s), though the dataset itself is sound"),
             });
+            if pack.is_some() && !is_damaged {
+                terminal.line("If the source has not changed, repeat the options of its pack, such as --pattern and --cast.");
+            }
         }
         Ok(status(&found))
     }

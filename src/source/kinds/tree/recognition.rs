@@ -20,6 +20,12 @@ pub(in crate::source) fn plant_each(
         .into_iter()
         .map(|listing| plant(listing, given.clone(), context));
     let trees = trees.collect::<Result<Vec<_>>>()?;
+    let is_loose = |tree: &&Tree| tree.listing.is_single_file && tree.listing.archives.is_empty();
+    if let loose @ 2.. = trees.iter().filter(is_loose).count() {
+        context.notes.warnings.push(format!(
+            "{loose} files were given one by one, so their folders give no labels; give the folder that holds them all instead"
+        ));
+    }
     let bags = trees.iter().filter(|tree| tree.layout.has_bags);
     let encoders = IndexSet::<_>::from_iter(bags.flat_map(|tree| tree.fields.keys())).len();
     let finish = |mut tree: Tree| -> Box<dyn Source> {
