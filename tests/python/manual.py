@@ -33,7 +33,10 @@ class Block:
 
 
 def blocks(*pages):
-    """Words after the language, as in `csv file=a.csv`, are the options."""
+    """Words after the language, as in `csv file=a.csv`, are the options.
+
+    Parentheses around one hide it from rustdoc.
+    """
     for page in pages:
         text = page.read_text()
         for found in FENCED.finditer(text):
@@ -43,7 +46,7 @@ def blocks(*pages):
                 page,
                 text.count("\n", 0, found.start()) + 1,
                 language,
-                dict(option.split("=") for option in options),
+                dict(option.strip("()").split("=") for option in options),
                 re.sub(f"(?m)^{indent}", "", code),
             )
 

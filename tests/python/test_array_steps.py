@@ -69,8 +69,8 @@ def test_standardize_works_across_channels_or_else_the_last_axis(run, dtype):
     arrays = [noise(shape, 0, dtype) for shape in [(1024,), (1024, 64), (37, 9)]]
     for actual, array in zip(run(arrays, T.Standardize()), arrays, strict=True):
         assert_close(actual, standardised(array, -1))
-    grids = run(arrays, T.Grid(), T.Standardize())
-    for actual, array in zip(grids, arrays, strict=True):
+    for array in arrays:
+        (actual,) = run([array], T.Grid(), T.Standardize())
         assert_close(actual, standardised(as_grid(array), 0))
 
 
