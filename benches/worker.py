@@ -48,8 +48,10 @@ def wait_until_idle() -> float:
 
 
 def peak_memory() -> int:
-    processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    return 1024 * max(resource.getrusage(each).ru_maxrss for each in processes)
+    # getrusage would count this process from its parent's peak.
+    status = Path("/proc/self/status").read_text()
+    own = int(status.partition("VmHWM:")[2].split()[0])
+    return 1024 * max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def time_pass(run: Pass) -> Timing:

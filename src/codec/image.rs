@@ -102,12 +102,8 @@ fn copy_raw(value: &Value, size: Size, region: Region, output: &mut Planes) -> R
         let len = (together - 1) * size.area() + region.size.height * size.width;
         let bytes = value.read_range(start..start + len)?;
         for plane in 0..together {
-            for y in 0..region.size.height {
-                let row = &bytes[plane * size.area() + y * size.width..];
-                output
-                    .row_mut(first + plane, y)
-                    .copy_from_slice(&row[region.columns()]);
-            }
+            let source = &bytes[plane * size.area() + region.left..];
+            output.paste(first + plane, region.size.whole(), source, size.width);
         }
     }
     Ok(())

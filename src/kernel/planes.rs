@@ -80,24 +80,43 @@ impl Planes {
     pub fn copy(&self, region: Region, channels: usize) -> Self {
         let mut copy = Self::new(channels, region.size);
         for channel in 0..channels {
-            for (y, source) in region.rows().enumerate() {
-                let row = self.row(channel % self.channels, source);
-                copy.row_mut(channel, y)
-                    .copy_from_slice(&row[region.columns()]);
-            }
+            let plane = self.plane(channel % self.channels);
+            let source = &plane[region.top * self.stride + region.left..];
+            copy.paste(channel, region.size.whole(), source, self.stride);
         }
         copy
     }
 
+    /// Fills `region` of one channel from the rows that start every `stride` bytes of `source`.
+    pub fn paste(&mut self, channel: usize, region: Region, source: &[u8], stride: usize) {
+        const BLOCK: usize = 16;
+        let (own_stride, width) = (self.stride, region.size.width);
+        let plane = self.plane_mut(channel);
+        for y in 0..region.size.height {
+            let target = &mut plane[(region.top + y) * own_stride + region.left..][..width];
+            let row = &source[y * stride..][..width];
+            // For a tiny image's rows, calling memcpy costs more than the copy.
+            if (BLOCK..=2 * BLOCK).contains(&width) {
+                target[..BLOCK].copy_from_slice(&row[..BLOCK]);
+                target[width - BLOCK..].copy_from_slice(&row[width - BLOCK..]);
+            } else {
+                target.copy_from_slice(row);
+            }
+        }
+    }
+
+    #[inline]
     fn plane_len(&self) -> usize {
         self.size.height.saturating_sub(1) * self.stride + self.size.width + SLACK
     }
 
     /// One channel from its first pixel to [`SLACK`] bytes past its last.
+    #[inline]
     pub fn plane(&self, channel: usize) -> &[u8] {
         &self.bytes[self.start + channel * self.plane_stride..][..self.plane_len()]
     }
 
+    #[inline]
     pub fn plane_mut(&mut self, channel: usize) -> &mut [u8] {
         let len = self.plane_len();
         &mut self.bytes[self.start + channel * self.plane_stride..][..len]
@@ -109,10 +128,12 @@ impl Planes {
         &mut self.bytes[..self.channels * self.plane_stride]
     }
 
+    #[inline]
     pub fn row(&self, channel: usize, y: usize) -> &[u8] {
         &self.plane(channel)[y * self.stride..][..self.size.width]
     }
 
+    #[inline]
     pub fn row_mut(&mut self, channel: usize, y: usize) -> &mut [u8] {
         let (stride, width) = (self.stride, self.size.width);
         &mut self.plane_mut(channel)[y * stride..][..width]

@@ -50,8 +50,10 @@ struct Axis {
 }
 
 impl Axis {
-    fn inside(self) -> Range<usize> {
-        self.before..self.before + self.len
+    /// The part of `window` that is not padding, counted from its start.
+    fn inside(self, window: Range<usize>) -> Range<usize> {
+        let local = |at: usize| at.clamp(window.start, window.end) - window.start;
+        local(self.before)..local(self.before + self.len)
     }
 
     /// The input that an output repeats. Constant padding counts as its nearest pixel.
@@ -70,6 +72,9 @@ impl Axis {
     }
 
     fn reach(self, window: Range<usize>) -> Range<usize> {
+        if matches!(self.mode, PaddingMode::Constant | PaddingMode::Edge) {
+            return self.source(window.start)..self.source(window.end - 1) + 1;
+        }
         let sources = window.map(|output| self.source(output));
         let (first, last) = sources.fold((usize::MAX, 0), |(low, high), at| {
             (low.min(at), high.max(at))
@@ -129,37 +134,37 @@ impl Operation for Padding {
     }
 
     fn run(&self, input: Planes, window: Region) -> Planes {
-        let is_constant = self.rows.mode == PaddingMode::Constant;
         let input = if self.fill == [self.fill[0]; 3] {
             input
         } else {
             as_rgb(input)
         };
-        let origin = self.input_region(window);
-        let local = |x: usize| x.clamp(window.left, window.columns().end) - window.left;
-        let middle = local(self.columns.inside().start)..local(self.columns.inside().end);
-        let source = |x: usize| self.columns.source(window.left + x) - origin.left;
-
         let mut output = Planes::new(input.channels(), window.size);
-        for (channel, fill) in (0..input.channels()).zip(self.fill.into_iter().cycle()) {
-            if is_constant {
+        let middle = self.columns.inside(window.columns());
+        if self.rows.mode == PaddingMode::Constant {
+            let kept = Region::new(middle, self.rows.inside(window.rows()));
+            for (channel, fill) in (0..input.channels()).zip(self.fill.into_iter().cycle()) {
                 output.plane_mut(channel).fill(fill);
+                if kept.size.area() > 0 {
+                    output.paste(channel, kept, input.plane(channel), input.stride());
+                }
             }
-            for y in window
-                .rows()
-                .filter(|y| !is_constant || self.rows.inside().contains(y))
-            {
+            return output;
+        }
+
+        let origin = self.input_region(window);
+        let source = |x: usize| self.columns.source(window.left + x) - origin.left;
+        for channel in 0..input.channels() {
+            for y in window.rows() {
                 let row = input.row(channel, self.rows.source(y) - origin.top);
                 let target = output.row_mut(channel, y - window.top);
                 if !middle.is_empty() {
                     target[middle.clone()]
                         .copy_from_slice(&row[source(middle.start)..][..middle.len()]);
                 }
-                if !is_constant {
-                    (0..middle.start)
-                        .chain(middle.end..target.len())
-                        .for_each(|x| target[x] = row[source(x)]);
-                }
+                (0..middle.start)
+                    .chain(middle.end..target.len())
+                    .for_each(|x| target[x] = row[source(x)]);
             }
         }
         output
