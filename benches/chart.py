@@ -5,7 +5,7 @@ from html import escape
 from benches.recipe import THREADS, Contest
 from benches.rounds import Result
 
-WIDTH, LABELS, BARS = 760, 270, 410
+WIDTH, LABELS, BARS = 800, 310, 410
 TOP, PITCH, THICKNESS = 44, 28, 18
 FONT = 'font-family="sans-serif" font-size="14"'
 
