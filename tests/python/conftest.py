@@ -12,6 +12,8 @@ from pictures import ENCODINGS, write_picture, write_tree
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
 pytest.register_assert_rewrite("replay", "whole_steps")
+# torch's threads would spin while they wait, which takes minutes on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @dataclass
