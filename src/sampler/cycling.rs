@@ -3,11 +3,15 @@
 //! The positions of all epochs form one stream, which is cut into rounds. Each round gives each
 //! class a fixed quota of shuffled slots. That says how often the class was visited before, and so
 //! which sample of which of its shuffled cycles is due.
+//!
+//! Where no round reaches across the end of a cycle, a class's visits may come in any order within
+//! the round, and one permutation shuffles the slots. Otherwise they have to be dealt in order.
 
 use std::ops::Range;
 
+use super::dealing::Dealer;
 use super::order::wrapped;
-use super::strata::{Group, Strata};
+use super::strata::{Class, Group, Strata};
 use super::{Epoch, Order};
 use crate::Result;
 use crate::random::{Key, Permutation};
@@ -21,6 +25,7 @@ pub(super) struct Cycling {
     /// Where each class's slots start in a round, and then the round's length.
     starts: Vec<u64>,
     len: u64,
+    needs_dealing: bool,
 }
 
 impl Cycling {
@@ -46,12 +51,24 @@ impl Cycling {
         quotas
             .iter()
             .for_each(|&quota| starts.push(starts[starts.len() - 1] + quota as u64));
+        let mut classes = strata.classes.iter().zip(quotas);
         Self {
+            needs_dealing: classes.any(|(class, quota)| crosses_cycles(class, quota as u64)),
             strata,
             starts,
             len,
         }
     }
+}
+
+/// Whether a round of `quota` visits can end one of a class's cycles and begin the next.
+fn crosses_cycles(class: &Class, quota: u64) -> bool {
+    let groups = class.groups.len() as u64;
+    let fits = |group: &Group| group.samples == 1 || group.samples.is_multiple_of(quota / groups);
+    let stays_within = quota == 0
+        || groups.is_multiple_of(quota)
+        || (quota.is_multiple_of(groups) && class.groups.iter().all(fits));
+    !stays_within
 }
 
 /// The item of the `visit`th visit to `count` items, and how often each was visited in full.
@@ -63,20 +80,25 @@ fn cycle(key: Key, count: u64, visit: u64) -> (u64, u64) {
 }
 
 impl Cycling {
-    /// The class at a position, and how often it was visited before.
-    fn visit(&self, epoch: &Epoch, position: u64) -> (usize, u64) {
-        let position = epoch.number.wrapping_mul(self.len).wrapping_add(position);
-        let (slot, round) = cycle(
-            epoch.lasting.at(0),
-            self.starts[self.starts.len() - 1],
-            position,
-        );
-        let class = self.starts.partition_point(|&start| start <= slot) - 1;
-        let (start, end) = (self.starts[class], self.starts[class + 1]);
-        (
-            class,
-            round.wrapping_mul(end - start).wrapping_add(slot - start),
-        )
+    /// The class at each position, and how often it was visited before.
+    fn visits(&self, epoch: &Epoch, positions: Range<u64>) -> Vec<(usize, u64)> {
+        let (key, slots) = (epoch.lasting.at(0), self.starts[self.starts.len() - 1]);
+        let mut dealer = self.needs_dealing.then(|| Dealer::new(&self.starts, key));
+        let visit = |position| {
+            let position = epoch.number.wrapping_mul(self.len).wrapping_add(position);
+            let round = position / slots;
+            let (class, earlier) = match &mut dealer {
+                Some(dealer) => dealer.visit(round, position % slots),
+                None => {
+                    let slot = cycle(key, slots, position).0;
+                    let class = self.starts.partition_point(|&start| start <= slot) - 1;
+                    (class, slot - self.starts[class])
+                }
+            };
+            let quota = self.starts[class + 1] - self.starts[class];
+            (class, round.wrapping_mul(quota).wrapping_add(earlier))
+        };
+        wrapped(positions, self.len).map(visit).collect()
     }
 
     /// The group that a visit to a class reaches, and which of its samples.
@@ -98,16 +120,13 @@ impl Order for Cycling {
     }
 
     fn index(&self, epoch: &Epoch, position: u64, _: u64) -> Result<u64> {
-        let (group, nth) = self.member(epoch, self.visit(epoch, position));
-        self.strata.nth(group, nth)
+        Ok(self.indices(epoch, position..position + 1)?[0])
     }
 
     /// Stage by stage, so that the processor overlaps the long chains of neighbouring draws.
     fn indices(&self, epoch: &Epoch, positions: Range<u64>) -> Result<Vec<u64>> {
-        let visits: Vec<_> = wrapped(positions, self.len)
-            .map(|position| self.visit(epoch, position))
-            .collect();
-        let members: Vec<_> = visits
+        let members: Vec<_> = self
+            .visits(epoch, positions)
             .into_iter()
             .map(|visit| self.member(epoch, visit))
             .collect();

@@ -2,6 +2,7 @@
 
 mod balanced;
 mod cycling;
+mod dealing;
 mod in_order;
 mod indices;
 mod length;

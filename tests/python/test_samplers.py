@@ -180,6 +180,41 @@ def test_cycling_is_exact_and_even_at_the_end_of_every_epoch(mixed):
     assert len({tuple(labels[indices]) for indices in orders}) == 12
 
 
+def assert_cycles(indices, classes):
+    """No sample comes again before the others of its class have."""
+    for number in set(classes):
+        visits, size = indices[classes[indices] == number], (classes == number).sum()
+        cycles = np.split(visits, range(size, len(visits), size))
+        assert [len(set(cycle)) for cycle in cycles] == list(map(len, cycles))
+
+
+def test_cycling_repeats_nothing_in_a_round_of_many_epochs(tmp_path):
+    sizes = {"a": 20000, "b": 5000, "c": 500, "d": 50, "e": 1}
+    dataset = written(
+        tmp_path, [{"label": it} for it in sizes for _ in range(sizes[it])]
+    )
+    loader = sl.Loader(dataset, sampler=sl.Balanced(replacement=False, power=0.1))
+    orders = [(loader.set_epoch(n), loader.indices(0, 10**6))[1] for n in range(3)]
+    labels = dataset.column("label")
+    assert_cycles(np.concatenate(orders), labels)
+    shares = np.array(list(sizes.values())) ** 0.9
+    expected = len(dataset) * shares / shares.sum()
+    np.testing.assert_allclose(np.bincount(labels[orders[0]]), expected, 0.01, 2)
+
+
+@pytest.mark.parametrize("within", [None, "group"])
+@pytest.mark.parametrize("power", [0, 0.4, 1])
+@pytest.mark.parametrize("length", [None, 7, 39, 200])
+def test_cycling_repeats_nothing_before_a_class_is_used_up(
+    mixed, length, power, within
+):
+    options = {"power": power, "within": within, "num_samples": length}
+    loader = loading(mixed, sl.Balanced("label", replacement=False, **options))
+    orders = [order(loader) for _ in range(12)]
+    classes = mixed.column("label") + (3 * mixed.column("group") if within else 0)
+    assert_cycles(np.concatenate(orders), classes)
+
+
 @pytest.mark.parametrize("weights", ["weight", np.arange(60) % 4], ids=type)
 def test_weighted_draws_follow_an_array_or_a_column(mixed, weights):
     indices = drawn(mixed, sl.Weighted(weights, endless=True))
