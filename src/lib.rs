@@ -88,6 +88,6 @@ pub use loader::{
 pub use pack::{DryRun, Merge, Pack, PackReport, Repair, RepairReport, Storage, Writer};
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
-pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
+pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
 pub use source::{Content, Labels};
 pub use unpack::{Unpack, UnpackReport};

@@ -3,6 +3,7 @@
 import enum
 import os
 import reprlib
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -44,16 +45,29 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not is_single else [value]
 
 
+def on_host(values: Any) -> Any:
+    """A tensor, or a list of them, as NumPy can take it: off its device and its graph."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return values
+    if isinstance(values, torch.Tensor):
+        wide = values.float() if values.dtype == torch.bfloat16 else values
+        return wide.numpy(force=True)
+    if isinstance(values, list | tuple) and values and torch.is_tensor(values[0]):
+        return [on_host(value) for value in values]
+    return values
+
+
 def as_array(values: Any) -> NDArray[Any]:
     if hasattr(values, "shape") or not isinstance(values, Iterable):
-        return np.asarray(values)
+        return np.asarray(on_host(values))
     items = list(values)
     if items and isinstance(items[0], list | tuple):
         raise UsageError(
-            "indices must be a flat list of integers, not lists; of a batch sampler, "
-            "pass its own sampler and its batch_size"
+            "indices must be a flat list of integers, not lists; the lists of a batch "
+            "sampler go in Loader(batch_sampler=)"
         )
-    return np.asarray(items)
+    return np.asarray(on_host(items))
 
 
 def as_indices(indices: Any) -> NDArray[np.uint64]:

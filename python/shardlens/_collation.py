@@ -9,6 +9,7 @@ from ._described import Described
 class Pad(Described):
     """Pads with zeros and adds `<field>_mask`, which is true where values are real.
 
+    A field that `masks=` names is padded with the value that lies outside it.
     `size` is one length for all padded axes or one for each; by default the batch's
     longest. `centered` pads on both sides, and not at the end alone.
     """

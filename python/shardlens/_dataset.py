@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import Path, as_absolute, as_array, as_indices, as_list, as_path, pairs
 from ._hints import hint, with_hints
+from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
 
 Modes = str | Mapping[str, str]
@@ -86,6 +87,12 @@ class Dataset:
     def __getitem__(self, index: SupportsIndex) -> dict[str, Any]:
         """The sample's fields and columns, its `key` and its `index`."""
         return self._native.get(self._position(index))
+
+    def __getitems__(self, indices: Sequence[SupportsIndex]) -> Sequence[Any]:
+        """The samples of one batch, as torch's `DataLoader` asks for them."""
+        if isinstance(indices, Ticket):
+            return Unread(self, indices)
+        return [self[index] for index in indices]
 
     def raw(self, index: SupportsIndex, field: str = "image") -> bytes | None:
         """A field's bytes, undecoded: for a JPEG, those of the original file."""

@@ -1,63 +1,67 @@
 """Batches for training."""
 
+import contextlib
+import functools
+import inspect
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from types import SimpleNamespace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _delivery, _native
+from . import _dataloader, _delivery, _lightning, _native
 from ._arguments import Names, Path, as_list
 from ._collation import Pad
 from ._dataset import Dataset, Modes
+from ._epoch_watch import EpochWatch
 from ._foreign import ForeignSampler
 from ._hints import with_hints
+from ._loader_options import (
+    Masks,
+    Transform,
+    check_dataset,
+    choose_order,
+    describe_collate,
+    describe_masks,
+    describe_transform,
+    needed_fields,
+)
+from ._output import Output, OutputNames, explaining, is_paired
 from ._preview import Preview
-from ._samplers import Sampler, Shuffle, Tuples
+from ._ranks import find_ranks
+from ._samplers import Sampler, Tuples
 from .errors import UsageError
-from .transforms._step import Steps, describe_steps
 
 if TYPE_CHECKING:
     import torch
 
-Masks = str | Sequence[str] | Mapping[str, int]
-Transform = Steps | Mapping[Any, Steps]
-
-_NO_WORKERS = "drop it: the loader runs threads, and no worker processes"
-_PINNED = 'drop it: device="cuda" pins the memory, and delivers on the GPU'
-_KEYWORDS = {
-    "batch_sampler": "pass batch_size and sampler",
-    "collate_fn": 'join varying shapes with collate={"image": "list"} (or "pad", '
-    '"concat"), and change anything else in the batch that you receive',
-    "generator": "seed= decides the order and every augmentation",
-    "in_order": "drop it: batches always come in order",
-    "multiprocessing_context": _NO_WORKERS,
-    "num_workers": "use num_threads, which is one a core by default",
-    "persistent_workers": _NO_WORKERS,
-    "pin_memory": _PINNED,
-    "pin_memory_device": _PINNED,
-    "prefetch_factor": "use prefetch, which counts the batches of all threads together",
-    "timeout": _NO_WORKERS,
-    "worker_init_fn": _NO_WORKERS,
-}
+# The positions that `explain` plans.
+_EXPLAINED = 256
 
 
 class Loader:
     """Feeds a dataset to training. Each pass over it is the next epoch.
 
-    A batch is a dict of the fields, every column, `key`, `index` and `valid`. It is
-    never overwritten while anything refers to it.
+    A batch is a dict of the fields, every column, `key`, `index` and `valid`, unless
+    `output` gives it another form. It is never overwritten while anything refers to it.
 
     Args:
         batch_size: The samples in one batch of one rank.
         shuffle: Short for `sampler=Shuffle()`.
-        sampler: One of shardlens, a sequence of indices, or a torch sampler.
+        sampler: One of shardlens, a sequence of indices, or a torch sampler. Calling
+            `set_epoch` on it chooses the loader's epoch.
+        batch_sampler: Yields the indices of each batch, in place of `sampler` and
+            `batch_size`.
+        per_rank: Whether the sampler yields this rank's share alone. By default it does
+            if it has the attributes `rank` and `world_size`.
+        output: The parts of a batch to give: one name, a tuple of names, or a dict from
+            new names to them. Fields that it does not need are not read.
         seed: Decides the order and every augmentation.
-        num_threads: By default one a core. It changes no result.
+        num_threads: By default the job's cores, divided among the node's ranks. It
+            changes no result.
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
         transform: Steps for the one image field, or a dict from a field to its steps.
             A tuple of fields shares its draws.
@@ -73,21 +77,23 @@ class Loader:
         on_error: "replace" delivers a sound sample of the same stratum in place of a
             damaged one, not `valid`. It warns, and adds the case to the list `errors`.
         prefetch: How many batches are prepared ahead.
-        rank, world_size: By default those of torch.distributed, or else torchrun's
-            variables, at the first batch. `world_size=1` reads everything here.
+        rank, world_size: By default the sampler's, else those of torch.distributed, else
+            torchrun's variables, at the first batch. `world_size=1` reads everything.
     """
 
-    # Lightning looks for this on whatever has a `sampler`.
-    batch_sampler = None
+    _output: Output | None = None
 
-    @with_hints(_KEYWORDS)
+    @with_hints(_dataloader.REMEDIES)
     def __init__(
         self,
         dataset: Dataset,
-        batch_size: int = 1,
+        batch_size: int | None = 1,
         *,
         shuffle: bool = False,
         sampler: Sampler | Iterable[int] | None = None,
+        batch_sampler: Iterable[Iterable[int]] | None = None,
+        per_rank: bool | None = None,
+        output: OutputNames | None = None,
         seed: int = 0,
         num_threads: int | None = None,
         device: "str | int | torch.device | None" = None,
@@ -105,33 +111,36 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        if not isinstance(dataset, Dataset):
+        check_dataset(dataset)
+        if batch_sampler is not None and batch_size not in (1, None):
             raise UsageError(
-                f"Loader needs a shardlens.Dataset, not a {type(dataset).__name__}; open "
-                "one with Dataset(path), and narrow it with its where, subset or split"
-            )
-        if type(dataset).__getitem__ is not Dataset.__getitem__:
-            raise UsageError(
-                f"{type(dataset).__name__} has its own __getitem__, and the loader runs no "
-                "Python code; give it to torch's DataLoader, or pass a plain Dataset"
+                "a batch sampler decides each batch's size; drop batch_size"
             )
         if _native.SLOW_BUILD:
             warnings.warn(_native.SLOW_BUILD, stacklevel=3)
         self._dataset = dataset if mode is None else dataset.with_mode(mode)
         self._device = device
         self.errors: list[dict[str, Any]] = []
-        self._order = _choose_order(sampler, shuffle, seed)
+        self._output = None if output is None else Output(output)
+        self._order = choose_order(
+            dataset,
+            sampler=sampler,
+            batch_sampler=batch_sampler,
+            shuffle=shuffle,
+            per_rank=per_rank,
+            seed=seed,
+        )
         self._ranks = {"rank": rank, "world_size": world_size}
         self._options: dict[str, Any] = {
             **self._ranks,
-            "batch_size": batch_size,
+            "batch_size": batch_size if batch_sampler is None else 1,
             "sampler": self._order and self._order._describe(),
             "seed": seed,
             "num_threads": num_threads,
-            "transform": _describe_transform(transform),
-            "masks": _describe_masks(masks),
+            "transform": describe_transform(transform),
+            "masks": describe_masks(masks),
             "fields": None if fields is None else as_list(fields),
-            "collate": _describe_collate(collate),
+            "collate": describe_collate(collate),
             "drop_last": drop_last,
             "channels_last": channels_last,
             "inexact_jpeg_scaling": inexact_jpeg_scaling,
@@ -139,7 +148,11 @@ class Loader:
             "on_error": on_error,
             "prefetch": prefetch,
         }
+        if self._output and fields is None:
+            needed = needed_fields(self._dataset, self._output.names, self._options)
+            self._options["fields"] = needed
         self._build()
+        self._warn_of_options()
 
     def _build(self) -> None:
         self._deliver = _delivery.for_device(self._device)
@@ -147,6 +160,32 @@ class Loader:
         self._native = _native.Loader(self._dataset._native, ("Loader", options))
         if self._device is None and "bfloat16" in self._native.dtypes():
             raise UsageError('NumPy has no bfloat16; pass device="cpu" to get tensors')
+        if self._output:
+            drawn = ["draws"] if self._options["record"] else []
+            self._output.check(
+                [*self._native.names(), "key", *drawn], self._dataset.fields
+            )
+        takers = self._foreign.epoch_takers if self._foreign else []
+        self._watch = EpochWatch(takers, functools.partial(_set_epoch, self._native))
+
+    def _warn_of_options(self) -> None:
+        for message in self._native.warnings():
+            warnings.warn(message, stacklevel=4)
+        if (
+            self._options["record"]
+            and self._output
+            and "draws" not in self._output.names
+        ):
+            warnings.warn(
+                'record has no effect unless output has "draws"', stacklevel=4
+            )
+        # The ranks may become known only later.
+        with contextlib.suppress(UsageError):
+            self._find_ranks(stacklevel=5)
+
+    @property
+    def _foreign(self) -> ForeignSampler | None:
+        return self._order if isinstance(self._order, ForeignSampler) else None
 
     @property
     def dataset(self) -> Dataset:
@@ -154,43 +193,97 @@ class Loader:
         return self._dataset
 
     @property
-    def batch_size(self) -> int:
-        """The samples in one batch of one rank. Another size needs another loader."""
-        return int(self._options["batch_size"])
+    def batch_size(self) -> int | None:
+        """The samples in one batch of one rank, or None with a batch sampler."""
+        is_batched = self._foreign and self._foreign.is_batched
+        return None if is_batched else int(self._options["batch_size"])
 
     def __len__(self) -> int:
         """The number of this rank's batches in an epoch."""
-        self._find_ranks()
-        batches = self._native.batches()
-        if batches is None:
-            raise TypeError("an endless loader has no length")
-        return batches
+        if (length := self._length()) is None:
+            raise TypeError("the loader has no length, since its sampler has none")
+        return length
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        # A generator, so that nothing is decided before the first batch is asked for.
+    def _length(self) -> int | None:
         self._find_ranks()
-        order, indices = self._order, None
-        if isinstance(order, ForeignSampler):
-            indices = order.indices(self._native.next_epoch())
-        elif self._options["drop_last"] and self._native.batches() == 0:
-            warnings.warn(
-                "the epoch is empty: it has too few samples for one full batch on every "
-                "rank; lower batch_size, or leave out drop_last",
-                stacklevel=2,
-            )
+        foreign = self._foreign
+        length = foreign.length(self.epoch) if foreign else self._native.positions()
+        return None if length is None else self._native.batches_of(length)
+
+    def __bool__(self) -> bool:
+        return self._length() != 0
+
+    def __iter__(self) -> Iterator[Any]:
+        may_be_unpacked = self._output is None and self.stats()["batches"] == 0
+        return self._iterate(is_paired(sys._getframe(1)) if may_be_unpacked else None)
+
+    def _iterate(self, was_paired: bool | None) -> Iterator[Any]:
+        # A generator, so that nothing is decided before the first batch is asked for.
         met: list[dict[str, Any]] = []
-        batches: Iterator[Any] = map(self._deliver, self._native.start(indices, met))
-        if isinstance(order, Tuples):
-            batches = (_nest_lists(batch, order.size) for batch in batches)
+        batches = self._batches(self._begin(met, is_aside=False), met)
         try:
-            for batch in batches:
-                self._report(met)
-                yield batch
-                # The next batch may then have this one's memory.
-                del batch
+            if was_paired is not None:
+                for batch in batches:
+                    yield explaining(batch, sys._getframe().f_back, was_paired)
+                    del batch
+                    break
+            yield from batches
         finally:
             # A traceback that is kept would otherwise keep the threads.
             del batches
+
+    def _begin(self, met: list[dict[str, Any]], *, is_aside: bool) -> _native.Pass:
+        ranks, foreign = self._find_ranks(), self._foreign
+        self._watch.look()
+        native = self._native.start(met)
+        try:
+            if foreign:
+                epoch = native.epoch()
+                is_aside = native.overlaps() or (is_aside and foreign.can_look())
+                if foreign.is_listed:
+                    native.visit(foreign.listed(epoch, is_aside=is_aside))
+                else:
+                    size = self._options["batch_size"]
+                    native.follow(
+                        foreign.streamed(epoch, ranks, size, is_aside=is_aside)
+                    )
+            if self._options["drop_last"] and not self:
+                warnings.warn(
+                    "the epoch is empty: it has too few samples for one full batch on "
+                    "every rank; lower batch_size, or leave out drop_last",
+                    stacklevel=3,
+                )
+            return native
+        finally:
+            del native
+
+    def _begin_whole(self) -> tuple[_native.Pass, Iterator[Any]]:
+        """A pass from the epoch's start that moves nothing until a batch is taken."""
+        met: list[dict[str, Any]] = []
+        native = self._begin(met, is_aside=True)
+        native.rewind()
+        return native, self._batches(native, met)
+
+    def _batches(
+        self, native: _native.Pass, met: list[dict[str, Any]]
+    ) -> Iterator[Any]:
+        try:
+            # No name holds a batch, so that the next may have its memory.
+            yield from map(functools.partial(self._finish, met), native)
+        finally:
+            del native
+
+    def _finish(self, met: list[dict[str, Any]], batch: dict[str, Any]) -> Any:
+        self.errors.extend(met)
+        for error in met:
+            warnings.warn(f"a stand-in was delivered: {error['cause']}", stacklevel=4)
+        met.clear()
+        if self._output:
+            batch = {name: batch[name] for name in self._output.names}
+        batch = self._deliver(batch)
+        if isinstance(self._order, Tuples):
+            batch = _nest_lists(batch, self._order.size)
+        return self._output.arrange(batch) if self._output else batch
 
     def __getitem__(self, _: object) -> NoReturn:
         raise TypeError(
@@ -198,38 +291,68 @@ class Loader:
             "DataLoader, so do not wrap it in one"
         )
 
-    def _report(self, met: list[dict[str, Any]]) -> None:
-        self.errors.extend(met)
-        for error in met:
-            warnings.warn(f"a stand-in was delivered: {error['cause']}", stacklevel=3)
-        met.clear()
+    def _find_ranks(self, stacklevel: int = 4) -> tuple[int, int]:
+        foreign = self._foreign
+        found = find_ranks(self._ranks, foreign.ranks if foreign else None)
+        self._native.set_ranks(("Loader", found))
+        rank, world_size = self._native.ranks()
+        if foreign and foreign.may_be_a_share and world_size > 1:
+            foreign.may_be_a_share = False
+            warnings.warn(
+                f"the indices of {type(foreign.sampler).__name__} are shared out among "
+                f"{world_size} ranks, and its length is not the dataset's. If it yields "
+                "this rank's share alone, pass per_rank=True, or most samples are never "
+                "seen; if it yields those of all ranks, pass per_rank=False",
+                stacklevel=stacklevel,
+            )
+        return rank, world_size
 
-    def _find_ranks(self) -> None:
-        ranks, distributed = dict(self._ranks), sys.modules.get("torch.distributed")
-        if distributed and distributed.is_available() and distributed.is_initialized():
-            if ranks["world_size"] is None:
-                ranks["world_size"] = distributed.get_world_size()
-            if ranks["rank"] is None and ranks["world_size"] != 1:
-                ranks["rank"] = distributed.get_rank()
-        self._native.set_ranks(("Loader", ranks))
+    def _share_of_positions(self) -> int:
+        if (positions := self._native.positions()) is None:
+            raise TypeError("an endless sampler has no length")
+        members = self._order.size if isinstance(self._order, Tuples) else 1
+        return members * -(-positions // self._find_ranks()[1])
 
     @property
-    def sampler(self) -> SimpleNamespace:
-        """Has `set_epoch`, which is where Lightning and torch's examples look for it."""
-        return SimpleNamespace(set_epoch=self.set_epoch)
+    def sampler(self) -> Any:
+        """The sampler, or a view of it that adds `set_epoch`, `len` and iteration."""
+        foreign = self._foreign
+        if foreign is None:
+            if self._order is None:
+                return _dataloader.in_order(self)
+            return _dataloader.SamplerView(self, self._order)
+        given = foreign.sampler
+        if foreign.is_batched:
+            given = getattr(given, "sampler", range(len(self._dataset)))
+        if inspect.isfunction(getattr(type(given), "set_epoch", None)):
+            return given
+        return _dataloader.ForeignSamplerView(self, given)
+
+    @property
+    def batch_sampler(self) -> Any:
+        """Yields the indices of each of this rank's batches. It has `set_epoch` too."""
+        foreign = self._foreign
+        given = foreign.sampler if foreign and foreign.is_batched else None
+        return _dataloader.BatchSamplerView(self, given)
+
+    def _first_indices(self, count: int) -> NDArray[Any] | None:
+        """Those of the current epoch, if the library does not know them."""
+        if self._foreign is None:
+            return None
+        return self._foreign.look(self.epoch, self._find_ranks()[0], max(count, 0))
 
     def indices(self, start: int, count: int) -> NDArray[np.int64]:
-        """Up to `count` positions of the current epoch's order, on all ranks together."""
+        """Up to `count` positions of the current epoch's order.
+
+        They are those of all ranks together, or with `per_rank` this rank's.
+        """
         if start < 0 or count < 0:
             raise UsageError(
                 f"start and count must be 0 or more, not {start} and {count}"
             )
+        if (listed := self._first_indices(start + count)) is not None:
+            return listed[start:].view(np.int64)
         order = self._order
-        listed = (
-            order.indices(self.epoch) if isinstance(order, ForeignSampler) else None
-        )
-        if listed is not None:
-            return listed[start : start + count].view(np.int64)
         indices = self._native.indices(start, count).view(np.int64)
         return indices.reshape(-1, order.size) if isinstance(order, Tuples) else indices
 
@@ -238,7 +361,7 @@ class Loader:
 
         Returns, for each image field, the share of the stored pixels that is decoded.
         """
-        text, shares = self._native.explain()
+        text, shares = self._native.explain(self._first_indices(_EXPLAINED))
         print(text)
         return dict(shares)
 
@@ -248,9 +371,7 @@ class Loader:
         It shows every image output as it is before `Normalize`, and masks in colour.
         The loader's epoch and state stay as they are.
         """
-        order, indices = self._order, None
-        if isinstance(order, ForeignSampler):
-            indices = order.indices(self.epoch)
+        indices = self._first_indices(count)
         preview = Preview(self._native.preview(("preview", {"count": count}), indices))
         if path is not None:
             preview.save(path)
@@ -267,14 +388,32 @@ class Loader:
     @property
     def epoch(self) -> int:
         """The epoch of the pass that is under way, or else of the next one."""
+        self._watch.look()
         return self._native.epoch()
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. Setting the current epoch changes nothing."""
-        self._native.set_epoch(("set_epoch", {"epoch": epoch}))
+        _set_epoch(self._native, epoch)
+        if self._foreign:
+            self._foreign.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """What has been consumed, as a few numbers and names."""
+        state = self._state()
+        if self._native.is_state_in_doubt():
+            warnings.warn(
+                "several passes over the loader have been open at once, and the state is "
+                f"that of epoch {state['epoch']}; delete any iterator that is no longer "
+                "used, and evaluate with a loader of its own",
+                stacklevel=2,
+            )
+        _lightning.check_saving(self._length)
+        return state
+
+    def _state(self) -> dict[str, Any]:
+        self._watch.look()
+        if self._foreign and self._foreign.per_rank:
+            self._find_ranks()
         state: dict[str, Any] = json.loads(self._native.state())
         return state
 
@@ -285,12 +424,17 @@ class Loader:
                 f"a {type(state).__name__} is not a loader's state; pass what "
                 "state_dict() gave"
             )
+        if self._foreign and self._foreign.per_rank:
+            self._find_ranks()
         # Whatever else a checkpoint holds is refused for what it lacks.
         self._native.load_state(json.dumps(dict(state), skipkeys=True, default=repr))
+        _lightning.check_loading()
+        if self._foreign:
+            self._foreign.set_epoch(self._native.epoch())
 
     def __getstate__(self) -> dict[str, Any]:
-        places = self.state_dict(), self._native.next_epoch()
-        return {**vars(self), "_native": places, "_deliver": None}
+        places = self._state(), self._native.next_epoch()
+        return {**vars(self), "_native": places, "_deliver": None, "_watch": None}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         vars(self).update(pickled)
@@ -299,22 +443,32 @@ class Loader:
         self.load_state_dict(state)
         self.set_epoch(next_epoch)
 
+    if not TYPE_CHECKING:  # They would make every name a valid attribute.
+
+        def __getattr__(self, name: str) -> object:
+            # Not properties, which would keep a subclass from having such attributes.
+            if name in _dataloader.OPTIONS:
+                return _dataloader.OPTIONS[name][0]
+            if name == "drop_last":
+                return self._options[name]
+            if name == "num_threads":
+                self._find_ranks()
+                return self._native.threads()
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+        def __setattr__(self, name: str, value: object) -> None:
+            # A subclass may well have a use of its own for an option's name.
+            is_fixed = name in _FIXED or name in _dataloader.OPTIONS
+            replaces_method = callable(value) and name in vars(Loader)
+            if is_fixed and type(self) is Loader and not replaces_method:
+                way = _dataloader.REMEDIES.get(name, "make another Loader")
+                way = "call set_epoch" if name == "epoch" else way
+                raise AttributeError(f"setting {name} would have no effect; {way}")
+            super().__setattr__(name, value)
+
     def __repr__(self) -> str:
-        return f"<Loader: batches of {self.batch_size} from {self.dataset!r}>"
-
-
-def _choose_order(
-    sampler: Any, shuffle: bool, seed: int
-) -> Sampler | ForeignSampler | None:
-    if shuffle not in (True, False, None):
-        raise UsageError(
-            f"shuffle cannot be {shuffle!r}; give True or False, or sampler="
-        )
-    if sampler is None:
-        return Shuffle() if shuffle else None
-    if shuffle:
-        raise UsageError("a sampler decides the order; drop shuffle=True")
-    return sampler if isinstance(sampler, Sampler) else ForeignSampler(sampler, seed)
+        size = f" of {self.batch_size}" if self.batch_size else ""
+        return f"<Loader: batches{size} from {self.dataset!r}>"
 
 
 def _nest_lists(batch: dict[str, Any], size: int) -> dict[str, Any]:
@@ -324,29 +478,11 @@ def _nest_lists(batch: dict[str, Any], size: int) -> dict[str, Any]:
     return batch
 
 
-def _describe_transform(transform: Transform | None) -> list[Any]:
-    if transform is None:
-        return []
-    by_field = transform if isinstance(transform, Mapping) else {(): transform}
-    return [
-        ([names] if isinstance(names, str) else names, describe_steps(steps))
-        for names, steps in by_field.items()
-    ]
+def _set_epoch(native: _native.Loader, epoch: int) -> None:
+    native.set_epoch(("set_epoch", {"epoch": epoch}))
 
 
-def _describe_masks(masks: Masks | None) -> list[tuple[str, int]]:
-    if isinstance(masks, Mapping | None):
-        return list((masks or {}).items())
-    return [(name, 0) for name in as_list(masks)]
-
-
-def _describe_collate(collate: Mapping[str, str | Pad] | None) -> list[Any]:
-    if not isinstance(collate, Mapping | None):
-        raise UsageError(f'collate names its fields, as in {{"image": {collate!r}}}')
-    ways = {
-        name: Pad() if way == "pad" else way for name, way in (collate or {}).items()
-    }
-    return [
-        (name, way._describe() if isinstance(way, Pad) else (str(way), {}))
-        for name, way in ways.items()
-    ]
+_FIXED = {
+    *inspect.signature(Loader).parameters,
+    *(name for name in vars(Loader) if not name.startswith("_")),
+}

@@ -4,6 +4,7 @@ Each sampler takes `num_samples`, the length of an epoch, which is by default th
 dataset's; or `endless=True`.
 """
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import as_list
+from ._arguments import as_list, on_host
 from ._described import Described
 from .errors import UsageError
 
@@ -37,6 +38,10 @@ class Shuffle(Sampler):
     repeats: int = 1
     window: int | None = None
     block: int = 64
+
+    def __post_init__(self) -> None:
+        if self.window is None and self.block != Shuffle.block:
+            warnings.warn("block has no effect without window; give both", stacklevel=3)
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,10 @@ class Tuples(_ByClass):
 
 @dataclass(frozen=True, eq=False)
 class Weighted(Sampler):
-    """Draws samples in proportion to `weights`: an array, or the name of a column."""
+    """Draws samples in proportion to `weights`: an array, or the name of a column.
+
+    The weights are read when the loader is made.
+    """
 
     weights: ArrayLike
 
@@ -98,5 +106,5 @@ class Weighted(Sampler):
                 "Weighted takes a weight for each sample; for a weight for each class, "
                 "use Balanced(power=0, weights=...)"
             )
-        weights = np.asarray(self.weights, dtype=np.float64)
+        weights = np.asarray(on_host(self.weights), dtype=np.float64)
         return "Weighted", {**vars(self), "weights": weights}

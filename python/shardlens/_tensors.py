@@ -58,6 +58,13 @@ class CudaTensors(Delivery):
         self._in_flight: deque[tuple[Any, Batch]] = deque()
 
     def __call__(self, batch: Batch) -> Batch:
+        # Leaving a stream's context sets the current device's stream, which would give
+        # that GPU a context of its own. Leaving this one does not.
+        index = self._device.index
+        with torch.cuda.device(-1 if index is None else index):
+            return self._deliver(batch)
+
+    def _deliver(self, batch: Batch) -> Batch:
         if self._stream is None:
             # Not before now: a launcher may choose the current device after the loader
             # is made.

@@ -111,10 +111,12 @@ pub fn to_python<'py>(batch: Batch, errors: &Bound<'py, PyList>) -> PyResult<Bou
             other => unreachable!("{other:?} is newer than this module"),
         }
     }
-    dict.set_item(
-        "key",
-        PyList::new(py, batch.keys.iter().map(|key| name(key)))?,
-    )?;
+    let keys = PyList::empty(py);
+    for some in batch.keys.chunks(1 << 16) {
+        py.check_signals()?;
+        some.iter().try_for_each(|key| keys.append(name(key)))?;
+    }
+    dict.set_item("key", keys)?;
     for replaced in &batch.replacements {
         let numbers = [
             ("epoch", Some(replaced.epoch)),

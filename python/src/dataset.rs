@@ -13,10 +13,23 @@ use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
 use crate::jobs::labels;
 use crate::options::Options;
+use crate::signals::abandonable;
 use crate::values::entry;
 
 #[pyclass(frozen, module = "shardlens._native")]
 pub struct Dataset(pub shardlens::Dataset);
+
+impl Dataset {
+    /// Runs what goes through all of the samples.
+    fn scan<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&shardlens::Dataset) -> shardlens::Result<T> + Send + 'static,
+    ) -> Outcome<T> {
+        let dataset = self.0.clone();
+        abandonable(py, dataset.len(), move || work(&dataset))
+    }
+}
 
 #[pymethods]
 impl Dataset {
@@ -61,8 +74,8 @@ impl Dataset {
             options.get::<Vec<(String, f64)>>("fractions")?,
             splitting(&options)?,
         );
-        Ok(py
-            .detach(|| self.0.split(&fractions, &how))?
+        Ok(self
+            .scan(py, move |it| it.split(&fractions, &how))?
             .into_values()
             .map(Self)
             .collect())
@@ -71,8 +84,8 @@ impl Dataset {
     /// Each fold's two views, one after the other.
     fn kfold(&self, py: Python<'_>, options: Options<'_>) -> Outcome<Vec<Self>> {
         let (folds, how) = (options.get("folds")?, splitting(&options)?);
-        Ok(py
-            .detach(|| self.0.kfold(folds, &how))?
+        Ok(self
+            .scan(py, move |it| it.kfold(folds, &how))?
             .into_iter()
             .flat_map(<[_; 2]>::from)
             .map(Self)
@@ -84,7 +97,7 @@ impl Dataset {
             labels(options.get("table")?, &options)?,
             options.get("replace")?,
         );
-        let (view, warnings) = py.detach(|| self.0.with_columns(&labels, replace))?;
+        let (view, warnings) = self.scan(py, move |it| it.with_columns(&labels, replace))?;
         Ok((Self(view), warnings))
     }
 
@@ -166,43 +179,50 @@ impl Dataset {
             .collect())
     }
 
-    fn one_of(&self, py: Python<'_>, column: &str, values: Vec<Bound<'_, PyAny>>) -> Outcome<Self> {
+    fn one_of(
+        &self,
+        py: Python<'_>,
+        column: String,
+        values: Vec<Bound<'_, PyAny>>,
+    ) -> Outcome<Self> {
         let condition = Condition::OneOf(values.iter().map(entry).collect::<Outcome<_>>()?);
-        Ok(Self(py.detach(|| self.0.filter(column, condition))?))
+        Ok(Self(
+            self.scan(py, move |it| it.filter(&column, condition))?,
+        ))
     }
 
-    fn within(&self, py: Python<'_>, column: &str, start: f64, end: f64) -> Outcome<Self> {
-        Ok(Self(py.detach(|| {
-            self.0.filter(column, Condition::Within(start..end))
+    fn within(&self, py: Python<'_>, column: String, start: f64, end: f64) -> Outcome<Self> {
+        Ok(Self(self.scan(py, move |it| {
+            it.filter(&column, Condition::Within(start..end))
         })?))
     }
 
-    fn having(&self, py: Python<'_>, field: &str) -> Outcome<Self> {
-        Ok(Self(py.detach(|| self.0.having(field))?))
+    fn having(&self, py: Python<'_>, field: String) -> Outcome<Self> {
+        Ok(Self(self.scan(py, move |it| it.having(&field))?))
     }
 
     fn pivot(
         &self,
         py: Python<'_>,
-        column: &str,
-        on: &str,
+        column: String,
+        on: String,
         drop_incomplete: bool,
     ) -> Outcome<Self> {
-        Ok(Self(
-            py.detach(|| self.0.pivot(column, on, drop_incomplete))?,
-        ))
+        Ok(Self(self.scan(py, move |it| {
+            it.pivot(&column, &on, drop_incomplete)
+        })?))
     }
 
-    fn counts(&self, py: Python<'_>, column: &str) -> Outcome<Vec<(OsString, u64)>> {
-        let counts = py.detach(|| self.0.counts(column))?;
+    fn counts(&self, py: Python<'_>, column: String) -> Outcome<Vec<(OsString, u64)>> {
+        let counts = self.scan(py, move |it| it.counts(&column))?;
         Ok(counts
             .iter()
             .map(|(category, count)| (name(category).into(), *count))
             .collect())
     }
 
-    fn column<'py>(&self, py: Python<'py>, column: &str) -> Outcome<Bound<'py, PyAny>> {
-        Ok(to_numpy(py, py.detach(|| self.0.column(column))?)?)
+    fn column<'py>(&self, py: Python<'py>, column: String) -> Outcome<Bound<'py, PyAny>> {
+        Ok(to_numpy(py, self.scan(py, move |it| it.column(&column))?)?)
     }
 }
 

@@ -5,8 +5,8 @@ use shardlens::Stats;
 
 use crate::dataset::Dataset;
 use crate::errors::Outcome;
-use crate::jobs::interruptible;
 use crate::options::Options;
+use crate::signals::interruptible;
 
 /// Returns the result as JSON.
 #[pyfunction]

@@ -6,8 +6,9 @@ use pyo3::prelude::*;
 use shardlens::{Depth, Error, Pack, Repair, Verifier};
 
 use crate::errors::Outcome;
-use crate::jobs::{interruptible, source};
+use crate::jobs::source;
 use crate::options::Options;
+use crate::signals::interruptible;
 
 fn given_source(options: &Options<'_>) -> Outcome<Option<Pack>> {
     options

@@ -1,36 +1,14 @@
-//! Long jobs, which run without the interpreter and still answer Ctrl-C.
+//! Packing, merging and unpacking.
 
 use std::ffi::OsString;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use shardlens::{Labels, Merge, Observer, Pack, Storage};
+use shardlens::{Labels, Merge, Pack, Storage};
 
 use crate::errors::Outcome;
 use crate::options::Options;
-
-pub fn interruptible<T: Send>(
-    py: Python<'_>,
-    job: impl FnOnce(Observer<'_>) -> shardlens::Result<T> + Send,
-) -> Outcome<T> {
-    let (mut raised, mut checked) = (None, Instant::now());
-    let outcome = py.detach(|| {
-        job(&mut |_| {
-            if checked.elapsed() > Duration::from_millis(50) {
-                raised = Python::attach(|py| py.check_signals()).err();
-                checked = Instant::now();
-            }
-            if raised.is_some() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        })
-    });
-    raised.map_or_else(|| Ok(outcome?), |exception| Err(exception.into()))
-}
+use crate::signals::interruptible;
 
 /// The options that say how a source is read and stored.
 pub fn source(options: &Options<'_>) -> Outcome<Pack> {

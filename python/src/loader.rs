@@ -1,7 +1,6 @@
-//! `Loader` and its passes.
+//! `Loader`.
 
-use std::task::Poll;
-use std::time::Duration;
+use std::sync::Arc;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -11,14 +10,13 @@ use shardlens::{Collate, Error, LoaderBuilder, Ranks};
 use crate::dataset::Dataset;
 use crate::errors::Outcome;
 use crate::options::Options;
+use crate::pass::Pass;
 use crate::preview::Preview;
-use crate::{batch, samplers, steps};
-
-/// How long a wait for a batch may delay Ctrl-C.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+use crate::signals::abandonable;
+use crate::{samplers, steps};
 
 #[pyclass(frozen, module = "shardlens._native")]
-pub struct Loader(shardlens::Loader);
+pub struct Loader(Arc<shardlens::Loader>);
 
 #[pymethods]
 impl Loader {
@@ -52,29 +50,46 @@ impl Loader {
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);
         }
-        Ok(Self(py.detach(|| builder.build())?))
+        Ok(Self(Arc::new(abandonable(py, dataset.0.len(), || {
+            builder.build()
+        })?)))
     }
 
-    fn batches(&self) -> Outcome<Option<u64>> {
-        Ok(self.0.batches()?)
+    fn batches_of(&self, len: u64) -> Outcome<u64> {
+        Ok(self.0.batches_of(len)?)
+    }
+
+    fn positions(&self) -> Option<u64> {
+        self.0.positions()
+    }
+
+    fn ranks(&self) -> Outcome<(u64, u64)> {
+        Ok(self.0.ranks()?)
+    }
+
+    fn threads(&self) -> Outcome<usize> {
+        Ok(self.0.threads()?)
+    }
+
+    fn warnings(&self) -> &[String] {
+        self.0.warnings()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+
+    fn is_state_in_doubt(&self) -> bool {
+        self.0.is_state_in_doubt()
     }
 
     fn set_ranks(&self, options: Options<'_>) -> Outcome<()> {
         ranks(&options).map(|ranks| self.0.set_ranks(ranks))
     }
 
-    /// A pass over the sampler's order, or over `indices`. It adds its replacements to `errors`.
-    fn start(
-        &self,
-        indices: Option<PyReadonlyArray1<'_, u64>>,
-        errors: Py<PyList>,
-    ) -> Outcome<Pass> {
-        let over =
-            |indices: PyReadonlyArray1<'_, u64>| self.0.iter_over(indices.as_array().to_vec());
-        Ok(Pass(
-            indices.map_or_else(|| Ok(self.0.iter()), over)?,
-            errors,
-        ))
+    /// A pass, which adds its replacements to `errors`.
+    fn start(&self, errors: Py<PyList>) -> Pass {
+        Pass::new(self.0.iter(), errors)
     }
 
     fn indices<'py>(
@@ -83,10 +98,9 @@ impl Loader {
         start: u64,
         count: u64,
     ) -> Outcome<Bound<'py, PyArray1<u64>>> {
-        Ok(PyArray1::from_vec(
-            py,
-            py.detach(|| self.0.indices(start..start.saturating_add(count)))?,
-        ))
+        let loader = self.0.clone();
+        let list = move || loader.indices(start..start.saturating_add(count));
+        Ok(PyArray1::from_vec(py, abandonable(py, count, list)?))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -100,8 +114,16 @@ impl Loader {
         Ok(dict)
     }
 
-    fn explain(&self, py: Python<'_>) -> Outcome<(String, Vec<(String, f64)>)> {
-        let explanation = py.detach(|| self.0.explain())?;
+    fn explain(
+        &self,
+        py: Python<'_>,
+        indices: Option<PyReadonlyArray1<'_, u64>>,
+    ) -> Outcome<(String, Vec<(String, f64)>)> {
+        let indices = indices.map(|indices| indices.as_array().to_vec());
+        let explanation = py.detach(|| match indices {
+            Some(indices) => self.0.explain_over(&indices),
+            None => self.0.explain(),
+        })?;
         Ok((
             explanation.to_string(),
             explanation.decoded.into_iter().collect(),
@@ -164,6 +186,7 @@ fn ranks(options: &Options<'_>) -> Outcome<Ranks> {
     let mut ranks = Ranks::default();
     ranks.rank = options.get("rank")?;
     ranks.world_size = options.get("world_size")?;
+    ranks.local_size = options.get("local_size")?;
     Ok(ranks)
 }
 
@@ -180,27 +203,5 @@ fn collate(way: &Options<'_>) -> Outcome<Collate> {
             "there is no collation {other:?}; choose \"list\", \"pad\", \"concat\" or shardlens.Pad(...)"
         ))
         .into()),
-    }
-}
-
-#[pyclass(module = "shardlens._native")]
-pub struct Pass(shardlens::Pass, Py<PyList>);
-
-#[pymethods]
-impl Pass {
-    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
-        this
-    }
-
-    fn __next__<'py>(&mut self, py: Python<'py>) -> Outcome<Option<Bound<'py, PyDict>>> {
-        loop {
-            py.check_signals()?;
-            if let Poll::Ready(next) = py.detach(|| self.0.poll(SIGNAL_INTERVAL)) {
-                return Ok(next
-                    .transpose()?
-                    .map(|next| batch::to_python(next, self.1.bind(py)))
-                    .transpose()?);
-            }
-        }
     }
 }

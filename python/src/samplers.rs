@@ -1,7 +1,7 @@
 //! The package's samplers.
 
 use numpy::PyReadonlyArray1;
-use shardlens::{Balanced, Error, Indices, Length, Sampler, Shuffle, Tuples, Weighted};
+use shardlens::{Balanced, Error, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
 
 use crate::errors::Outcome;
 use crate::options::Options;
@@ -33,13 +33,17 @@ pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
         }
         .length(length(sampler)?)
         .into(),
-        "Indices" => Indices::new(
+        "Indices" => {
+            let list = |indices: PyReadonlyArray1<u64>| indices.as_array().to_vec();
+            let indices = Indices::new(list(sampler.get("indices")?));
             sampler
-                .get::<PyReadonlyArray1<u64>>("indices")?
-                .as_array()
-                .to_vec(),
-        )
-        .into(),
+                .apply(indices, "known_as", |own, other| own.known_as(list(other)))?
+                .into()
+        }
+        "Streamed" => Streamed::new(sampler.get::<String>("name")?)
+            .per_rank(sampler.get("per_rank")?)
+            .batched(sampler.get("batched")?)
+            .into(),
         other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
     })
 }

@@ -1,6 +1,7 @@
 //! A batch on its way: planned by one thread, filled by all, finished by the last.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use bstr::BString;
@@ -10,8 +11,9 @@ use super::buffer::Pool;
 use super::filling::Filling;
 use super::mixer::Mixer;
 use super::output::Output;
+use super::pace::Pace;
 use super::readahead::Readahead;
-use super::schedule::Schedule;
+use super::schedule::BatchOrder;
 use super::stats::Counters;
 use super::{Batch, BatchArray, OnError, Part};
 use crate::dataset::{ColumnReader, Dataset};
@@ -40,9 +42,7 @@ pub(super) struct Recipe {
 
 pub(super) struct Assembly {
     indices: Vec<u64>,
-    epoch: u64,
-    first_place: u64,
-    tuple_size: Option<usize>,
+    batch: BatchOrder,
     keys: Vec<BString>,
     /// One for each output.
     fields: Vec<Filling>,
@@ -54,59 +54,61 @@ pub(super) struct Assembly {
 impl Assembly {
     pub fn plan(
         recipe: &Recipe,
-        schedule: &Schedule,
-        batch: u64,
+        batch: &BatchOrder,
         pool: &Arc<Pool>,
+        stop: &AtomicBool,
     ) -> Result<Self> {
-        let epoch = Epoch::new(recipe.order_key, schedule.epoch);
-        let indices = schedule.order.indices(&epoch, schedule.positions(batch))?;
-        Self::plan_with(recipe, schedule, batch, pool, indices, &[])
+        let pace = Pace {
+            samples: batch.samples(),
+            stop,
+        };
+        pace.check()?;
+        Self::plan_with(
+            recipe,
+            batch,
+            pool,
+            pace,
+            batch.indices(recipe.order_key)?,
+            &[],
+        )
     }
 
     /// Plans the batch with `indices` in place of the sampler's. Those at `replaced` are stand-ins.
     pub fn plan_with(
         recipe: &Recipe,
-        schedule: &Schedule,
-        batch: u64,
+        batch: &BatchOrder,
         pool: &Arc<Pool>,
+        pace: Pace<'_>,
         indices: Vec<u64>,
         replaced: &[usize],
     ) -> Result<Self> {
-        let (dataset, order) = (&recipe.dataset, &schedule.order);
-        let (places, real) = (schedule.places(batch), order.len() * order.members());
-        let mut valid = Vec::from_iter(places.clone().map(|place| u8::from(place < real)));
+        let dataset = &recipe.dataset;
+        let mut valid = vec![0; indices.len()];
+        valid[..batch.real()].fill(1);
         replaced.iter().for_each(|&sample| valid[sample] = 0);
 
         let mut fields = Vec::new();
         for output in &recipe.outputs {
-            let plan = |(&index, place)| output.plan(dataset, index, schedule.epoch, place);
-            let tasks = indices
-                .iter()
-                .zip(places.clone())
-                .map(plan)
-                .collect::<Result<_>>()?;
+            let plan = |(&index, place)| output.plan(dataset, index, batch.epoch, place);
+            let tasks = pace.collect(indices.iter().zip(batch.places()).map(plan))?;
             fields.push(Filling::begin(output, tasks, pool)?);
         }
         if recipe.readahead.is_wanted() {
-            let epoch = Epoch::new(recipe.order_key, schedule.epoch);
-            let blocks = schedule
-                .positions(batch)
-                .filter_map(|position| order.block_ahead(&epoch, position));
+            let epoch = Epoch::new(recipe.order_key, batch.epoch);
+            let blocks = batch
+                .positions
+                .clone()
+                .filter_map(|position| batch.order.block_ahead(&epoch, position));
             measure(Phase::Reading, || {
                 read_ahead(recipe, &fields, blocks.flatten())
             });
         }
         check_shared_draws(recipe, &fields, &indices)?;
         Ok(Self {
-            keys: indices
-                .iter()
-                .map(|&index| dataset.view.key(index))
-                .collect::<Result<_>>()?,
-            tables: tables(recipe, &indices, &valid, pool)?,
+            keys: pace.collect(indices.iter().map(|&index| dataset.view.key(index)))?,
+            tables: tables(recipe, &indices, &valid, pool, pace)?,
             failure: Mutex::default(),
-            epoch: schedule.epoch,
-            first_place: places.start,
-            tuple_size: order.tuple_size(),
+            batch: batch.clone(),
             indices,
             fields,
         })
@@ -172,9 +174,10 @@ impl Assembly {
         if let Ok(Some((_, error))) = self.failure.into_inner() {
             return Err(error);
         }
+        let tuple_size = self.batch.order.tuple_size();
         let mut batch = Batch {
             keys: self.keys,
-            tuple_size: self.tuple_size,
+            tuple_size,
             parts: IndexMap::new(),
             draws: IndexMap::new(),
             replacements: Vec::new(),
@@ -186,10 +189,10 @@ impl Assembly {
         batch.parts.extend(
             self.tables
                 .into_iter()
-                .map(|(name, array)| (name, Part::Array(array.in_tuples(self.tuple_size)))),
+                .map(|(name, array)| (name, Part::Array(array.in_tuples(tuple_size)))),
         );
         if let Some(mixer) = &recipe.mixer {
-            mixer.mix(&mut batch, self.epoch, self.first_place, pool)?;
+            mixer.mix(&mut batch, &self.batch, &self.indices, pool)?;
         }
         Ok(batch)
     }
@@ -215,9 +218,11 @@ fn tables(
     indices: &[u64],
     valid: &[u8],
     pool: &Arc<Pool>,
+    pace: Pace<'_>,
 ) -> Result<IndexMap<String, BatchArray>> {
     let mut arrays = Vec::new();
     for (column, reader) in recipe.dataset.schema().columns.iter().zip(&recipe.columns) {
+        pace.check()?;
         let values = reader.read(&recipe.dataset, indices.iter().copied())?;
         let array = BatchArray::copied(pool, values.shape().into(), values.bytes())?;
         arrays.push((

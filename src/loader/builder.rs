@@ -12,7 +12,7 @@ use crate::sampler::Sampler;
 use crate::transform::Step;
 use crate::{Result, threads};
 
-const MAX_BATCH_SIZE: usize = 1 << 24;
+pub(super) const MAX_BATCH_SIZE: usize = 1 << 24;
 const MAX_PREFETCH: usize = 1024;
 
 /// The options of a [`Loader`].
@@ -69,7 +69,8 @@ impl LoaderBuilder {
         Self { ranks, ..self }
     }
 
-    /// The number of threads, by default one a core. It changes no result.
+    /// The number of threads. It changes no result. By default the cores that the job was given are
+    /// divided among the node's ranks.
     pub fn threads(self, threads: usize) -> Self {
         Self {
             threads: Some(threads),
@@ -168,7 +169,15 @@ impl LoaderBuilder {
                 "{name} must be between 1 and {max}, not {value}"
             );
         }
-        let threads = threads::count(self.threads)?;
+        let threads = self
+            .threads
+            .map(|count| threads::count(Some(count)))
+            .transpose()?;
+        let streamed = self.sampler.strategy().streamed().cloned();
+        require!(
+            !(drop_last && streamed.as_ref().is_some_and(|it| it.batched)),
+            "a batch sampler decides each batch's size; give drop_last to it, and not to the loader"
+        );
         let sampler = self.sampler.strategy().definition();
         let columns =
             (0..self.dataset.schema().columns.len()).map(|at| ColumnReader::new(&self.dataset, at));
@@ -181,7 +190,8 @@ impl LoaderBuilder {
             self.ranks.resolve()?;
         }
         let key = |group: &str| Key::new(seed, format!("steps\0{sampler}\0{group}"));
-        let mut outputs = self.fields.outputs(&self.dataset, key)?;
+        let mut warnings = Vec::from_iter(threads::binding_warning());
+        let mut outputs = self.fields.outputs(&self.dataset, key, &mut warnings)?;
         let strata = self.sampler.strategy().strata();
         let recipe = Recipe {
             on_error: self.on_error,
@@ -209,6 +219,8 @@ impl LoaderBuilder {
                 prefetch,
                 seed,
                 sampler,
+                streamed,
+                warnings,
             },
         ))
     }

@@ -20,7 +20,8 @@ pub enum Collate {
     List,
     /// Along their first axis. `<field>_offsets` says where each starts, and the last one ends.
     Concat,
-    /// Stacked after padding with zeros. `<field>_mask` is true where the values are real.
+    /// Stacked after padding with zeros, or a mask with what lies outside it. `<field>_mask` is true
+    /// where the values are real.
     ///
     /// Images and grids are padded in height and width, and other arrays in the axes that vary.
     /// Make it with [`Collate::pad`] or [`Collate::pad_to`].

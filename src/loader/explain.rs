@@ -31,18 +31,25 @@ impl fmt::Display for Explanation {
 impl Loader {
     /// Plans the start of the current epoch. No payload is read, and the loader does not move.
     pub fn explain(&self) -> Result<Explanation> {
-        let (dataset, indices) = (self.dataset(), self.indices(0..POSITIONS)?);
+        self.explain_over(&self.indices(0..POSITIONS)?)
+    }
+
+    /// Like [`Self::explain`], for a pass that visits `indices`.
+    pub fn explain_over(&self, indices: &[u64]) -> Result<Explanation> {
+        let (dataset, first) = (self.dataset(), self.0.first_place()?);
+        let limit = POSITIONS * self.0.order.members();
+        let indices = &indices[..indices.len().min(limit as usize)];
         let mut explanation = Explanation::default();
         for output in &self.0.recipe.outputs {
             let name = &dataset.schema().fields[output.field].name;
             let (mut stored, mut decoded) = (0, 0);
-            for (place, &index) in (0..).zip(&indices) {
-                let task = output.plan(dataset, index, self.epoch(), place)?;
+            for (place, &index) in (first..).zip(indices) {
+                let task = output.plan(dataset, dataset.in_range(index)?, self.epoch(), place)?;
                 let lines = output.pipeline.describe(&task)?;
                 if let Some((size, window)) = lines.first().and_then(|line| line.extent) {
                     (stored, decoded) = (stored + size.area(), decoded + window.size.area());
                 }
-                if place == 0 {
+                if place == first {
                     explanation.say(format_args!("{name:?} of {:?}", dataset.view.key(index)?));
                     lines.iter().for_each(|line| explanation.say_line(line));
                     explanation.say_results(&task, output);

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::output::Output;
-use super::{Collate, mask};
+use super::{Collate, alignment, mask};
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::{Field, FieldKind, Mode};
@@ -28,7 +28,12 @@ type Shared = (Vec<String>, Vec<Step>);
 
 impl FieldOptions {
     /// `key` gives the key of the draws that go by a field's name.
-    pub fn outputs(&self, dataset: &Dataset, key: impl Fn(&str) -> Key) -> Result<Vec<Output>> {
+    pub fn outputs(
+        &self,
+        dataset: &Dataset,
+        key: impl Fn(&str) -> Key,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Output>> {
         let schema = dataset.schema();
         let all = || {
             schema
@@ -58,7 +63,43 @@ impl FieldOptions {
             self.output(dataset, field, shared, key(&shared.0[0]))
         };
         let outputs = read.iter().map(output).collect::<Result<Vec<_>>>()?;
-        self.check_names(dataset, &read, &outputs).map(|()| outputs)
+        self.check_names(dataset, &read, &outputs)?;
+        let is_stated = |name: &str| self.masks.contains_key(name);
+        alignment::check_masks(dataset, &outputs, is_stated, warnings)?;
+        alignment::check_rows(dataset, &outputs, warnings);
+        warnings.extend(self.without_effect(dataset, &read));
+        Ok(outputs)
+    }
+
+    /// A warning for each option that none of the fields has a use for.
+    fn without_effect(&self, dataset: &Dataset, read: &IndexMap<String, usize>) -> Vec<String> {
+        let kind = |field: usize| dataset.schema().fields[field].kind;
+        let has_images = read.values().any(|&field| kind(field) == FieldKind::Image);
+        let for_images = [
+            ("channels_last", self.pipeline.channels_last),
+            ("inexact_jpeg_scaling", self.pipeline.inexact_jpeg_scaling),
+        ];
+        let for_images = for_images
+            .into_iter()
+            .filter(|(_, is_on)| *is_on && !has_images);
+        let mut warnings = Vec::from_iter(for_images.map(|(option, _)| {
+            format!("{option} has no effect, since no image field is read; drop it")
+        }));
+        for (name, &field) in read {
+            let is_listed = matches!(kind(field), FieldKind::Text | FieldKind::Bytes);
+            if is_listed
+                && self
+                    .collates
+                    .get(name)
+                    .is_some_and(|way| *way != Collate::List)
+            {
+                warnings.push(format!(
+                    "collate has no effect on {name:?}, since {} always comes as a list; drop it",
+                    kind(field)
+                ));
+            }
+        }
+        warnings
     }
 
     fn output(
@@ -158,9 +199,10 @@ impl FieldOptions {
                 names.insert(name);
             }
         }
-        names.extend(read.keys().cloned());
-        match self.collates.keys().find(|name| !names.contains(*name)) {
-            Some(name) => Err(Error::unknown("field", name, names)),
+        let outlets = outputs.iter().flat_map(|output| &output.collators);
+        let joined = IndexSet::<_>::from_iter(outlets.map(|(name, _)| name).chain(read.keys()));
+        match self.collates.keys().find(|name| !joined.contains(name)) {
+            Some(name) => Err(Error::unknown("field", name, joined)),
             None => Ok(()),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::buffer::Pool;
 use super::collate::Collation;
 use super::output::Output;
-use super::{Batch, BatchArray, Part};
+use super::{Batch, BatchArray, Part, mask};
 use crate::Result;
 use crate::codec::Array;
 use crate::format::FieldKind;
@@ -62,7 +62,12 @@ impl Filling {
         }
         output.pipeline.run(task, &mut targets)?;
         for (_, values, (padding, target), slot) in apart {
-            padding.place(&values, target, slot);
+            padding.place(
+                &values,
+                mask::outside(&output.pipeline.options),
+                target,
+                slot,
+            );
         }
         Ok(())
     }

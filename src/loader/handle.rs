@@ -1,6 +1,7 @@
 //! [`Loader`]: its length, its epochs and its checkpoints.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwap;
@@ -8,14 +9,15 @@ use arc_swap::ArcSwap;
 use super::assembly::Recipe;
 use super::buffer::Pool;
 use super::epochs::{Cursor, Epochs};
-use super::schedule::Schedule;
+use super::schedule::{BatchOrder, Batching};
+use super::state::check_world_size;
 use super::workers::Workers;
 use super::{Batch, LoaderBuilder, LoaderState, LoaderStats, Pass, Ranks};
-use crate::Result;
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::kernel::DType;
-use crate::sampler::{Epoch, Indices, Length, Order, Strategy};
+use crate::sampler::{Epoch, Length, Order, Streamed};
+use crate::{Result, threads};
 
 /// An endless epoch has more indices than any memory holds.
 const MAX_INDICES: u64 = 1 << 30;
@@ -28,18 +30,22 @@ pub struct Loader(pub(super) Arc<Inner>);
 pub(super) struct Settings {
     pub batch_size: u64,
     pub drop_last: bool,
-    pub threads: usize,
+    pub threads: Option<usize>,
     pub prefetch: usize,
     pub seed: u64,
     pub sampler: String,
+    pub streamed: Option<Streamed>,
+    pub warnings: Vec<String>,
 }
 
 pub(super) struct Inner {
     pub recipe: Arc<Recipe>,
     pub order: Arc<dyn Order>,
     ranks: ArcSwap<Ranks>,
-    settings: Settings,
+    pub settings: Settings,
     epochs: Mutex<Epochs>,
+    /// The world size of the last state that was loaded, since the ranks may be set after it.
+    resumed_world: AtomicU64,
     pool: ArcSwap<Pool>,
 }
 
@@ -62,14 +68,57 @@ impl Loader {
             ranks: ArcSwap::from_pointee(ranks),
             settings,
             epochs: Mutex::default(),
+            resumed_world: AtomicU64::new(0),
             pool,
         }))
     }
 
-    /// The number of this rank's batches in a whole epoch, or `None` if that is endless.
+    /// The number of this rank's batches in a whole epoch, or `None` if that is endless or unknown.
     pub fn batches(&self) -> Result<Option<u64>> {
-        let schedule = self.0.schedule(&self.0.order, Cursor::default())?;
-        Ok((self.0.order.len() < Length::ENDLESS).then(|| schedule.batches()))
+        let batches = self.batches_of(self.0.order.len())?;
+        Ok(self.positions().map(|_| batches))
+    }
+
+    /// The length of an epoch on all ranks together, unless that is endless or unknown.
+    pub fn positions(&self) -> Option<u64> {
+        let len = self.0.order.len();
+        (len < Length::ENDLESS && self.0.settings.streamed.is_none()).then_some(len)
+    }
+
+    /// The number of this rank's batches in a pass that is given `len` indices, or `len` batches
+    /// by a [batched](Streamed::batched) sampler.
+    pub fn batches_of(&self, len: u64) -> Result<u64> {
+        let (batching, streamed) = (self.0.batching()?, self.0.settings.streamed.as_ref());
+        Ok(streamed
+            .map_or(batching, |it| it.batching(batching))
+            .batches(len))
+    }
+
+    /// The rank and the world size that the next pass would have.
+    pub fn ranks(&self) -> Result<(u64, u64)> {
+        self.0.ranks.load().resolve()
+    }
+
+    /// The number of threads that the next pass would start.
+    pub fn threads(&self) -> Result<usize> {
+        self.0.threads()
+    }
+
+    /// The options that have no effect on this dataset, and those that may not do what was meant.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.settings.warnings
+    }
+
+    /// Every name that a batch holds an array, a text or bytes under.
+    pub fn names(&self) -> Vec<String> {
+        let recipe = &self.0.recipe;
+        let fields = recipe.outputs.iter().flat_map(|output| output.names());
+        let columns = recipe.dataset.schema().columns.iter();
+        let columns = columns.map(|column| column.name.clone());
+        fields
+            .chain(columns)
+            .chain(["index".into(), "valid".into()])
+            .collect()
     }
 
     /// Changes this process's place in the job, from the next pass on.
@@ -110,15 +159,13 @@ impl Loader {
 
     /// One pass. Its epoch and rank are fixed, and its threads start, at its first batch.
     pub fn iter(&self) -> Pass {
-        Pass::new(self.0.clone(), self.0.order.clone())
+        Pass::new(self.0.clone())
     }
 
     /// One pass that visits `indices` in place of the sampler's order. Every rank gives them all.
     pub fn iter_over(&self, indices: Vec<u64>) -> Result<Pass> {
-        Ok(Pass::new(
-            self.0.clone(),
-            Indices::new(indices).bind(&self.0.recipe.dataset)?,
-        ))
+        let mut pass = self.iter();
+        pass.visit(indices).map(|()| pass)
     }
 
     /// The epoch of the pass that is under way, or else of the next one.
@@ -140,6 +187,7 @@ impl Loader {
     pub fn state(&self) -> LoaderState {
         let (Cursor { epoch, position }, settings) = (self.0.epochs().consumed, &self.0.settings);
         let dataset = self.0.recipe.dataset.view.identity();
+        let per_rank = settings.streamed.as_ref().filter(|it| it.per_rank);
         LoaderState {
             version: LoaderState::VERSION,
             epoch,
@@ -147,12 +195,25 @@ impl Loader {
             seed: settings.seed,
             sampler: settings.sampler.clone(),
             dataset,
+            world_size: per_rank.map(|_| self.ranks().map_or(0, |ranks| ranks.1)),
+            batch_size: per_rank
+                .filter(|it| !it.batched)
+                .map(|_| settings.batch_size),
         }
     }
 
-    /// Makes the next pass continue from `state`, in constant time.
+    /// Whether several passes are open, and [`Self::state`] might as well describe another of them.
+    pub fn is_state_in_doubt(&self) -> bool {
+        self.0.epochs().is_in_doubt
+    }
+
+    /// Makes the next pass continue from `state`. That takes constant time, unless the sampler is
+    /// [`Streamed`].
     pub fn load_state(&self, state: &LoaderState) -> Result<()> {
         state.check_against(&self.state())?;
+        self.0
+            .resumed_world
+            .store(state.world_size.unwrap_or(0), Relaxed);
         self.0.epochs().jump(Cursor {
             epoch: state.epoch,
             position: state.position,
@@ -185,41 +246,38 @@ impl Inner {
         self.epochs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn schedule(
-        &self,
-        order: &Arc<dyn Order>,
-        Cursor { epoch, position }: Cursor,
-    ) -> Result<Schedule> {
-        let Settings {
-            batch_size,
-            drop_last,
-            ..
-        } = self.settings;
+    pub fn batching(&self) -> Result<Batching> {
         let (rank, world_size) = self.ranks.load().resolve()?;
-        Ok(Schedule {
-            order: order.clone(),
-            epoch,
-            start: position,
-            batch_size,
-            drop_last,
+        Ok(Batching {
+            batch_size: self.settings.batch_size,
+            drop_last: self.settings.drop_last,
             rank,
             world_size,
         })
     }
 
-    pub fn start_workers(&self, schedule: &Schedule) -> Result<Workers> {
+    /// The place of the first sample in the order that this rank is given.
+    pub fn first_place(&self) -> Result<u64> {
+        let place = |sampler: &Streamed| Ok(sampler.first_place(self.batching()?.rank));
+        self.settings.streamed.as_ref().map_or(Ok(0), place)
+    }
+
+    pub fn check_resumed_world(&self, start: Cursor, world_size: u64) -> Result<()> {
+        match self.resumed_world.load(Relaxed) {
+            saved @ 1.. if start.position > 0 => check_world_size(saved, world_size),
+            _ => Ok(()),
+        }
+    }
+
+    fn threads(&self) -> Result<usize> {
+        threads::count_of_rank(self.settings.threads, self.ranks.load().local_size)
+    }
+
+    pub fn start_workers(&self, ordered: impl Iterator<Item = BatchOrder>) -> Result<Workers> {
         if self.pool.load().process != std::process::id() {
             std::mem::forget(self.pool.swap(new_pool(&self.recipe, &self.settings)));
         }
-        let Settings {
-            threads, prefetch, ..
-        } = self.settings;
-        Workers::start(
-            self.recipe.clone(),
-            self.pool.load_full(),
-            schedule.clone(),
-            threads,
-            prefetch,
-        )
+        let (recipe, pool) = (self.recipe.clone(), self.pool.load_full());
+        Workers::start(recipe, pool, ordered, self.threads()?)
     }
 }

@@ -5,6 +5,7 @@ use crate::codec::image::Picture;
 use crate::codec::modes;
 use crate::error::require;
 use crate::format::{Form, Mode};
+use crate::transform::PipelineOptions;
 
 /// The mode in which masks of these forms keep their ids.
 pub(super) fn mode(forms: &[Form]) -> Result<Mode> {
@@ -30,4 +31,11 @@ pub(super) fn fill(mode: Mode, outside: u16) -> Result<[u8; 3]> {
         "only a 16-bit grey mask can be {outside} outside; choose a value up to 255"
     );
     Ok([low; 3])
+}
+
+/// The inverse of [`fill`], and 0 for a field that is not a mask.
+pub(super) fn outside(options: &PipelineOptions) -> u16 {
+    let [first, second, _] = options.mask.unwrap_or_default();
+    // Other wide modes have the value in both of their bytes.
+    u16::from_be_bytes([if options.mode.is_wide() { first } else { 0 }, second])
 }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use super::buffer::Pool;
 use super::collate::Collator;
 use super::output::Output;
+use super::schedule::BatchOrder;
 use super::{Batch, BatchArray, Part};
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::ColumnKind;
-use crate::kernel::floats::blend_with_previous;
+use crate::kernel::floats::blend_with_partners;
 use crate::kernel::{DType, Isa, Size};
 use crate::random::Key;
-use crate::transform::{Mixing, Mixture};
+use crate::transform::{Drawn, Mixing, Mixture};
 
 const MAX_CLASSES: usize = 1 << 24;
 
@@ -75,8 +76,13 @@ impl Mixer {
         }))
     }
 
-    /// `place` is that of the batch's first sample in `epoch`.
-    pub fn mix(&self, batch: &mut Batch, epoch: u64, place: u64, pool: &Arc<Pool>) -> Result<()> {
+    pub fn mix(
+        &self,
+        batch: &mut Batch,
+        order: &BatchOrder,
+        indices: &[u64],
+        pool: &Arc<Pool>,
+    ) -> Result<()> {
         let mut labels = self.soft_labels(batch.array(&self.mixing.labels.column)?, pool)?;
         if let Some(Part::Array(images)) = batch.parts.get_mut(&self.name) {
             let sides = &images.shape[if images.channels_last { 1 } else { 2 }..];
@@ -85,12 +91,23 @@ impl Mixer {
                 width: sides[1],
             };
             // A sample's own steps count from 1.
-            let random = &mut self.key.at(epoch).at(place).at(0).stream();
-            if let Some(mixture) = self.mixing.draw(size, random) {
-                mix_images(images, size, &mixture);
-                blend(&mut labels, mixture.lambda);
-                for draws in batch.draws.get_mut(&self.name).into_iter().flatten() {
-                    draws.push(mixture.record());
+            let random = &mut self
+                .key
+                .at(order.epoch)
+                .at(order.first_place)
+                .at(0)
+                .stream();
+            if let Some(mixture) = self.mixing.draw(size, random)
+                && let Some(partners) = partners(indices, order.has_copies)
+            {
+                mix_images(images, size, &mixture, &partners);
+                blend(&mut labels, mixture.lambda, &partners);
+                let records = batch.draws.get_mut(&self.name).into_iter().flatten();
+                for (draws, &partner) in records.zip(&partners) {
+                    let mut record = mixture.record();
+                    let partner = ("partner", Drawn::Count(partner));
+                    record.values.extend(order.has_copies.then_some(partner));
+                    draws.push(record);
                 }
             }
         }
@@ -130,14 +147,47 @@ impl Mixer {
     }
 }
 
-fn blend(array: &mut BatchArray, lambda: f64) {
-    let (dtype, count) = (array.dtype, array.shape[0]);
-    blend_with_previous(Isa::best(), dtype, array.bytes_mut(), count, lambda);
+/// The sample that each is mixed with: the one before it, and the last for the first. Where there
+/// are copies, it lies as far back as their longest run is long, and is never a copy of its own.
+/// A batch of nothing but copies of one sample has no partners.
+fn partners(indices: &[u64], has_copies: bool) -> Option<Vec<usize>> {
+    let count = indices.len();
+    let back = |at: usize, distance: usize| (at + count - distance % count) % count;
+    if !has_copies {
+        return Some((0..count).map(|at| back(at, 1)).collect());
+    }
+    // For each sample, the nearest before it that is not a copy of it.
+    let first = (0..count).find(|&at| indices[at] != indices[back(at, 1)])?;
+    let (mut others, mut longest) = (vec![0; count], 1);
+    for at in (first..count).chain(0..first) {
+        let previous = back(at, 1);
+        others[at] = if indices[at] == indices[previous] {
+            others[previous]
+        } else {
+            previous
+        };
+        longest = longest.max(back(at, others[at]));
+    }
+    let partner = |at: usize| match back(at, longest) {
+        copy if indices[copy] == indices[at] => others[copy],
+        other => other,
+    };
+    Some((0..count).map(partner).collect())
 }
 
-fn mix_images(images: &mut BatchArray, size: Size, mixture: &Mixture) {
+fn blend(array: &mut BatchArray, lambda: f64, partners: &[usize]) {
+    blend_with_partners(
+        Isa::best(),
+        array.dtype,
+        array.bytes_mut(),
+        partners,
+        lambda,
+    );
+}
+
+fn mix_images(images: &mut BatchArray, size: Size, mixture: &Mixture, partners: &[usize]) {
     let Some(region) = mixture.region else {
-        return blend(images, mixture.lambda);
+        return blend(images, mixture.lambda, partners);
     };
     let (planes, depth) = if images.channels_last {
         (1, images.shape[3])
@@ -146,15 +196,17 @@ fn mix_images(images: &mut BatchArray, size: Size, mixture: &Mixture) {
     };
     let pixel = depth * images.dtype.size();
     let (bytes, image) = (images.bytes_mut(), planes * size.area() * pixel);
-    let mut carried = vec![0; region.size.width * pixel];
+    let (width, mut rows) = (region.size.width * pixel, Vec::new());
     for plane in 0..planes {
         for y in region.rows() {
             let start = ((plane * size.height + y) * size.width + region.left) * pixel;
-            let row = start..start + carried.len();
-            carried.copy_from_slice(&bytes[bytes.len() - image..][row.clone()]);
-            bytes
-                .chunks_exact_mut(image)
-                .for_each(|image| image[row.clone()].swap_with_slice(&mut carried));
+            rows.clear();
+            for partner in partners {
+                rows.extend_from_slice(&bytes[partner * image + start..][..width]);
+            }
+            for (at, image) in bytes.chunks_exact_mut(image).enumerate() {
+                image[start..][..width].copy_from_slice(&rows[at * width..][..width]);
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Batches: what goes into them, the threads that fill them, their memory, and where an epoch is.
 
+mod alignment;
 mod assembly;
 mod batch;
 mod buffer;
@@ -15,6 +16,7 @@ mod handle;
 mod mask;
 mod mixer;
 mod output;
+mod pace;
 mod padding;
 mod pass;
 mod peek;
@@ -24,6 +26,7 @@ mod schedule;
 mod stand_in;
 mod state;
 mod stats;
+mod stream;
 mod workers;
 
 pub use batch::{Batch, BatchArray, Part};

@@ -32,6 +32,10 @@ impl Output {
             if absent {
                 return Err(lacking(&dataset.schema().fields[field].name));
             }
+            let name = &dataset.schema().fields[field].name;
+            pipeline
+                .check_forms(&forms)
+                .map_err(|error| error.about(format_args!("field {name:?}")))?;
             let mut shapes = vec![IndexSet::new(); collates.len()];
             for form in &forms {
                 for (outlet, shape) in pipeline.shapes(form)? {
@@ -41,7 +45,7 @@ impl Output {
             if matches!(dataset.schema().fields[field].kind, FieldKind::Array(_))
                 && pipeline.outlets[0].spatial_axes.is_some()
             {
-                check_channels(&dataset.schema().fields[field].name, &shapes[0])?;
+                check_channels(name, &shapes[0])?;
             }
             let outlets = collates.iter().zip(&pipeline.outlets).zip(shapes);
             outlets

@@ -85,9 +85,13 @@ impl Padding {
         Ok(target)
     }
 
-    /// Fills `slot`, of shape `target`, with `values` and zeros around them.
-    pub fn place(&self, values: &Array, target: &[usize], slot: &mut [u8]) {
-        slot.fill(0);
+    /// Fills `slot`, of shape `target`, with `values`, and around them with zeros or with what lies
+    /// `outside` a mask.
+    pub fn place(&self, values: &Array, outside: u16, target: &[usize], slot: &mut [u8]) {
+        match values.dtype() {
+            DType::U16 => bytemuck::cast_slice_mut(slot).fill(outside),
+            _ => slot.fill(outside as u8),
+        }
         if !values.bytes().is_empty() {
             self.embed(values.bytes(), values.shape(), target, slot);
         }
@@ -121,7 +125,7 @@ impl Padding {
         for (shape, slot) in shapes.zip(buffer.bytes_mut().chunks_exact_mut(area.max(1))) {
             let mut real = Array::zeros(DType::Bool, padded_part(shape));
             real.bytes_mut().fill(1);
-            self.place(&real, &target, slot);
+            self.place(&real, 0, &target, slot);
         }
         Ok(BatchArray::new(
             buffer,

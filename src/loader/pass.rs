@@ -1,39 +1,120 @@
 //! One pass over an epoch.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::Batch;
-use super::epochs::Cursor;
+use super::epochs::{Cursor, Turn};
 use super::handle::Inner;
-use super::schedule::Schedule;
+use super::schedule::{BatchOrder, Schedule};
+use super::stream::{Pieces, Stream};
 use super::workers::Workers;
-use crate::Result;
-use crate::sampler::Order;
+use crate::error::require;
+use crate::sampler::{Indices, Order, Strategy};
+use crate::{Error, Result};
 
 /// The batches of one epoch. Dropping it stops its threads; a forked child starts its own.
 pub struct Pass {
     loader: Arc<Inner>,
+    /// The pass's turn and start, once its epoch is fixed.
+    begun: Option<(Turn, Cursor)>,
     stage: Stage,
+    /// The next batches, which the workers have been given if there are any.
+    ahead: VecDeque<BatchOrder>,
+    workers: Option<Workers>,
+    has_delivered: bool,
 }
 
 enum Stage {
-    Waiting(Arc<dyn Order>),
-    Running {
-        turn: u64,
-        rest: Schedule,
-        workers: Option<Workers>,
-    },
+    Ordered(Arc<dyn Order>),
+    Streamed(Pieces),
+    Running(Schedule),
     Over,
 }
 
 impl Pass {
-    pub(super) fn new(loader: Arc<Inner>, order: Arc<dyn Order>) -> Self {
+    pub(super) fn new(loader: Arc<Inner>) -> Self {
         Self {
+            stage: Stage::Ordered(loader.order.clone()),
             loader,
-            stage: Stage::Waiting(order),
+            begun: None,
+            ahead: VecDeque::new(),
+            workers: None,
+            has_delivered: false,
         }
+    }
+
+    fn begin(&mut self) -> &mut (Turn, Cursor) {
+        self.begun
+            .get_or_insert_with(|| self.loader.epochs().begin())
+    }
+
+    /// The pass's epoch. Asking for it fixes it, as the first batch otherwise does.
+    pub fn epoch(&mut self) -> u64 {
+        self.begin().1.epoch
+    }
+
+    /// Whether an earlier pass over the loader is still open, as for a look from within its loop.
+    pub fn overlaps(&mut self) -> bool {
+        let turn = self.begin().0;
+        self.loader.epochs().is_later(turn)
+    }
+
+    /// Visits `indices` in place of the sampler's order. Every rank gives them all.
+    pub fn visit(&mut self, indices: Vec<u64>) -> Result<()> {
+        self.check_unstarted()?;
+        if self.loader.settings.streamed.is_some() {
+            return self.follow([Ok(indices)]);
+        }
+        self.stage = Stage::Ordered(Indices::new(indices).bind(&self.loader.recipe.dataset)?);
+        Ok(())
+    }
+
+    /// Gives the pass of a [`Streamed`](crate::Streamed) sampler its epoch's indices, in pieces of
+    /// any length. They are asked for a few batches ahead, on the thread that takes the batches.
+    pub fn follow<I>(&mut self, pieces: I) -> Result<()>
+    where
+        I: IntoIterator<Item = Result<Vec<u64>>, IntoIter: Send + Sync + 'static>,
+    {
+        self.check_unstarted()?;
+        require!(
+            self.loader.settings.streamed.is_some(),
+            "the loader has an order of its own; give it the sampler Streamed"
+        );
+        self.stage = Stage::Streamed(Box::new(pieces.into_iter()));
+        Ok(())
+    }
+
+    /// Starts at the epoch's first batch, even where a loaded state lies further on.
+    pub fn rewind(&mut self) -> Result<()> {
+        self.check_unstarted()?;
+        self.begin().1.position = 0;
+        Ok(())
+    }
+
+    fn check_unstarted(&self) -> Result<()> {
+        require!(
+            matches!(self.stage, Stage::Ordered(_) | Stage::Streamed(_)),
+            "the pass has started; choose its order before the first batch"
+        );
+        Ok(())
+    }
+
+    /// The indices of the next batch, if there is one. Nothing is read.
+    pub fn upcoming(&mut self) -> Result<Option<Vec<u64>>> {
+        self.look_ahead(1)?;
+        let key = self.loader.recipe.order_key;
+        self.ahead.front().map(|next| next.indices(key)).transpose()
+    }
+
+    /// Leaves out the next batch, without loading it.
+    pub fn skip_batch(&mut self) -> Result<()> {
+        self.workers = None;
+        self.look_ahead(1)?;
+        self.ahead.pop_front();
+        Ok(())
     }
 
     /// Like `next`, but waits no longer than `patience`, so that the caller can see to signals.
@@ -49,57 +130,82 @@ impl Pass {
 
     /// The outer error means that the pass cannot run at all.
     fn step(&mut self, patience: Duration) -> Result<Poll<Option<Result<Batch>>>> {
-        let loader = &self.loader;
-        if let Stage::Waiting(order) = &self.stage {
-            let (turn, start) = loader.epochs().begin();
-            self.stage = Stage::Running {
-                turn,
-                rest: loader.schedule(order, start)?,
-                workers: None,
-            };
-        }
-        let Stage::Running {
-            turn,
-            rest,
-            workers,
-        } = &mut self.stage
-        else {
+        if matches!(self.stage, Stage::Over) {
             return Ok(Poll::Ready(None));
-        };
-        if rest.batches() == 0 {
-            if rest.start > 0 {
-                loader.epochs().complete(*turn, rest.epoch);
+        }
+        let ((turn, start), prefetch) = (*self.begin(), self.loader.settings.prefetch);
+        self.workers.take_if(|workers| !workers.are_here());
+        self.look_ahead(prefetch)?;
+        let Some(position) = self.ahead.front().map(|next| next.reached) else {
+            // A rank whose own share is empty has to stay in step with the others.
+            if self.has_delivered || start.position > 0 || self.loader.settings.streamed.is_some() {
+                self.loader.epochs().complete(turn);
             }
             self.stop();
             return Ok(Poll::Ready(None));
-        }
-        let running = workers
-            .take()
-            .filter(Workers::are_here)
-            .map_or_else(|| loader.start_workers(rest), Ok)?;
-        let Some(batch) = workers.insert(running).take(patience) else {
+        };
+        let workers = match &mut self.workers {
+            Some(workers) => workers,
+            none => none.insert(self.loader.start_workers(self.ahead.iter().cloned())?),
+        };
+        let Some(batch) = workers.take(patience) else {
             return Ok(Poll::Pending);
         };
 
-        rest.advance();
+        self.ahead.pop_front();
+        self.look_ahead(prefetch)?;
+        self.has_delivered = true;
         if let Ok(batch) = &batch {
-            loader.epochs().advance(
-                *turn,
-                Cursor {
-                    epoch: rest.epoch,
-                    position: rest.start,
-                },
-            );
-            loader.recipe.counters.add_batch(batch.keys.len());
+            let reached = Cursor { position, ..start };
+            self.loader.epochs().advance(turn, reached);
+            self.loader.recipe.counters.add_batch(batch.keys.len());
         }
-        if rest.batches() == 0 {
-            *workers = None;
+        if self.ahead.is_empty() {
+            self.workers = None;
         }
         Ok(Poll::Ready(Some(batch)))
     }
 
+    /// Finds the next `count` batches, as far as there are any, and hands them to the workers.
+    fn look_ahead(&mut self, count: usize) -> Result<()> {
+        if self.check_unstarted().is_ok() {
+            let stage = std::mem::replace(&mut self.stage, Stage::Over);
+            self.stage = Stage::Running(self.schedule(stage)?);
+        }
+        while self.ahead.len() < count
+            && let Stage::Running(schedule) = &mut self.stage
+            && let Some(batch) = schedule.next().transpose()?
+        {
+            if let Some(workers) = self.workers.as_ref().filter(|workers| workers.are_here()) {
+                workers.submit(batch.clone());
+            }
+            self.ahead.push_back(batch);
+        }
+        Ok(())
+    }
+
+    fn schedule(&mut self, unstarted: Stage) -> Result<Schedule> {
+        let start = self.begin().1;
+        let (loader, batching) = (&self.loader, self.loader.batching()?);
+        match (unstarted, &loader.settings.streamed) {
+            (Stage::Ordered(order), None) => Ok(batching.schedule(order, start)),
+            (Stage::Streamed(pieces), Some(sampler)) => {
+                loader.check_resumed_world(start, batching.world_size)?;
+                let dataset = loader.recipe.dataset.clone();
+                Ok(Box::new(Stream::new(
+                    pieces, sampler, dataset, batching, start,
+                )))
+            }
+            _ => Err(Error::Usage(
+                "a Streamed sampler has no order of its own; call follow on each pass".into(),
+            )),
+        }
+    }
+
     fn stop(&mut self) {
-        if let Stage::Running { turn, .. } = std::mem::replace(&mut self.stage, Stage::Over) {
+        (self.stage, self.workers) = (Stage::Over, None);
+        self.ahead.clear();
+        if let Some((turn, _)) = self.begun {
             self.loader.epochs().end(turn);
         }
     }

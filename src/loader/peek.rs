@@ -1,11 +1,13 @@
 //! The first samples of an epoch as pictures, without moving the loader.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::assembly::Assembly;
 use super::buffer::Pool;
+use super::epochs::Cursor;
 use super::output::Output;
-use super::schedule::Schedule;
+use super::schedule::{BatchOrder, Batching};
 use super::{BatchArray, Loader};
 use crate::Result;
 use crate::dataset::Dataset;
@@ -42,19 +44,21 @@ impl Loader {
     /// Like [`Self::peek`], in another order than the sampler's.
     pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
         let (recipe, pool) = (&self.0.recipe, Pool::new(0));
-        let schedule = Schedule {
+        let batching = Batching {
             batch_size: (count as u64).div_ceil(order.members()).max(1),
-            order,
-            epoch: self.epoch(),
-            start: 0,
             drop_last: false,
             rank: 0,
             world_size: 1,
         };
-        if schedule.batches() == 0 {
+        let Some(first) = batching.batch(&order, Cursor::start_of(self.epoch())) else {
             return Ok(Vec::new());
-        }
-        let batch = Assembly::plan(recipe, &schedule, 0, &pool)?.complete(recipe, &pool)?;
+        };
+        let first = BatchOrder {
+            first_place: self.0.first_place()?,
+            ..first
+        };
+        let assembly = Assembly::plan(recipe, &first, &pool, &AtomicBool::new(false))?;
+        let batch = assembly.complete(recipe, &pool)?;
 
         let indices = batch.array("index")?.as_slice::<i64>()?.iter().take(count);
         let mut samples = Vec::from_iter(indices.map(|&index| Peeked {

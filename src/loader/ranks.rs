@@ -14,6 +14,8 @@ pub struct Ranks {
     pub rank: Option<u64>,
     /// The number of processes. With 1, this process reads everything.
     pub world_size: Option<u64>,
+    /// The processes that share this node's cores, for when no launcher's variables tell.
+    pub local_size: Option<usize>,
 }
 
 impl Ranks {
@@ -22,6 +24,7 @@ impl Ranks {
         Self {
             rank: Some(rank),
             world_size: Some(world_size),
+            local_size: None,
         }
     }
 

@@ -3,51 +3,101 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::sampler::Order;
+use super::epochs::Cursor;
+use crate::Result;
+use crate::random::Key;
+use crate::sampler::{Epoch, Order};
 
-/// One rank's pass over the rest of an epoch. A step is one batch on each rank.
+/// One rank's batches for the rest of an epoch.
+pub(super) type Schedule = Box<dyn Iterator<Item = Result<BatchOrder>> + Send + Sync>;
+
+/// The samples of one batch.
 #[derive(Clone)]
-pub(super) struct Schedule {
+pub(super) struct BatchOrder {
     pub order: Arc<dyn Order>,
     pub epoch: u64,
-    pub start: u64,
+    /// Those past the order's end are filler.
+    pub positions: Range<u64>,
+    /// Where the first sample lies among all those of the epoch. A place keys a sample's draws.
+    pub first_place: u64,
+    /// Whether neighbours may be copies of one sample by design, and not by chance.
+    pub has_copies: bool,
+    /// The position that a checkpoint holds after this batch.
+    pub reached: u64,
+}
+
+impl BatchOrder {
+    pub fn samples(&self) -> usize {
+        ((self.positions.end - self.positions.start) * self.order.members()) as usize
+    }
+
+    pub fn places(&self) -> Range<u64> {
+        self.first_place..self.first_place + self.samples() as u64
+    }
+
+    /// How many of the first samples are not filler.
+    pub fn real(&self) -> usize {
+        let end = self.positions.end.min(self.order.len());
+        (end.saturating_sub(self.positions.start) * self.order.members()) as usize
+    }
+
+    pub fn indices(&self, order_key: Key) -> Result<Vec<u64>> {
+        let epoch = Epoch::new(order_key, self.epoch);
+        self.order.indices(&epoch, self.positions.clone())
+    }
+}
+
+/// How an order is cut into steps. A step is one batch on each rank.
+#[derive(Clone, Copy)]
+pub(super) struct Batching {
     pub batch_size: u64,
     pub drop_last: bool,
     pub rank: u64,
     pub world_size: u64,
 }
 
-impl Schedule {
-    fn step(&self) -> u64 {
+impl Batching {
+    pub fn step(self) -> u64 {
         self.batch_size * self.world_size
     }
 
-    pub fn batches(&self) -> u64 {
-        let left = self.order.len().saturating_sub(self.start);
-        if self.drop_last {
-            left / self.step()
-        } else {
-            left.div_ceil(self.step())
+    /// The same cuts, for an order that is this rank's alone.
+    pub fn alone(self) -> Self {
+        Self {
+            rank: 0,
+            world_size: 1,
+            ..self
         }
     }
 
-    /// This rank's positions. The last step is shared evenly, so some may lie past the epoch's end.
-    pub fn positions(&self, batch: u64) -> Range<u64> {
-        let first = self.start + batch * self.step();
-        let share = (self.order.len() - first)
-            .div_ceil(self.world_size)
-            .min(self.batch_size);
-        first + self.rank * share..first + (self.rank + 1) * share
+    pub fn batches(self, positions: u64) -> u64 {
+        if self.drop_last {
+            positions / self.step()
+        } else {
+            positions.div_ceil(self.step())
+        }
     }
 
-    /// Where this rank's samples lie among all those of the epoch. A place keys a sample's draws.
-    pub fn places(&self, batch: u64) -> Range<u64> {
-        let (positions, members) = (self.positions(batch), self.order.members());
-        positions.start * members..positions.end * members
+    /// This rank's batch of the step at `start`, if there is one. The last step is shared evenly.
+    pub fn batch(self, order: &Arc<dyn Order>, start: Cursor) -> Option<BatchOrder> {
+        let left = order.len().saturating_sub(start.position);
+        let share = left.div_ceil(self.world_size).min(self.batch_size);
+        let first = start.position.saturating_add(self.rank * share);
+        (self.batches(left) > 0).then(|| BatchOrder {
+            order: order.clone(),
+            epoch: start.epoch,
+            positions: first..first + share,
+            first_place: first * order.members(),
+            has_copies: order.has_copies(),
+            reached: order.len().min(start.position + self.step()),
+        })
     }
 
-    /// Moves past one step.
-    pub fn advance(&mut self) {
-        self.start = self.order.len().min(self.start + self.step());
+    pub fn schedule(self, order: Arc<dyn Order>, mut cursor: Cursor) -> Schedule {
+        Box::new(std::iter::from_fn(move || {
+            let batch = self.batch(&order, cursor)?;
+            cursor.position = batch.reached;
+            Some(Ok(batch))
+        }))
     }
 }

@@ -2,13 +2,15 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bstr::BString;
 
 use super::Batch;
 use super::assembly::{Assembly, Recipe};
 use super::buffer::Pool;
-use super::schedule::Schedule;
+use super::pace::Pace;
+use super::schedule::BatchOrder;
 use crate::codec::Array;
 use crate::format::Cell;
 use crate::random::Permutation;
@@ -60,38 +62,43 @@ pub struct Replacement {
 /// Makes a batch again, on this thread, with stand-ins for its damaged samples.
 pub(super) fn recover(
     recipe: &Recipe,
-    schedule: &Schedule,
-    batch: u64,
+    batch: &BatchOrder,
     pool: &Arc<Pool>,
+    stop: &AtomicBool,
 ) -> Result<Batch> {
-    let (order, members) = (&schedule.order, schedule.order.members());
-    let epoch = Epoch::new(recipe.order_key, schedule.epoch);
+    let (order, members) = (&batch.order, batch.order.members());
+    let epoch = Epoch::new(recipe.order_key, batch.epoch);
+    let pace = Pace {
+        samples: batch.samples(),
+        stop,
+    };
     let (mut indices, mut replaced, mut replacements) = (Vec::new(), Vec::new(), Vec::new());
-    for place in schedule.places(batch) {
+    for (sample, place) in (0..).zip(batch.places()) {
+        pace.check()?;
         let trial = Trial {
             recipe,
-            epoch: schedule.epoch,
+            epoch: batch.epoch,
             place,
         };
+        let position = (batch.positions.start + sample / members) % order.len();
         // A balancing sampler looks the index up in a shard, which may be lost.
-        let (index, error) =
-            match order.index(&epoch, place / members % order.len(), place % members) {
-                Ok(index) => match trial.damage(index)? {
-                    Some(error) => (Some(index), error),
-                    None => {
-                        indices.push(index);
-                        continue;
-                    }
-                },
-                Err(error @ Error::Damaged { .. }) => (None, error),
-                Err(error) => return Err(error),
-            };
+        let (index, error) = match order.index(&epoch, position, sample % members) {
+            Ok(index) => match trial.damage(index)? {
+                Some(error) => (Some(index), error),
+                None => {
+                    indices.push(index);
+                    continue;
+                }
+            },
+            Err(error @ Error::Damaged { .. }) => (None, error),
+            Err(error) => return Err(error),
+        };
         let replacement = trial.replace(index, error)?;
         replaced.push(indices.len());
         indices.push(replacement.stand_in);
         replacements.push(replacement);
     }
-    let assembly = Assembly::plan_with(recipe, schedule, batch, pool, indices, &replaced)?;
+    let assembly = Assembly::plan_with(recipe, batch, pool, pace, indices, &replaced)?;
     Ok(Batch {
         replacements,
         ..assembly.complete(recipe, pool)?

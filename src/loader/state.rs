@@ -7,8 +7,9 @@ use crate::error::require;
 
 /// A checkpoint: what has been consumed, and of what.
 ///
-/// It holds for any threads, batch size and world size. Save it with any serde format that names
-/// its fields, and every later release will read it.
+/// It holds for any threads, batch size and world size, unless each rank has
+/// [a sampler of its own](crate::Streamed::per_rank). Save it with any serde format that names its
+/// fields, and every later release will read it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LoaderState {
@@ -16,7 +17,8 @@ pub struct LoaderState {
     pub version: u32,
     /// The epoch to continue.
     pub epoch: u64,
-    /// How many of its positions have been consumed, on all ranks together.
+    /// How many of its positions have been consumed, on all ranks together. A position is a sample,
+    /// a tuple, or a batch of a batched sampler. With `world_size`, these are each rank's batches.
     pub position: u64,
     /// The loader's seed.
     pub seed: u64,
@@ -24,6 +26,12 @@ pub struct LoaderState {
     pub sampler: String,
     /// A hash of the dataset's keys, columns and order, which survives repacking.
     pub dataset: String,
+    /// The number of ranks, if each has a sampler of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub world_size: Option<u64>,
+    /// The size of the batches that `position` counts, if the loader cuts them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch_size: Option<u64>,
 }
 
 impl LoaderState {
@@ -40,10 +48,23 @@ impl LoaderState {
             self.version,
             own.version
         );
+        let size = |size: Option<u64>| size.unwrap_or_default().to_string();
+        if let (Some(saved), Some(own)) = (self.world_size, own.world_size) {
+            check_world_size(saved, own)?;
+        }
+        require!(
+            self.world_size.is_some() == own.world_size.is_some(),
+            "the state was saved with another sampler or world size: {}, and this loader has {}; \
+             a sampler for each rank resumes only as it was saved, so start an epoch afresh with \
+             set_epoch",
+            self.sampler,
+            own.sampler
+        );
         let pairs = [
             ("dataset or view", self.dataset.clone(), own.dataset.clone()),
             ("sampler", self.sampler.clone(), own.sampler.clone()),
             ("seed", self.seed.to_string(), own.seed.to_string()),
+            ("batch size", size(self.batch_size), size(own.batch_size)),
         ];
         for (what, saved, own) in pairs {
             require!(
@@ -54,4 +75,14 @@ impl LoaderState {
         }
         Ok(())
     }
+}
+
+pub(super) fn check_world_size(saved: u64, own: u64) -> Result<()> {
+    require!(
+        saved == own,
+        "the state was saved with world size {saved}, and this loader has {own}. Each rank has a \
+         sampler of its own, so what is left cannot be shared out again; resume on {saved} ranks, \
+         or start an epoch afresh with set_epoch"
+    );
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The threads of one pass. All of them work on the oldest batch, so that it is ready soonest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -10,7 +10,8 @@ use std::time::Duration;
 use super::Batch;
 use super::assembly::{Assembly, Recipe};
 use super::buffer::Pool;
-use super::schedule::Schedule;
+use super::pace::HUGE_BATCH;
+use super::schedule::BatchOrder;
 use super::stand_in::{OnError, recover};
 use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
@@ -27,8 +28,6 @@ pub(super) struct Workers {
 struct Shared {
     recipe: Arc<Recipe>,
     pool: Arc<Pool>,
-    schedule: Schedule,
-    prefetch: u64,
     queue: Mutex<Queue>,
     /// Set under the lock, and also read between samples, so that stopping waits for one at most.
     stop: AtomicBool,
@@ -41,6 +40,8 @@ struct Queue {
     /// How many batches the consumer has taken, and how many the threads have begun.
     taken: u64,
     begun: u64,
+    /// The batches that the consumer has not taken.
+    ordered: VecDeque<BatchOrder>,
     /// Planned batches, each with the first sample that no thread has taken.
     open: BTreeMap<u64, (Arc<Assembly>, usize)>,
     finished: BTreeMap<u64, Result<Batch>>,
@@ -55,16 +56,16 @@ impl Workers {
     pub fn start(
         recipe: Arc<Recipe>,
         pool: Arc<Pool>,
-        schedule: Schedule,
+        ordered: impl Iterator<Item = BatchOrder>,
         threads: usize,
-        prefetch: usize,
     ) -> Result<Self> {
         let shared = Arc::new(Shared {
             recipe,
             pool,
-            schedule,
-            prefetch: prefetch as u64,
-            queue: Mutex::default(),
+            queue: Mutex::new(Queue {
+                ordered: ordered.collect(),
+                ..Queue::default()
+            }),
             stop: AtomicBool::new(false),
             work_arrived: Condvar::new(),
             batch_finished: Condvar::new(),
@@ -74,13 +75,17 @@ impl Workers {
             threads: Vec::new(),
         };
         for _ in 0..threads {
-            let (shared, builder) = (shared.clone(), std::thread::Builder::new());
-            let thread = builder
-                .name("shardlens-load".into())
-                .spawn(move || shared.work());
-            workers.threads.push(thread.map_err(threads::refused)?);
+            let shared = shared.clone();
+            workers
+                .threads
+                .push(threads::spawn("shardlens-load", move || shared.work())?);
         }
         Ok(workers)
+    }
+
+    pub fn submit(&self, batch: BatchOrder) {
+        self.shared().lock().ordered.push_back(batch);
+        self.shared().work_arrived.notify_one();
     }
 
     fn shared(&self) -> &Shared {
@@ -103,7 +108,7 @@ impl Workers {
         let next = queue.taken;
         let batch = queue.finished.remove(&next)?;
         queue.taken += 1;
-        shared.work_arrived.notify_one();
+        queue.ordered.pop_front();
         Some(batch)
     }
 }
@@ -116,8 +121,16 @@ impl Drop for Workers {
         }
         let queue = self.shared().lock();
         self.shared().stop.store(true, Relaxed);
+        let is_huge = queue
+            .ordered
+            .iter()
+            .any(|batch| batch.samples() >= HUGE_BATCH);
         drop(queue);
         self.shared().work_arrived.notify_all();
+        if is_huge {
+            // Freeing such plans takes seconds, which the threads can spend by themselves.
+            return;
+        }
         for thread in self.threads.drain(..) {
             // Its panics were already turned into errors.
             let _ = thread.join();
@@ -140,7 +153,7 @@ impl Shared {
             };
             let outcome = outcome.map(|outcome| match outcome {
                 Err(Error::Damaged { .. }) if self.recipe.on_error == OnError::Replace => {
-                    contained(|| recover(&self.recipe, &self.schedule, batch, &self.pool))
+                    contained(|| recover(&self.recipe, &self.order(batch), &self.pool, &self.stop))
                 }
                 other => other,
             });
@@ -150,12 +163,20 @@ impl Shared {
                 self.batch_finished.notify_one();
             }
         }
+        let unfinished = std::mem::take(&mut self.lock().open);
+        drop(unfinished);
+    }
+
+    /// A batch that has not been delivered.
+    fn order(&self, batch: u64) -> BatchOrder {
+        let queue = self.lock();
+        queue.ordered[(batch - queue.taken) as usize].clone()
     }
 
     fn next_job(&self) -> Option<(u64, Job)> {
         let mut queue = self.lock();
         while !self.stop.load(Relaxed) {
-            if queue.begun < self.schedule.batches().min(queue.taken + self.prefetch) {
+            if queue.begun < queue.taken + queue.ordered.len() as u64 {
                 queue.begun += 1;
                 return Some((queue.begun - 1, Job::Plan));
             }
@@ -177,7 +198,7 @@ impl Shared {
 
     fn plan(&self, batch: u64) -> Result<()> {
         let assembly =
-            contained(|| Assembly::plan(&self.recipe, &self.schedule, batch, &self.pool))?;
+            contained(|| Assembly::plan(&self.recipe, &self.order(batch), &self.pool, &self.stop))?;
         self.lock().open.insert(batch, (Arc::new(assembly), 0));
         self.work_arrived.notify_all();
         Ok(())

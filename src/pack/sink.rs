@@ -120,11 +120,7 @@ impl Sink {
             file.publish(&shard.file.name(Shard::EXTENSION))?;
             state.map_or(Ok(()), |state| Checkpoint { shard, state }.publish(&folder))
         };
-        self.syncing.0 = Some(
-            std::thread::Builder::new()
-                .spawn(publish)
-                .map_err(threads::refused)?,
-        );
+        self.syncing.0 = Some(threads::spawn("shardlens-sync", publish)?);
         self.catalogue.shards.push(summary);
         self.order.number += 1;
         Ok(())

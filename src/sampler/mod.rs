@@ -10,6 +10,7 @@ mod order;
 mod shuffle;
 mod strata;
 mod strategy;
+mod streamed;
 mod tuples;
 mod weighted;
 
@@ -20,5 +21,6 @@ pub(crate) use order::{Epoch, Order};
 pub use shuffle::Shuffle;
 pub use strategy::Sampler;
 pub(crate) use strategy::Strategy;
+pub use streamed::Streamed;
 pub use tuples::Tuples;
 pub use weighted::Weighted;

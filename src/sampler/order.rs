@@ -53,6 +53,11 @@ pub(crate) trait Order: Send + Sync {
         Ok(indices)
     }
 
+    /// Whether it gives a sample several times in a row by design, as repeated augmentation does.
+    fn has_copies(&self) -> bool {
+        false
+    }
+
     /// Neighbouring samples that will be needed before long, and are worth reading together now.
     fn block_ahead(&self, _epoch: &Epoch, _position: u64) -> Option<Range<u64>> {
         None

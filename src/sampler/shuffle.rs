@@ -139,6 +139,10 @@ impl Order for Shuffled {
         Ok(self.in_blocks(key, block, start + within.get(place - start)))
     }
 
+    fn has_copies(&self) -> bool {
+        self.repeats > 1
+    }
+
     /// While one window is consumed, the next is fetched at the same pace.
     fn block_ahead(&self, epoch: &Epoch, position: u64) -> Option<Range<u64>> {
         let (Windows { window, block }, (key, place)) =

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::in_order::InOrder;
-use super::{Balanced, Indices, Length, Order, Shuffle, Tuples, Weighted};
+use super::{Balanced, Indices, Length, Order, Shuffle, Streamed, Tuples, Weighted};
 use crate::Result;
 use crate::dataset::Dataset;
 
@@ -24,6 +24,11 @@ pub(crate) trait Strategy: Debug + Send + Sync {
     /// The columns, if the dataset has them, in which a stand-in must equal a damaged sample.
     fn strata(&self) -> Vec<String> {
         vec!["label".into()]
+    }
+
+    /// The sampler itself, if each pass is handed its order.
+    fn streamed(&self) -> Option<&Streamed> {
+        None
     }
 }
 
@@ -49,7 +54,7 @@ macro_rules! samplers {
     )*};
 }
 
-samplers!(Balanced, Indices, Shuffle, Tuples, Weighted);
+samplers!(Balanced, Indices, Shuffle, Streamed, Tuples, Weighted);
 
 /// A sampler's definition as text. Options at their defaults are left out, so that adding an
 /// option to a sampler changes neither its order nor its checkpoints.

@@ -20,6 +20,8 @@ pub(super) fn check_device(device: Device) -> Result<()> {
             "cuda:{number} was asked for, and torch sees {count} CUDA device(s); check the driver and \
              that the program links libtorch_cuda, or choose Device::Cpu"
         ))),
+        // Pinning needs some GPU's context, and would make one on the first if there were none.
+        Device::Cuda(_) => Ok(Tensor::f_empty([1], (Kind::Uint8, device)).map(drop)?),
         _ => Ok(()),
     }
 }
@@ -56,8 +58,9 @@ fn send(array: &BatchArray, device: Device) -> Result<Tensor> {
     let borrowed = unsafe { Tensor::f_from_blob(bytes.as_ptr(), &len, &[1], kind, Device::Cpu) }?;
     let owned = match device {
         // tch has no events. torch's pinned allocator has, and reuses a block only after its copy.
+        // The public `pin_memory` prints that its argument is deprecated, and tch always passes it.
         Device::Cuda(_) => borrowed
-            .f_pin_memory(device)?
+            .f_internal_pin_memory(device)?
             .f_to_device_(device, kind, true, false)?,
         _ => borrowed.f_to_device_(device, kind, false, true)?,
     };

@@ -1,4 +1,4 @@
-//! MixUp and CutMix: each sample of a batch is mixed with the one before it, and so is its label.
+//! MixUp and CutMix: each sample of a batch is mixed with one before it, and so is its label.
 
 use super::{Draw, Drawn, Kind, Step};
 use crate::Result;
@@ -28,6 +28,7 @@ macro_rules! mix_step {
         ///
         /// It is the last step, alone or within a `RandomChoice` or `RandomApply`, and draws once a
         /// batch. The label column becomes float32, with one row of shares for each sample.
+        /// Where the sampler repeats samples in a row, the partner is never a sample's own copy.
         #[derive(Clone, Debug)]
         #[must_use]
         pub struct $name(Mix);

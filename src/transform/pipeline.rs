@@ -7,7 +7,7 @@ use super::{Draw, Mixing, Normalize, Step};
 use crate::codec::image::Picture;
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
-use crate::kernel::{DType, Region, Size};
+use crate::kernel::{Affine, DType, Region, Size};
 use crate::random::Key;
 use crate::{Error, Result};
 
@@ -95,9 +95,11 @@ impl Task {
     pub fn will_need(&self) {
         match &self.work {
             Work::Array(ArrayPlan {
-                rows: Some(rows), ..
+                rows: Some(rows),
+                row_axis,
+                ..
             }) if self.value.form.codec == Codec::Raw => {
-                let width = self.value.len() / self.value.form.shape[0];
+                let width = self.value.len() / self.value.form.shape[*row_axis];
                 rows.iter()
                     .for_each(|row| self.value.will_need(row * width..(row + 1) * width));
             }
@@ -109,8 +111,18 @@ impl Task {
     pub fn extent(&self) -> Option<&[usize]> {
         match &self.work {
             Work::Image(_) => self.value.form.shape.get(..2),
-            Work::Array(plan) if plan.rows.is_some() => self.value.form.shape.get(..1),
+            Work::Array(plan) if plan.rows.is_some() => {
+                self.value.form.shape.get(plan.row_axis..=plan.row_axis)
+            }
             _ => None,
+        }
+    }
+
+    /// For each outlet of an image, where its points lie in the stored one. All sides count as 1.
+    pub fn placements(&self) -> Vec<Affine> {
+        match &self.work {
+            Work::Image(plan) => plan.placements(),
+            _ => Vec::new(),
         }
     }
 }
@@ -149,6 +161,21 @@ impl Pipeline {
     /// Whether a pooled copy holds exactly what the first steps would compute.
     pub fn can_use(&self, pooled: &Pooled) -> bool {
         matches!(&self.steps, Steps::Array(steps) if steps.starts_with(pooled))
+    }
+
+    pub fn takes_rows(&self) -> bool {
+        matches!(&self.steps, Steps::Array(steps) if steps.rows.is_some())
+    }
+
+    /// Refuses what only all of a field's forms together show to be a mistake.
+    pub fn check_forms(&self, forms: &[Form]) -> Result<()> {
+        match &self.steps {
+            Steps::Array(steps) => steps
+                .rows
+                .iter()
+                .try_for_each(|rows| rows.check_forms(forms)),
+            _ => Ok(()),
+        }
     }
 
     /// Each outlet's number with each shape that values of this form can come out with, or why

@@ -216,8 +216,8 @@ def test_every_public_python_name_is_in_the_manual():
     arguments = {name for it in takers for name in inspect.signature(it).parameters}
     (options,) = get_args(sl.pack.__annotations__["options"])
     names = {*sl.__all__, *members, *arguments, *options.__annotations__}
-    # These hold other options, or are there for Lightning.
-    names -= {"options", "storage", "batch_sampler"}
+    # These hold other options.
+    names -= {"options", "storage"}
     # An option of `pack` is described once, as the command spells it.
     words = {word.removeprefix("--").replace("-", "_") for word in code_words()}
     assert {it for it in names if not it.startswith("_")} - words == set()

@@ -215,7 +215,7 @@ def test_a_subclass_of_dataset_may_keep_a_transform(small):
 
 def test_a_batch_never_unpacks_into_a_pair(small):
     for fields in (None, [], "image"):
-        with pytest.raises(ValueError, match="too many values"):
+        with pytest.raises(ValueError, match="too many values.*output="):
             _images, _labels = next(iter(loader(small.dataset, fields=fields)))
 
 

@@ -6,6 +6,7 @@ import shardlens as sl
 import torch
 from scipy import stats
 from shardlens import transforms as T
+from timm.data.distributed_sampler import RepeatAugSampler
 from torchvision import transforms
 from torchvision.transforms import v2
 
@@ -145,3 +146,50 @@ def test_mixing_resumes_exactly_and_ignores_the_threads(skewed):
 def test_wrong_arguments_are_refused_when_the_loader_is_made(small, transform, cause):
     with pytest.raises(sl.UsageError, match=cause):
         sl.Loader(small.dataset, transform=transform)
+
+
+REPEATING = {
+    "twice": lambda ds: sl.Shuffle(repeats=2),
+    "thrice": lambda ds: sl.Shuffle(repeats=3),
+    "timm's": lambda ds: RepeatAugSampler(ds, 1, 0),
+    "timm's, by 1.5": lambda ds: RepeatAugSampler(ds, 1, 0, num_repeats=1.5),
+    "streamed": lambda ds: iter(np.arange(60) // 2),
+}
+
+
+@pytest.mark.parametrize("size", [2, 4, 9, 16])
+@pytest.mark.parametrize("step", [T.MixUp(), T.CutMix()], ids=["MixUp", "CutMix"])
+@pytest.mark.parametrize("make", REPEATING.values(), ids=REPEATING)
+def test_a_sample_is_never_mixed_with_its_own_copy(skewed, make, step, size):
+    dataset = skewed.dataset.subset(range(0, 600, 10))
+    mixed, plain = (
+        sl.Loader(dataset, size, sampler=make(dataset), transform=steps, record=True)
+        for steps in ([NORMALIZE, step], [NORMALIZE])
+    )
+    for batch, before in zip(mixed, plain, strict=True):
+        index, images = before["index"], before["image"]
+        if len(set(index)) == 1:
+            np.testing.assert_array_equal(batch["image"], images)
+            continue
+        draws = [sample["image"][-1] for sample in batch["draws"]]
+        partners, share = [draw["partner"] for draw in draws], draws[0]["lambda"]
+        assert (index[partners] != index).all()
+        expected = share * images + (1 - share) * images[partners]
+        if "top" in draws[0]:
+            top, left, height, width = (draws[0][side] for side in SIDES)
+            box, expected = (
+                np.s_[..., top : top + height, left : left + width],
+                images.copy(),
+            )
+            expected[box] = images[partners][box]
+        np.testing.assert_allclose(batch["image"], expected, atol=1e-5)
+        hot = np.eye(4)[before["label"]]
+        labels = share * hot + (1 - share) * hot[partners]
+        np.testing.assert_allclose(batch["label"], labels, atol=1e-6)
+
+
+def test_each_copy_is_some_samples_partner(skewed):
+    options = {"shuffle": False, "sampler": sl.Shuffle(repeats=3)}
+    for batch in batches(skewed, [NORMALIZE, T.MixUp()], 16, **options):
+        partners = [draws["image"][-1]["partner"] for draws in batch["draws"]]
+        assert sorted(partners) == list(range(len(partners)))

@@ -27,6 +27,7 @@ def hundred(skewed):
 
 def ranks(dataset, sampler, world_size=1, step=12, **options):
     options |= {"transform": T.RandomResizedCrop(8), "world_size": world_size}
+    options |= {"per_rank": False}
     return [
         sl.Loader(dataset, step // world_size, sampler=sampler, rank=rank, **options)
         for rank in range(world_size)

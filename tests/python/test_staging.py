@@ -59,6 +59,26 @@ def gpu(monkeypatch):
     return late
 
 
+def test_streams_are_switched_with_the_loaders_gpu_current(small, gpu, monkeypatch):
+    current, switched_on = [0], []
+
+    @contextlib.contextmanager
+    def device(index):
+        current.append(index)
+        yield
+        current.pop()
+
+    def stream(_):
+        switched_on.append(current[-1])
+        return contextlib.nullcontext()
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "device", device)
+    monkeypatch.setattr(torch.cuda, "stream", stream)
+    list(sl.Loader(small.dataset, 6, device="cuda:1"))
+    assert (switched_on, current) == ([1], [0])
+
+
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 def test_staged_batches_equal_host_batches(skewed, gpu, dtype, channels_last):

@@ -39,7 +39,10 @@ class SampleRows(Step):
     """Reads `count` random rows, with replacement only if there are too few.
 
     It is the first step. Fields that share their steps get the same rows.
+    `squeeze` says whether a bag of 1 x N x D has N rows, or one. A field in which every
+    bag has such a shape is refused without it.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, *, squeeze: bool | None = None) -> None:
         self.count = count
+        self.squeeze = squeeze

@@ -12,7 +12,13 @@ pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
         "AdaptiveAvgPool" => AdaptiveAvgPool::new(step.get("size")?).into(),
         "Standardize" => Standardize::new(step.get("eps")?).into(),
         "Cast" => Cast::new(step.parse("dtype")?).into(),
-        "SampleRows" => SampleRows::new(step.get("count")?).into(),
+        "SampleRows" => step
+            .apply(
+                SampleRows::new(step.get("count")?),
+                "squeeze",
+                SampleRows::squeeze,
+            )?
+            .into(),
         _ => return Ok(None),
     }))
 }

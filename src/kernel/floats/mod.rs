@@ -9,7 +9,7 @@ mod standardize;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use blend::blend_with_previous;
+pub(crate) use blend::blend_with_partners;
 pub(crate) use cast::cast;
 pub(crate) use finite::count_non_finite;
 pub(crate) use lanes::is_supported;

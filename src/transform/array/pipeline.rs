@@ -19,12 +19,14 @@ const POOLED_STEPS: usize = 2;
 pub(in crate::transform) struct ArrayPipeline {
     stored: DType,
     pub dtype: DType,
-    rows: Option<SampleRows>,
+    pub rows: Option<SampleRows>,
     steps: Vec<Arc<dyn ArrayStep>>,
 }
 
 pub(in crate::transform) struct ArrayPlan {
     pub rows: Option<Vec<usize>>,
+    /// The stored axis that counts the rows.
+    pub row_axis: usize,
     first_step: usize,
     /// The array before each step that is left, and after the last.
     specs: Vec<Spec>,
@@ -115,6 +117,7 @@ impl ArrayPipeline {
         );
         Ok(ArrayPlan {
             rows: None,
+            row_axis: self.rows.as_ref().map_or(0, |rows| rows.axis(shape)),
             first_step,
             specs,
         })
@@ -127,7 +130,7 @@ impl ArrayPipeline {
             rows: self
                 .rows
                 .as_ref()
-                .map(|rows| rows.draw(value.form.shape[0], draws)),
+                .map(|rows| rows.draw(value.form.shape[outline.row_axis], draws)),
             ..outline
         })
     }

@@ -4,7 +4,7 @@ use super::step::Spec;
 use crate::Result;
 use crate::codec::array;
 use crate::error::require;
-use crate::format::{Codec, Value};
+use crate::format::{Codec, Form, Value};
 use crate::kernel::DType;
 use crate::random::Permutation;
 use crate::transform::Drawn;
@@ -17,12 +17,47 @@ const MAX_ROWS: usize = 1 << 24;
 #[derive(Clone, Debug)]
 pub struct SampleRows {
     count: usize,
+    squeeze: Option<bool>,
 }
 
 impl SampleRows {
     /// Takes `count` rows.
     pub fn new(count: usize) -> Self {
-        Self { count }
+        Self {
+            count,
+            squeeze: None,
+        }
+    }
+
+    /// Whether a bag of 1×N×D has N rows, or one. A field in which every bag has such a shape is
+    /// refused unless this is stated.
+    #[must_use]
+    pub fn squeeze(self, squeeze: bool) -> Self {
+        Self {
+            squeeze: Some(squeeze),
+            ..self
+        }
+    }
+
+    /// The axis that counts the rows. Those before it have length 1, and are dropped.
+    pub(super) fn axis(&self, shape: &[usize]) -> usize {
+        let leading = &shape[..shape.len().saturating_sub(2)];
+        match self.squeeze {
+            Some(true) => leading.iter().take_while(|&&len| len == 1).count(),
+            _ => 0,
+        }
+    }
+
+    pub(in crate::transform) fn check_forms(&self, forms: &[Form]) -> Result<()> {
+        let deep = Vec::from_iter(forms.iter().filter(|form| form.shape.len() > 2));
+        let count = self.count;
+        require!(
+            self.squeeze.is_some() || deep.is_empty() || deep.iter().any(|form| form.shape[0] != 1),
+            "its bags have a first axis of length 1, as in {:?}, so SampleRows would give {count} \
+             copies of each; to take rows from the next axis, use SampleRows({count}, squeeze=True)",
+            deep[0].shape
+        );
+        Ok(())
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -35,6 +70,7 @@ impl SampleRows {
     }
 
     pub(super) fn output(&self, mut spec: Spec) -> Result<Spec> {
+        spec.shape.drain(..self.axis(&spec.shape));
         require!(
             spec.shape.first().is_some_and(|&rows| rows > 0),
             "SampleRows finds no rows in shape {:?}; leave the sample out",

@@ -3,7 +3,7 @@
 use super::ending::Finish;
 use super::plan::{Decode, Plan};
 use crate::Result;
-use crate::kernel::{Mirror, Planes, Region};
+use crate::kernel::{Affine, Mirror, Planes, Region, Size};
 
 /// All that will happen to one image.
 pub(in crate::transform) struct PlanTree {
@@ -33,6 +33,19 @@ impl PlanTree {
 
     pub fn input_region(&self) -> Region {
         self.plan.input_region(self.window())
+    }
+
+    /// For each output, where its points lie in the input. The sides of both count as 1.
+    pub fn placements(&self) -> Vec<Affine> {
+        let own =
+            Affine::stretch(Size::square(1), self.plan.size()).then(self.plan.to_unit_square());
+        match &self.next {
+            Next::Output(..) => vec![own],
+            Next::Forks(forks) => {
+                let inner = forks.iter().flat_map(Self::placements);
+                inner.map(|inner| inner.then(own)).collect()
+            }
+        }
     }
 
     pub(super) fn run(&self, decode: Decode<'_>, deliver: Deliver<'_>) -> Result<()> {

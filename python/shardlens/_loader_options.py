@@ -1,0 +1,118 @@
+"""A loader's arguments, checked against each other and put as the library takes them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ._arguments import as_list
+from ._collation import Pad
+from ._dataloader import REMEDIES
+from ._dataset import Dataset
+from ._foreign import ForeignSampler
+from ._samplers import Sampler, Shuffle
+from .errors import UsageError
+from .transforms._step import Steps, describe_steps
+
+Masks = str | Sequence[str] | Mapping[str, int]
+Transform = Steps | Mapping[Any, Steps]
+
+
+def check_dataset(dataset: object) -> None:
+    if not isinstance(dataset, Dataset):
+        raise UsageError(
+            f"Loader needs a shardlens.Dataset, not a {type(dataset).__name__}; open "
+            "one with Dataset(path), and narrow it with its where, subset or split"
+        )
+    for method in ("__getitem__", "__getitems__"):
+        if getattr(type(dataset), method) is not getattr(Dataset, method):
+            raise UsageError(
+                f"{type(dataset).__name__} has its own {method}, and the loader runs no "
+                "Python code; give it to torch's DataLoader, or pass a plain Dataset"
+            )
+
+
+def choose_order(
+    dataset: Dataset,
+    *,
+    sampler: Any,
+    batch_sampler: Any,
+    shuffle: bool,
+    per_rank: bool | None,
+    seed: int,
+) -> Sampler | ForeignSampler | None:
+    if shuffle not in (True, False, None):
+        raise UsageError(
+            f"shuffle cannot be {shuffle!r}; give True or False, or sampler="
+        )
+    if per_rank not in (True, False, None):
+        raise UsageError(f"per_rank cannot be {per_rank!r}; give True or False")
+    is_batched = batch_sampler is not None
+    if is_batched and sampler is not None:
+        raise UsageError("a batch sampler decides the order; drop sampler=")
+    given = batch_sampler if is_batched else sampler
+    if shuffle and given is not None:
+        raise UsageError("a sampler decides the order; drop shuffle=True")
+    if is_batched and isinstance(given, Sampler):
+        raise UsageError(
+            f"{type(given).__name__} gives no batches; pass it as sampler="
+        )
+    if given is not None and not isinstance(given, Sampler):
+        per_rank = None if per_rank is None else bool(per_rank)
+        return ForeignSampler(
+            given, seed, len(dataset), per_rank=per_rank, is_batched=is_batched
+        )
+    if per_rank:
+        raise UsageError(
+            "per_rank is for a sampler of your own that yields one rank's share, and "
+            "shardlens shares out its own orders; drop it. If the dataset is this "
+            "rank's alone, pass world_size=1 and a seed for each rank"
+        )
+    return Shuffle() if shuffle else given
+
+
+def needed_fields(
+    dataset: Dataset, wanted: list[str], options: dict[str, Any]
+) -> list[str]:
+    """The fields that some parts of a batch come from, and those that options name."""
+    fields = dataset.fields
+    named = {name for name, _ in (*options["masks"], *options["collate"])}
+    named.update(name for names, _ in options["transform"] for name in as_list(names))
+    for name in {*wanted} - {*dataset.columns, "key", "index", "valid", "draws"}:
+        field = name.removesuffix("_mask").removesuffix("_offsets")
+        named.add(field if name not in fields and field in fields else name)
+    needed = named & fields.keys()
+    has_plain_steps = any(steps and not names for names, steps in options["transform"])
+    if has_plain_steps and (needed != named or not needed):
+        # They are for the one image, or else for the one field, and may give a branch.
+        images = {name for name, kind in fields.items() if kind == "image"}
+        needed |= set() if needed & images else images or set(fields)
+    return [name for name in fields if name in needed]
+
+
+def describe_transform(transform: Transform | None) -> list[Any]:
+    if transform is None:
+        return []
+    by_field = transform if isinstance(transform, Mapping) else {(): transform}
+    return [
+        ([names] if isinstance(names, str) else names, describe_steps(steps))
+        for names, steps in by_field.items()
+    ]
+
+
+def describe_masks(masks: Masks | None) -> list[tuple[str, int]]:
+    if isinstance(masks, Mapping | None):
+        return list((masks or {}).items())
+    return [(name, 0) for name in as_list(masks)]
+
+
+def describe_collate(collate: Mapping[str, str | Pad] | None) -> list[Any]:
+    if callable(collate):
+        raise UsageError(f"collate takes no function; {REMEDIES['collate_fn']}")
+    if not isinstance(collate, Mapping | None):
+        raise UsageError(f'collate names its fields, as in {{"image": {collate!r}}}')
+    ways = {
+        name: Pad() if way == "pad" else way for name, way in (collate or {}).items()
+    }
+    return [
+        (name, way._describe() if isinstance(way, Pad) else (str(way), {}))
+        for name, way in ways.items()
+    ]

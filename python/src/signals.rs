@@ -1,0 +1,65 @@
+//! Long calls, which run without the interpreter and still answer Ctrl-C.
+
+use std::ops::ControlFlow;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use shardlens::Observer;
+
+use crate::errors::Outcome;
+
+/// How long a wait may delay Ctrl-C.
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// Fewer samples than this are gone through in a moment.
+const MANY_SAMPLES: u64 = 1 << 16;
+
+/// Runs a job that reports its progress, and stops it at a signal.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    job: impl FnOnce(Observer<'_>) -> shardlens::Result<T> + Send,
+) -> Outcome<T> {
+    let (mut raised, mut checked) = (None, Instant::now());
+    let outcome = py.detach(|| {
+        job(&mut |_| {
+            if checked.elapsed() > SIGNAL_INTERVAL {
+                raised = Python::attach(|py| py.check_signals()).err();
+                checked = Instant::now();
+            }
+            if raised.is_some() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        })
+    });
+    raised.map_or_else(|| Ok(outcome?), |exception| Err(exception.into()))
+}
+
+/// Runs a computation over some samples that cannot be stopped. A signal leaves it to end by itself.
+pub fn abandonable<T: Send + 'static>(
+    py: Python<'_>,
+    samples: u64,
+    work: impl FnOnce() -> shardlens::Result<T> + Send + 'static,
+) -> Outcome<T> {
+    if samples < MANY_SAMPLES {
+        return Ok(py.detach(work)?);
+    }
+    let (sender, receiver) = channel();
+    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    let thread = thread.map_err(PyErr::from)?;
+    py.detach(move || {
+        loop {
+            match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
+                outcome => {
+                    if let Err(panic) = thread.join() {
+                        std::panic::resume_unwind(panic);
+                    }
+                    return Ok(outcome.expect("a thread that did not panic has answered")?);
+                }
+            }
+        }
+    })
+}

@@ -1,0 +1,57 @@
+//! Keeps the planning of a huge batch from outlasting a stop, and from exhausting the memory.
+//!
+//! Plans are many small allocations, and the process ends if one of those fails. So planning asks
+//! the system now and then whether it could still have plenty.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+/// A batch of this many samples takes a noticeable time to plan, and to free.
+pub(super) const HUGE_BATCH: usize = 1 << 16;
+const SAMPLES_BETWEEN_CHECKS: usize = 1024;
+/// Room for the allocator's next heaps, and for the tables that grow with the batch.
+const HEADROOM: usize = 256 << 20;
+const HEADROOM_A_SAMPLE: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pace<'a> {
+    pub samples: usize,
+    pub stop: &'a AtomicBool,
+}
+
+impl Pace<'_> {
+    pub fn check(self) -> Result<()> {
+        if self.stop.load(Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        if self.samples >= HUGE_BATCH {
+            MmapMut::map_anon(HEADROOM + HEADROOM_A_SAMPLE * self.samples)
+                .map_err(|_| self.too_large())?;
+        }
+        Ok(())
+    }
+
+    /// Makes something for each sample.
+    pub fn collect<T>(self, items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        all.try_reserve_exact(self.samples)
+            .map_err(|_| self.too_large())?;
+        for item in items {
+            if all.len().is_multiple_of(SAMPLES_BETWEEN_CHECKS) {
+                self.check()?;
+            }
+            all.push(item?);
+        }
+        Ok(all)
+    }
+
+    fn too_large(self) -> Error {
+        Error::Usage(format!(
+            "there is not enough memory to plan a batch of {} samples; use smaller batches",
+            self.samples
+        ))
+    }
+}

@@ -1,0 +1,10 @@
+//! How many threads a job gets, where they run, and private pools of them.
+
+mod affinity;
+mod count;
+mod launcher;
+mod pool;
+
+pub(crate) use affinity::binding_warning;
+pub(crate) use count::{count, count_of_rank};
+pub(crate) use pool::{contained, pool, spawn};

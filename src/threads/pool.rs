@@ -1,0 +1,44 @@
+//! Starting threads. Rayon's global pool is never used: it does not survive a fork.
+
+use std::thread::JoinHandle;
+
+use super::affinity::Affinity;
+use super::count;
+use crate::{Error, Result};
+
+pub(crate) fn pool(requested: Option<usize>) -> Result<rayon::ThreadPool> {
+    let cores = Affinity::of_process();
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(count(requested)?);
+    let builder = builder.start_handler(move |_| cores.adopt());
+    builder.build().map_err(refused)
+}
+
+/// Starts a thread that may run on every core of the process.
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let cores = Affinity::of_process();
+    let thread = std::thread::Builder::new()
+        .name(name.into())
+        .spawn(move || {
+            cores.adopt();
+            work()
+        });
+    thread.map_err(refused)
+}
+
+fn refused(cause: impl std::fmt::Display) -> Error {
+    Error::Usage(format!(
+        "cannot start a thread: {cause}; ask for fewer threads"
+    ))
+}
+
+/// Turns a panic on a worker into an error, since whoever waits for it would otherwise hang.
+pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Error::Data(
+            "shardlens hit a bug of its own; please report the message above".into(),
+        ))
+    })
+}
