@@ -23,7 +23,9 @@ import torch
 
 BUNDLE = Path(__file__).resolve().parent
 RUST_TIMEOUT_SECONDS = 240
-STAGES = ("golden", "races", "rust", "speed")
+# It gives None where the machine cannot run it.
+Stage = Callable[[], bool | None]
+STAGES = ("golden", "races", "stderr", "second-gpu", "rust", "speed")
 
 
 def unpack_wheel(folder: Path) -> None:
@@ -69,17 +71,18 @@ def check_rust(scratch: Path) -> bool:
         [binary, "--include-ignored", "--nocapture", "--test-threads=1"],
         cwd=scratch,
         env=os.environ | {"LD_LIBRARY_PATH": ":".join(filter(None, libraries))},
-        stdout=subprocess.PIPE,
+        capture_output=True,
         text=True,
         timeout=RUST_TIMEOUT_SECONDS,
         check=False,
     )
     print(finished.stdout)
+    print(f"  standard error: {finished.stderr or 'empty'}")
     ran_some = re.search(r"test result: ok\. [1-9]\d* passed", finished.stdout)
-    return finished.returncode == 0 and ran_some is not None
+    return finished.returncode == 0 and ran_some is not None and not finished.stderr
 
 
-def passes(title: str, stage: Callable[[], bool]) -> bool:
+def passes(title: str, stage: Stage) -> bool | None:
     """Run a stage. One that raises has failed, and the others still run."""
     print(f"\n{title}", flush=True)
     try:
@@ -89,20 +92,24 @@ def passes(title: str, stage: Callable[[], bool]) -> bool:
         return False
 
 
-def failed_stages(names: list[str], photos: list[Path], scratch: Path) -> list[str]:
+def run_stages(
+    names: list[str], photos: list[Path], scratch: Path
+) -> dict[str, bool | None]:
     unpack_wheel(scratch / "wheel")
 
-    def later(module: str, name: str) -> Callable[[], bool]:
+    def later(module: str, name: str) -> Stage:
         """These need the wheel, and fail alone if what else they import is missing."""
         return lambda: getattr(importlib.import_module(module), name)(photos, scratch)
 
-    stages: dict[str, Callable[[], bool]] = {
+    stages: dict[str, Stage] = {
         "golden": check_golden,
         "races": later("races", "check_batches"),
+        "stderr": later("fresh", "check_stderr"),
+        "second-gpu": later("fresh", "check_second_gpu"),
         "rust": partial(check_rust, scratch),
         "speed": later("speed", "measure_speed"),
     }
-    return [name for name in names if not passes(name, stages[name])]
+    return {name: passes(name, stages[name]) for name in names}
 
 
 def main() -> None:
@@ -123,10 +130,12 @@ def main() -> None:
     print(f"torch {torch.__version__}, Python {sys.version.split()[0]}")
     print(f"{len(os.sched_getaffinity(0))} logical processors")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        failed = failed_stages(arguments.stages, photos, Path(scratch))
-    if failed:
+        outcomes = run_stages(arguments.stages, photos, Path(scratch))
+    if not_run := [name for name, outcome in outcomes.items() if outcome is None]:
+        print(f"\nNOT RUN: {', '.join(not_run)}")
+    if failed := [name for name, outcome in outcomes.items() if outcome is False]:
         sys.exit(f"\nFAILED: {', '.join(failed)}")
-    print("\nEvery check passed")
+    print("\nEvery check that ran has passed")
 
 
 if __name__ == "__main__":

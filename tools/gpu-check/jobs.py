@@ -1,6 +1,5 @@
 """The photographs and the loader that are checked and timed."""
 
-import os
 import shutil
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,7 +13,6 @@ DEVIATION = (0.229, 0.224, 0.225)
 DTYPES = ("uint8", "float32", "float16", "bfloat16")
 SIDE = 224
 CLASSES = 7
-CORES = len(os.sched_getaffinity(0))
 
 
 def repeat(photos: list[Path], folder: Path, count: int) -> Path:

@@ -3,14 +3,16 @@
 import os
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from itertools import repeat as forever
 from pathlib import Path
 from typing import Any
 
 import torch
-from jobs import CLASSES, CORES, DEVIATION, MEAN, SIDE, pack, repeat, train_loader
+from jobs import CLASSES, DEVIATION, MEAN, SIDE, pack, repeat, train_loader
 from torch.utils.data import DataLoader
 from torchvision import datasets, io, models, transforms
 from torchvision.transforms import v2
@@ -64,7 +66,8 @@ def ours(shards: Path, dtype: str = "uint8", **options: Any) -> Epoch:
 
 
 def workers(dataset: Any, **options: Any) -> Any:
-    options |= {"num_workers": CORES, "persistent_workers": True, "shuffle": True}
+    cores = len(os.sched_getaffinity(0))
+    options |= {"num_workers": cores, "persistent_workers": True, "shuffle": True}
     return DataLoader(dataset, BATCH_SIZE, **options)
 
 
@@ -137,6 +140,29 @@ def print_rates(title: str, epochs: dict[str, Epoch], use: Any = len) -> None:
     print_table(title, "Images/s", {**jobs})
 
 
+def steady_rate(epoch: Epoch, cores: int) -> float:
+    """Over one stretch of an epoch, after every worker has delivered its first batch."""
+    pairs, count = iter(epoch()), min(8 * cores, IMAGES // BATCH_SIZE - cores)
+    deque(islice(pairs, cores), maxlen=0)
+    seconds = seconds_of(lambda: deque(islice(pairs, count), maxlen=0))
+    return count * BATCH_SIZE / seconds
+
+
+def print_scaling(folder: Path, shards: Path) -> None:
+    """Images a second while the process, and all that it starts, has only some cores."""
+    print("\n| Cores | shardlens | DataLoader, Pillow | DataLoader, `decode_image` |")
+    print("| --- | --- | --- | --- |")
+    given = sorted(os.sched_getaffinity(0))
+    try:
+        for cores in (count for count in (1, 2, 4, 8, 16) if count <= len(given)):
+            os.sched_setaffinity(0, given[:cores])
+            epochs = ours(shards), with_pillow(folder), with_decode_image(folder)
+            rates = [f"{steady_rate(epoch, cores):,.0f}" for epoch in epochs]
+            print(f"| {cores} | {' | '.join(rates)} |", flush=True)
+    finally:
+        os.sched_setaffinity(0, given)
+
+
 def measure_speed(photos: list[Path], scratch: Path) -> bool:
     print_bandwidth()
     folder = repeat(photos, scratch / "timed", IMAGES)
@@ -151,13 +177,9 @@ def measure_speed(photos: list[Path], scratch: Path) -> bool:
     loading = {
         "shardlens": ours(shards),
         "shardlens, normalised to bfloat16": floats,
-        **{
-            f"shardlens, {count} threads": ours(shards, num_threads=count)
-            for count in (CORES // 2, CORES // 4)
-            if count
-        },
     }
     print_rates("Loading to the GPU", loading | peers)
+    print_scaling(folder, shards)
 
     torch.backends.cudnn.benchmark = True
     resident = next(iter(floats()))
