@@ -13,6 +13,8 @@ Batch = dict[str, Any]
 
 SIZE = 16
 NORMALIZE = T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+AUGMENT = [T.RandomResizedCrop(SIZE), T.RandomHorizontalFlip(), NORMALIZE]
+CENTRE = [T.Resize(SIZE), T.CenterCrop(SIZE), NORMALIZE]
 
 
 def parse_options(description: str | None) -> argparse.Namespace:
@@ -40,15 +42,14 @@ def train_loader(
         seed=0,
         drop_last=True,
         device=device,
-        transform=[T.RandomResizedCrop(SIZE), T.RandomHorizontalFlip(), NORMALIZE],
+        transform=AUGMENT,
     )
 
 
 def validation_loader(
     dataset: sl.Dataset, batch_size: int, device: torch.device
 ) -> sl.Loader:
-    steps = [T.Resize(SIZE), T.CenterCrop(SIZE), NORMALIZE]
-    return sl.Loader(dataset, batch_size, device=device, transform=steps)
+    return sl.Loader(dataset, batch_size, device=device, transform=CENTRE)
 
 
 def tiny_network(classes: int) -> nn.Module:

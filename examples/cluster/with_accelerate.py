@@ -2,8 +2,8 @@
 
     torchrun --nproc-per-node 2 with_accelerate.py train.shards val.shards
 
-The loader divides the data and places the batches itself, so it needs neither
-`prepare` nor `skip_first_batches`. Registering it puts its state in every checkpoint.
+The loader divides the data and places the batches itself, so it needs no `prepare`.
+Registering it puts its state in every checkpoint, in place of `skip_first_batches`.
 """
 
 import recipe

@@ -6,6 +6,7 @@ Lightning sets the loader's epoch and keeps its state in every checkpoint.
 """
 
 import argparse
+import os
 
 import recipe
 import shardlens as sl
@@ -65,10 +66,12 @@ def main() -> None:
         save_on_train_epoch_end=True,
     )
     environment = TorchElasticEnvironment()
+    devices = int(os.environ["LOCAL_WORLD_SIZE"])
     trainer = Trainer(
         accelerator="cuda" if torch.cuda.is_available() else "cpu",
         strategy="ddp",
-        devices=environment.world_size(),
+        devices=devices,
+        num_nodes=environment.world_size() // devices,
         plugins=[environment],
         max_epochs=options.epochs,
         callbacks=[by_step, by_epoch],

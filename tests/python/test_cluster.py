@@ -5,15 +5,11 @@ file is also the script of that launch: see `work`.
 """
 
 import contextlib
-import functools
 import hashlib
 import io
 import json
-import os
 import re
 import runpy
-import socket
-import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,13 +17,11 @@ from pathlib import Path
 import pytest
 import shardlens as sl
 import torch
+from launching import EXAMPLES, Stopped, launch, one_group
 from pictures import write_tree
 from torch import distributed
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "cluster"
-sys.path.insert(0, str(EXAMPLES))
-
-import recipe
+import recipe  # isort: skip
 
 EPOCHS = 3
 GLOBAL_BATCH = 6
@@ -37,23 +31,6 @@ TRAIN_SAMPLES = STEPS_AN_EPOCH * GLOBAL_BATCH + 3
 VALIDATION_SAMPLES = 3 * GLOBAL_BATCH + 1
 MID_EPOCH = STEPS_AN_EPOCH + 2
 EPOCH_END = 2 * STEPS_AN_EPOCH
-
-TIMEOUT_SECONDS = 240
-ENVIRONMENT = {
-    "GLOO_SOCKET_IFNAME": "lo",
-    # torch looks up host names for its logs; this keeps glibc from asking a server.
-    "RES_OPTIONS": "attempts:0",
-    "CUDA_VISIBLE_DEVICES": "",
-    "OMP_NUM_THREADS": "1",
-    "HF_HUB_OFFLINE": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
-# Nothing else is passed on, so no framework finds a scheduler, a cloud or a tracker.
-INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "TMPDIR")
-
-
-class Stopped(Exception):
-    """Ends a run without warning, as a scheduler would."""
 
 
 @dataclass
@@ -106,33 +83,10 @@ def watching(stop_after=None):
     run.printed = printed.getvalue()
 
 
-def torchrun(*arguments):
-    """Runs torchrun, whose store would by itself listen on every interface.
-
-    Stores of one process and port share a server, so torchrun takes over this one.
-    """
-    from torch.distributed.run import main
-
-    listener = socket.create_server(("127.0.0.1", 0))
-    host, port = listener.getsockname()
-    _store = distributed.TCPStore(
-        host,
-        port,
-        is_master=True,
-        multi_tenant=True,
-        master_listen_fd=listener.detach(),
-    )
-    addresses = [f"--master-addr={host}", f"--master-port={port}"]
-    main(["--rdzv-backend=static", f"--local-addr={host}", *addresses, *arguments])
-
-
+@one_group()
 def work(plan):
     """Runs an example as a script, once for each entry of the plan, in one group."""
     plan = Path(plan)
-    leave_group = distributed.destroy_process_group
-    distributed.init_process_group = functools.cache(distributed.init_process_group)
-    distributed.destroy_process_group = lambda *_: None
-
     runs = {}
     for name, (command, stop_after) in json.loads(plan.read_text()).items():
         sys.argv = command
@@ -141,7 +95,6 @@ def work(plan):
         runs[name] = vars(run)
         distributed.barrier()
     plan.with_name(f"rank-{distributed.get_rank()}.json").write_text(json.dumps(runs))
-    leave_group()
 
 
 def join(ranks):
@@ -180,35 +133,10 @@ class Cluster:
             commands[name] = (command + options, stop_after)
         (folder / "plan.json").write_text(json.dumps(commands))
 
-        launcher = [sys.executable, __file__, "torchrun"]
-        workers = [f"--nproc-per-node={processes}", __file__, "work", "plan.json"]
-        self.call(launcher + workers, folder)
+        launch(processes, __file__, "plan.json", folder=folder, home=self.folder)
         files = [folder / f"rank-{rank}.json" for rank in range(processes)]
         ranks = [json.loads(file.read_text()) for file in files]
         return {name: join([rank[name] for rank in ranks]) for name in plan}
-
-    def call(self, command, folder):
-        environment = {
-            **{name: os.environ[name] for name in INHERITED if name in os.environ},
-            **ENVIRONMENT,
-            "HOME": str(self.folder),
-        }
-        if sys.dont_write_bytecode:
-            # Else each process would compile torch again.
-            environment["PYTHONPYCACHEPREFIX"] = str(self.folder / "bytecode")
-        log = folder / "log.txt"
-        with log.open("w") as stream:
-            process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=stream, stderr=stream
-            )
-        try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(TIMEOUT_SECONDS)
-        finally:
-            # Killing torchrun would strand its workers; on this signal it ends them.
-            process.terminate()
-            process.wait(60)
-        assert process.returncode == 0, log.read_text()
 
 
 @pytest.fixture(scope="module")
@@ -324,4 +252,4 @@ def test_another_number_of_processes_resumes_exactly(cluster, single, processes)
 
 
 if __name__ == "__main__":
-    {"torchrun": torchrun, "work": work}[sys.argv[1]](*sys.argv[2:])
+    work(sys.argv[1])
