@@ -11,7 +11,7 @@ import numbers
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 _WATCHES: "list[weakref.ref[EpochWatch]]" = []
 # By each sampler's id: its `epoch` when it was last seen, and whether a loader set that.
@@ -20,9 +20,14 @@ _THREAD = threading.local()
 
 
 class EpochWatch:
-    """Calls `choose` with each epoch that anything but a loader gives the samplers."""
+    """Calls `choose` with each epoch that anything but a loader gives the samplers.
 
-    def __init__(self, samplers: Sequence[Any], choose: Callable[[int], None]) -> None:
+    It is None for a value that numbers no epoch, such as -1.
+    """
+
+    def __init__(
+        self, samplers: Sequence[Any], choose: Callable[[int | None], None]
+    ) -> None:
         self.samplers, self.choose = samplers, choose
         _WATCHES.append(weakref.ref(self, _WATCHES.remove))
         for sampler in samplers:
@@ -75,15 +80,17 @@ def _report(sampler: Any, epoch: Any) -> None:
     for watch in [reference() for reference in _WATCHES.copy()]:
         if watch and any(it is sampler for it in watch.samplers):
             _SEEN.update({id(it): (_epoch_of(it), False) for it in watch.samplers})
-            watch.choose(epoch)
+            is_whole = isinstance(epoch, SupportsInt) and 0 <= int(epoch) == epoch
+            watch.choose(int(epoch) if is_whole else None)
 
 
 def _call(method: Any, sampler: Any, values: Any, named: dict[str, Any]) -> Any:
     # An override may pass another number on to its base, or to an inner sampler.
     with _silenced() as was_silent:
         result = method(*values, **named)
-    if not was_silent and (given := [*values, *named.values()]):
-        _report(sampler, given[0])
+    if not was_silent:
+        given = inspect.signature(method).bind(*values, **named).arguments
+        _report(sampler, values[0] if values else next(iter(given.values()), None))
     return result
 
 

@@ -15,13 +15,11 @@ from numpy.typing import NDArray
 
 from . import _shares
 from ._arguments import as_indices
-from ._randomness import Randomness, exclusively, twin_of
-from ._reading import Reading, epoch_takers, layers, length_of, set_epoch
+from ._history import History
+from ._randomness import exclusively
+from ._reading import ENDLESS, Reader, Reading, epoch_takers, layers, length_of
+from ._twins import twin_of
 from .errors import UsageError
-
-# Samplers state such a length in place of "endless".
-_ENDLESS = 2**31 - 1
-_MAX_REPLAYED_EPOCHS = 10_000
 
 
 class ForeignSampler:
@@ -43,13 +41,14 @@ class ForeignSampler:
             )
         self.sampler: Any = sampler
         self.is_batched, self.is_listed = is_batched, False
-        self._seed, self._samples = seed, samples
+        self._samples = samples
         self._is_fixed = isinstance(sampler, Sequence) or hasattr(sampler, "shape")
-        # The epoch that the sampler has come to, if it moves with each that it gives.
-        self._reached = 0
-        self._running: Reading | None = None
+        self._reader = Reader(seed, samples, is_batched)
+        self.history = History(sampler, self._reader)
+        # The first epoch of a sampler that cannot be copied, once it has been looked at.
         self._unused: Reading | None = None
-        self._before: tuple[int, Any] | None = None
+        # What to warn of, if the sampler turns out to be read for several ranks.
+        self.doubt: str | None = None
 
         parts = layers(sampler, is_batched)
         self.ranks = next(filter(None, map(_ranks_of, parts)), None)
@@ -63,28 +62,55 @@ class ForeignSampler:
             self._list_first_epoch()
         if per_rank is None and not self.is_listed:
             self.per_rank = is_shared
-        self.may_be_a_share = (
-            per_rank is None and not is_shared and length_of(parts[-1]) != samples
-        )
+        if per_rank is not None:
+            self.doubt = None
+        elif not is_shared and length_of(parts[-1]) != samples:
+            self.doubt = (
+                "its length is not the dataset's, and if it yields this rank's share "
+                "alone, most samples will never be seen"
+            )
         if per_rank is False and not (has_replicas and self.is_listed):
             self.ranks = None
+        self._reader.seeds_own = self.is_listed
+        # torch's own random samplers know no rank, so only the seed can part them.
+        are_torchs = all(
+            type(it).__module__.startswith("torch.utils.data") for it in parts
+        )
+        self._reader.seeds_by_rank = self.per_rank and not self.ranks and are_torchs
 
     def _list_first_epoch(self) -> None:
         stated = length_of(self.sampler)
-        if stated is None or stated >= _ENDLESS:
+        if stated is None or stated >= ENDLESS:
             return
-        self.is_listed = True
-        twin = self._twin()
-        first = self._joined(self.sampler if twin is None else twin, 0)
-        if first is None:
-            self.is_listed = False
+        self._reader.seeds_own = True
+        has_replicas = hasattr(self.sampler, "num_replicas")
+        if self._is_fixed:
+            shares: list[NDArray[Any]] | None = [as_indices(self.sampler)]
+        elif (twin := self.history.twin(0, 0)) is not None:
+            shares = self._shares(twin, 0)
+        else:
+            shares = None if has_replicas else self._look_at_original()
+        if shares is None:
             return
+        first = _shares.joined(shares)
         options = {"indices": self._trimmed(first)}
-        if hasattr(self.sampler, "num_replicas"):
+        if has_replicas:
             options["known_as"] = _shares.fingerprint(first, self.sampler)
         # Checkpoints recognise the sampler by the order of its first epoch.
         self._description = "Indices", options
         self._lengths = stated, len(options["indices"])
+        self.is_listed, self.doubt = True, _shares.doubt(self.sampler, shares)
+
+    def _look_at_original(self) -> list[NDArray[Any]] | None:
+        """What is taken here is kept for the first pass."""
+        self.history.tell(0)
+        self._unused, limit = (
+            self._reader.open(self.sampler, 0, 0),
+            self._reader.limit(self.sampler),
+        )
+        items = self._unused.take(limit)
+        self._unused.put_back(items)
+        return [as_indices(items)] if len(items) < limit else None
 
     def _describe(self) -> tuple[str, dict[str, Any]]:
         name = "sequence" if self._is_fixed else type(self.sampler).__name__
@@ -94,10 +120,6 @@ class ForeignSampler:
     @property
     def epoch_takers(self) -> list[Any]:
         return epoch_takers(self.sampler, self.is_batched)
-
-    def set_epoch(self, epoch: int) -> None:
-        if takers := self.epoch_takers:
-            set_epoch(takers, epoch, Randomness(f"{self._seed} {epoch} set_epoch"))
 
     def length(self, epoch: int) -> int | None:
         """The indices of an epoch, or a batch sampler's batches, as of now."""
@@ -112,7 +134,13 @@ class ForeignSampler:
     def listed(self, epoch: int, *, is_aside: bool) -> NDArray[Any]:
         """An epoch of a listed sampler. A pass that `is_aside` does not move it."""
         with exclusively():
-            return self._list(self._source(epoch, 0, is_aside), epoch)
+            source, (unused, self._unused) = (
+                self._source(epoch, 0, is_aside),
+                (self._unused, None),
+            )
+            if unused and epoch == 0:
+                return as_indices(unused.take(ENDLESS))
+            return self._list(source, epoch)
 
     def streamed(
         self, epoch: int, ranks: tuple[int, int], size: int, *, is_aside: bool
@@ -120,9 +148,12 @@ class ForeignSampler:
         """An epoch of a streamed sampler, in batches or in pieces of `size` indices."""
         with exclusively():
             source = self._source(epoch, ranks[0], is_aside)
-            reading = self._open(source, epoch, ranks[0])
+            reading, self._unused = (
+                self._unused or self._reader.open(source, epoch, ranks[0]),
+                None,
+            )
             if source is self.sampler:
-                self._running = reading
+                self.history.running = reading
             pieces = reading.pieces(size)
             first = list(itertools.islice(pieces, 1))
         if not first and isinstance(self.sampler, Iterator):
@@ -131,128 +162,60 @@ class ForeignSampler:
                 "object whose __iter__ starts afresh",
                 stacklevel=3,
             )
-        is_blind = self.per_rank and ranks[1] > 1 and self.ranks is None
-        if is_blind and not self._is_torchs() and reading.randomness.was_used():
+        is_seeded_alike = (
+            self.per_rank and ranks[1] > 1 and not self._reader.seeds_by_rank
+        )
+        if is_seeded_alike and reading.randomness.was_used() and not self._uses_rank():
             warnings.warn(
                 f"{type(self.sampler).__name__} draws from global random generators, "
-                "which the loader seeds alike on every rank. If it then takes its rank's "
-                "share, give it the attributes rank and world_size; if not, the ranks get "
-                "the same indices, so pass per_rank=False",
+                "which the loader seeds alike on every rank, and its __iter__ reads no "
+                "attribute rank, so the ranks may get the same indices; let it take its "
+                "share by self.rank, give it a generator of its own, or pass per_rank=False",
                 stacklevel=3,
             )
         return itertools.chain(first, pieces)
 
+    def _uses_rank(self) -> bool:
+        def read(twin: Any) -> object:
+            return Reader(0, 0, is_batched=False).open(twin, 0, 0).take(1)
+
+        ranked = filter(_ranks_of, layers(self.sampler, self.is_batched))
+        return any(_shares.asks_for_rank(part, read) for part in ranked)
+
     def can_look(self) -> bool:
-        return self._twin() is not None
+        return self._is_fixed or twin_of(self.sampler) is not None
 
     def look(self, epoch: int, rank: int, count: int | None = None) -> NDArray[Any]:
         """Up to `count` of an epoch's first indices, without moving the sampler."""
-        if self._before is not None and self._before[0] == epoch:
-            twin = twin_of(self._before[1])
-        elif (twin := self._twin()) is not None:
-            self._replay(twin, epoch, rank)
-        elif self.is_listed:
-            twin = self.sampler
-        if twin is None:
-            raise self._cannot_be_read_twice()
+        source = self._source(epoch, rank, is_aside=True)
         if self.is_listed:
-            return self._list(twin, epoch)[:count]
+            return self._list(source, epoch)[:count]
         found, pieces = 0, [np.empty(0, np.uint64)]
-        for piece in self._open(twin, epoch, rank).pieces(1024):
+        for piece in self._reader.open(source, epoch, rank).pieces(1024):
             pieces.append(piece)
             found += len(piece)
             if count is not None and found >= count:
                 break
         return np.concatenate(pieces)[:count]
 
-    def _twin(self) -> Any | None:
-        return self.sampler if self._is_fixed else twin_of(self.sampler)
-
     def _source(self, epoch: int, rank: int, is_aside: bool) -> Any:
         """The sampler, or for a pass beside another its twin, ready to give an epoch."""
         if self._is_fixed:
             return self.sampler
-        if is_aside and (twin := self._twin()) is not None:
-            self._replay(twin, epoch, rank)
+        if is_aside and (twin := self.history.twin(epoch, rank)) is not None:
             return twin
         if is_aside and not self.is_listed:
             raise self._cannot_be_read_twice()
-        self._finish_running()
-        self._replay(self.sampler, epoch, rank)
-        twin = self._twin()
-        self._reached, self._before = epoch + 1, None if twin is None else (epoch, twin)
-        return self.sampler
+        return self.history.ready(epoch, rank)
 
-    def _finish_running(self) -> None:
-        """Leaves a sampler where a whole pass would have, as a resumed run finds it."""
-        length = length_of(self.sampler)
-        if self._running and not self.epoch_takers and (length or _ENDLESS) < _ENDLESS:
-            self._running.take((length or 0) + 1)
-
-    def _replay(self, sampler: Any, epoch: int, rank: int) -> None:
-        """Brings a sampler that moves with each epoch to one that was jumped to."""
-        if self._is_fixed or epoch <= self._reached:
-            return
-        twin, gap = twin_of(sampler), epoch - self._reached
-        if twin is not None:
-            once, twice = (self._whole(twin, self._reached, rank) for _ in range(2))
-            if np.array_equal(once[0], twice[0]):
-                return
-        if twin is not None and once[1] and gap <= _MAX_REPLAYED_EPOCHS:
-            for earlier in range(self._reached, epoch):
-                self._whole(sampler, earlier, rank)
-            return
-        warnings.warn(
-            f"{type(sampler).__name__} goes on from where its last pass ended, and cannot "
-            f"be brought to epoch {epoch}, so its order is not that of an unbroken run; "
-            "let its __iter__ start afresh from the epoch that set_epoch gives it",
-            stacklevel=4,
-        )
-
-    def _open(self, sampler: Any, epoch: int, rank: int) -> Reading:
-        if sampler is self.sampler and self._unused is not None:
-            reading, self._unused = self._unused, None
-            if epoch == 0 or not self.is_listed:
-                return reading
-        name, takers = f"{self._seed} {epoch}", epoch_takers(sampler, self.is_batched)
-        if self.is_listed:
-            set_epoch(takers, epoch, Randomness(f"{name} set_epoch"))
-            randomness = Randomness(name, getattr(sampler, "generator", None))
-        else:
-            # torch's own random samplers know no rank, so only the seed can part them.
-            is_own = self.per_rank and self.ranks is None and self._is_torchs()
-            randomness = Randomness(f"{name} {rank}" if is_own else name)
-            set_epoch(takers, epoch, randomness)
-        return Reading(sampler, self.is_batched, randomness)
-
-    def _is_torchs(self) -> bool:
-        parts = layers(self.sampler, self.is_batched)
-        return all(type(it).__module__.startswith("torch.utils.data") for it in parts)
-
-    def _whole(self, sampler: Any, epoch: int, rank: int) -> tuple[NDArray[Any], bool]:
-        """An epoch's indices, and whether they ended. A stated length may be untrue."""
-        stated = length_of(sampler) or 0
-        limit = 4 * max(stated if stated < _ENDLESS else 0, self._samples) + 1024
-        reading = self._open(sampler, epoch, rank)
-        items = reading.take(limit)
-        if sampler is self.sampler and self._description is None and self.is_listed:
-            # It could not be copied, so the first pass has to get what was taken here.
-            reading.put_back(items)
-            self._unused = reading
-        are_batches = self.is_batched and items
-        indices = np.concatenate(items) if are_batches else as_indices(items)
-        return indices, len(items) < limit
-
-    def _joined(self, sampler: Any, epoch: int) -> NDArray[Any] | None:
+    def _shares(self, sampler: Any, epoch: int) -> list[NDArray[Any]] | None:
         def read(share: Any) -> NDArray[Any] | None:
-            indices, has_ended = self._whole(share, epoch, 0)
+            indices, has_ended = self._reader.whole(share, epoch, 0)
             return indices if has_ended else None
 
-        if self._is_fixed:
-            return as_indices(sampler)
         if hasattr(sampler, "num_replicas"):
-            return _shares.joined_shares(sampler, read)
-        return read(sampler)
+            return _shares.read_shares(sampler, read)
+        return None if (indices := read(sampler)) is None else [indices]
 
     def _trimmed(self, joined: NDArray[Any]) -> NDArray[Any]:
         if not hasattr(self.sampler, "num_replicas"):
@@ -260,12 +223,15 @@ class ForeignSampler:
         return _shares.without_padding(joined, self.sampler, self._samples)
 
     def _list(self, sampler: Any, epoch: int) -> NDArray[Any]:
-        if (joined := self._joined(sampler, epoch)) is None:
+        if self._is_fixed:
+            return as_indices(sampler)
+        if (shares := self._shares(sampler, epoch)) is None:
             raise UsageError(
                 f"epoch {epoch} of {type(sampler).__name__} is far longer than its "
-                "length says; correct or remove its __len__, or pass per_rank=True"
+                "length says, or cannot be read for the other ranks; correct its __len__, "
+                "or pass per_rank=True"
             )
-        return self._trimmed(joined)
+        return self._trimmed(_shares.joined(shares))
 
     def _cannot_be_read_twice(self) -> UsageError:
         return UsageError(
@@ -275,7 +241,7 @@ class ForeignSampler:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_running": None, "_unused": None, "_before": None}
+        return {**vars(self), "_unused": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_first" in state:  # Version 0.1.0 had only listed samplers.

@@ -166,7 +166,9 @@ class Loader:
                 [*self._native.names(), "key", *drawn], self._dataset.fields
             )
         takers = self._foreign.epoch_takers if self._foreign else []
-        self._watch = EpochWatch(takers, functools.partial(_set_epoch, self._native))
+        self._watch = EpochWatch(
+            takers, functools.partial(_hear, self._native, self._foreign)
+        )
 
     def _warn_of_options(self) -> None:
         for message in self._native.warnings():
@@ -296,13 +298,12 @@ class Loader:
         found = find_ranks(self._ranks, foreign.ranks if foreign else None)
         self._native.set_ranks(("Loader", found))
         rank, world_size = self._native.ranks()
-        if foreign and foreign.may_be_a_share and world_size > 1:
-            foreign.may_be_a_share = False
+        if foreign and foreign.doubt and world_size > 1:
+            doubt, foreign.doubt = foreign.doubt, None
             warnings.warn(
                 f"the indices of {type(foreign.sampler).__name__} are shared out among "
-                f"{world_size} ranks, and its length is not the dataset's. If it yields "
-                "this rank's share alone, pass per_rank=True, or most samples are never "
-                "seen; if it yields those of all ranks, pass per_rank=False",
+                f"{world_size} ranks, but {doubt}. Pass per_rank=True to give each rank "
+                "what its own sampler yields, or per_rank=False to keep this",
                 stacklevel=stacklevel,
             )
         return rank, world_size
@@ -327,13 +328,6 @@ class Loader:
         if inspect.isfunction(getattr(type(given), "set_epoch", None)):
             return given
         return _dataloader.ForeignSamplerView(self, given)
-
-    @property
-    def batch_sampler(self) -> Any:
-        """Yields the indices of each of this rank's batches. It has `set_epoch` too."""
-        foreign = self._foreign
-        given = foreign.sampler if foreign and foreign.is_batched else None
-        return _dataloader.BatchSamplerView(self, given)
 
     def _first_indices(self, count: int) -> NDArray[Any] | None:
         """Those of the current epoch, if the library does not know them."""
@@ -395,7 +389,7 @@ class Loader:
         """Makes the next pass this epoch. Setting the current epoch changes nothing."""
         _set_epoch(self._native, epoch)
         if self._foreign:
-            self._foreign.set_epoch(epoch)
+            self._foreign.history.tell(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """What has been consumed, as a few numbers and names."""
@@ -430,7 +424,7 @@ class Loader:
         self._native.load_state(json.dumps(dict(state), skipkeys=True, default=repr))
         _lightning.check_loading()
         if self._foreign:
-            self._foreign.set_epoch(self._native.epoch())
+            self._foreign.history.tell(self._native.epoch())
 
     def __getstate__(self) -> dict[str, Any]:
         places = self._state(), self._native.next_epoch()
@@ -443,12 +437,18 @@ class Loader:
         self.load_state_dict(state)
         self.set_epoch(next_epoch)
 
-    if not TYPE_CHECKING:  # They would make every name a valid attribute.
+    if TYPE_CHECKING:
+        batch_sampler: Any
+    else:  # These would make every name a valid attribute.
 
         def __getattr__(self, name: str) -> object:
             # Not properties, which would keep a subclass from having such attributes.
             if name in _dataloader.OPTIONS:
                 return _dataloader.OPTIONS[name][0]
+            if name == "batch_sampler":
+                foreign = self._foreign
+                given = foreign.sampler if foreign and foreign.is_batched else None
+                return _dataloader.BatchSamplerView(self, given)
             if name == "drop_last":
                 return self._options[name]
             if name == "num_threads":
@@ -480,6 +480,13 @@ def _nest_lists(batch: dict[str, Any], size: int) -> dict[str, Any]:
 
 def _set_epoch(native: _native.Loader, epoch: int) -> None:
     native.set_epoch(("set_epoch", {"epoch": epoch}))
+
+
+def _hear(native: _native.Loader, foreign: Any, epoch: int | None) -> None:
+    """Follows a call of `set_epoch` on the user's sampler, which then needs no other."""
+    if epoch is not None:
+        _set_epoch(native, epoch)
+    foreign.history.told = native.next_epoch()
 
 
 _FIXED = {

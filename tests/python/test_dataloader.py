@@ -218,8 +218,8 @@ def test_a_loader_keeps_a_scripts_own_attributes(dataset):
         pass
 
     loader, subclass = sl.Loader(dataset), Subclass(dataset)
-    loader.num_samples = subclass.num_workers = 7
-    assert loader.num_samples == subclass.num_workers == 7
+    loader.num_samples = subclass.num_workers = subclass.batch_sampler = 7
+    assert loader.num_samples == subclass.num_workers == subclass.batch_sampler == 7
     with pytest.raises(AttributeError, match="no effect"):
         loader.sampler.epoch = 3
 

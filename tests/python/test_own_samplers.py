@@ -1,6 +1,7 @@
 """Users' own samplers: their ranks, their epochs, and resuming them."""
 
 import copy
+import dataclasses
 import itertools
 import pickle
 import random
@@ -394,3 +395,149 @@ def test_indices_and_weights_may_be_tensors_on_a_device(dataset):
     for losses in is_seven.float().requires_grad_(), is_seven.bfloat16():
         loader = sl.Loader(dataset, sampler=sl.Weighted(losses))
         np.testing.assert_array_equal(loader.indices(0, 50), 7)
+
+
+@dataclasses.dataclass(slots=True)
+class InPlace:
+    """Shuffles what it holds, with a generator of its own."""
+
+    order: object
+    random: object = dataclasses.field(default_factory=lambda: np.random.default_rng(0))
+
+    def __len__(self):
+        return 50
+
+    def __iter__(self):
+        part = self.order[0] if isinstance(self.order, tuple) else self.order
+        self.random.shuffle(part.numpy() if torch.is_tensor(part) else part)
+        return iter(np.ravel(part).tolist())
+
+
+class Forwarding:
+    def __init__(self, sampler):
+        self.sampler = sampler
+
+    def __getattr__(self, name):
+        return getattr(self.sampler, name)
+
+    def __len__(self):
+        return len(self.sampler)
+
+    def __iter__(self):
+        return iter(self.sampler)
+
+
+class Cycling:
+    def __init__(self):
+        self.stream = itertools.cycle(range(50))
+
+    def __len__(self):
+        return 21
+
+    def __iter__(self):
+        return itertools.islice(self.stream, 21)
+
+
+MOVING = {
+    "list": lambda: InPlace(list(range(50))),
+    "rows": lambda: InPlace(np.arange(50).reshape(10, 5)),
+    "tensor": lambda: InPlace(torch.arange(50)),
+    "tuple": lambda: InPlace((list(range(50)),)),
+    "forwarding": lambda: Forwarding(InPlace(list(range(50)))),
+    "cycle": Cycling,
+}
+
+
+@pytest.mark.parametrize("per_rank", [None, True])
+@pytest.mark.parametrize("make", MOVING.values(), ids=MOVING)
+def test_a_sampler_that_moves_gives_each_epoch_in_any_order(dataset, make, per_rank):
+    sampler = make()
+    expected = [list(sampler) for _ in range(5)]
+    loader = sl.Loader(dataset, 7, sampler=make(), per_rank=per_rank)
+    next(iter(loader))
+    for epoch in 0, 1, 3, 3, 0, 2, 4:
+        loader.set_epoch(epoch)
+        assert flat(indices(loader)) == expected[epoch]
+
+
+def test_set_epoch_is_called_once_an_epoch_with_the_users_arguments(dataset):
+    class Shuffling(own.Strided):
+        def set_epoch(self, epoch, start=0):
+            self.order = getattr(self, "order", list(range(50)))[start:]
+            random.Random(epoch).shuffle(self.order)
+
+        def __iter__(self):
+            return iter(self.order)
+
+    sampler, reference = Shuffling(dataset, 2, 0), Shuffling(dataset, 2, 0)
+    loader = sl.Loader(dataset, 50, sampler=sampler)
+    for epoch in range(2):
+        for each in sampler, reference:
+            each.set_epoch(start=5, epoch=float(epoch))
+        assert (loader.epoch, indices(loader)) == (epoch, [reference.order])
+    for each in sampler, reference:
+        each.set_epoch(-1)
+    assert indices(loader) == [reference.order]
+    loader.set_epoch(7)
+    with pytest.warns(UserWarning, match="cannot be brought to epoch 7"):
+        list(loader)
+
+
+def test_lightnings_wrapper_of_a_seeded_sampler_loses_nothing(dataset):
+    from lightning.fabric.utilities.distributed import DistributedSamplerWrapper
+
+    samplers = [
+        DistributedSamplerWrapper(
+            with_generator(dataset, 4, 0), num_replicas=4, rank=rank
+        )
+        for rank in range(4)
+    ]
+    loaders = [sl.Loader(dataset, 4, sampler=sampler) for sampler in samplers]
+    for _ in range(2):
+        assert sorted(flat(flat(map(indices, loaders)))) == list(range(50))
+
+
+class Asserting(own.Uneven):
+    """Knows its own share's length, as the usual sampler for evaluation does."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.length = len(list(super().__iter__()))
+
+    def __iter__(self):
+        share = list(super().__iter__())
+        assert len(share) == self.length
+        return iter(share)
+
+
+def test_a_sampler_that_refuses_another_rank_gives_its_own_share(dataset):
+    for rank in range(4):
+        sampler = Asserting(dataset, 4, rank)
+        assert flat(indices(sl.Loader(dataset, sampler=sampler))) == list(sampler)
+
+
+def test_shares_that_may_not_bear_sharing_out_again_are_warned_of(dataset):
+    class SeededByRank(own.Contiguous):
+        def __iter__(self):
+            return iter(
+                np.random.default_rng(self.seed).permutation(list(super().__iter__()))
+            )
+
+    class Independent(own.Contiguous):
+        def __iter__(self):
+            return iter(torch.randint(50, (len(self),)))
+
+    seeded, grouped = (
+        SeededByRank(dataset, 2, 1),
+        data.DistributedSampler(dataset, 2, 1),
+    )
+    seeded.seed = grouped.batch_size = 4
+    for sampler, sign in [
+        (seeded, "seed differs by rank"),
+        (grouped, "will be parted"),
+    ]:
+        with pytest.warns(UserWarning, match=f"{sign}.*per_rank=True"):
+            sl.Loader(dataset, sampler=sampler)
+        sl.Loader(dataset, sampler=sampler, per_rank=False)
+    with pytest.warns(UserWarning, match="ranks may get the same indices"):
+        list(sl.Loader(dataset, sampler=Independent(dataset, 2, 1)))
