@@ -13,6 +13,7 @@ REFUSED = {
     "tiff/imagers_rgb32f_color.tiff": "floating-point",
     "tiff/pillow_12bit.cropped.tif": "12-bit",
     "tiff/pillow_tiff_strip_ycbcr_jpeg_2x2_sampling.tif": "YCbCr",
+    "tiff/pillow_tiff_tiled_ycbcr_jpeg_2x2_sampling.tif": "YCbCr",
 }
 # File: the largest difference, in levels.
 DIFFERENT = {}

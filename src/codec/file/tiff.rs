@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ::tiff::decoder::{Decoder, Limits};
+use ::tiff::decoder::{ChunkType, Decoder, Limits};
 use ::tiff::tags::{ByteOrder, Tag};
 use ::tiff::{ColorType, TiffResult};
 
@@ -193,7 +193,11 @@ fn samples(
         return Err(stream.cause("its samples are laid out in an unusual way"));
     }
     let mut rows = vec![0; plane_len * planes];
-    page.read_image_bytes(&mut rows).map_err(failed)?;
+    if planes > 1 && page.get_chunk_type() == ChunkType::Tile {
+        read_planar_tiles(stream, page, picture, &mut rows, stride)?;
+    } else {
+        page.read_image_bytes(&mut rows).map_err(failed)?;
+    }
     if bits < 8 {
         return Ok(unpacked(&rows, stride, size.width, bits));
     }
@@ -207,6 +211,36 @@ fn samples(
         }
     }
     Ok(samples)
+}
+
+/// The decoder cuts the padding off the lowest tiles of the first plane alone, and would overrun.
+fn read_planar_tiles(
+    stream: &Stream,
+    page: &mut Page,
+    picture: Picture,
+    rows: &mut [u8],
+    stride: usize,
+) -> Result<(), Cause> {
+    let (width, height) = page.chunk_dimensions();
+    let (tile_stride, mut number) = (width as usize * picture.depth, 0);
+    for plane in rows.chunks_exact_mut(stride * picture.size.height) {
+        for band in plane.chunks_mut(stride * height as usize) {
+            for left in (0..stride).step_by(tile_stride) {
+                let mut tile = page
+                    .read_chunk(number)
+                    .map_err(|error| stream.cause(error))?;
+                let (tile, len) = (tile.as_buffer(0), tile_stride.min(stride - left));
+                for (row, part) in band
+                    .chunks_exact_mut(stride)
+                    .zip(tile.as_bytes().chunks_exact(len))
+                {
+                    row[left..][..len].copy_from_slice(part);
+                }
+                number += 1;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Pillow converts the high bytes alone.
