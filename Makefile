@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity crash fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing crash fuzz gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices
 .NOTPARALLEL:
 
@@ -65,6 +65,7 @@ help:
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
 	@echo "make bench-integrity PHOTOS=folder  time verify beside b3sum"
+	@echo "make bench-changing        time save and remove beside cp, and joins and commits"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -110,6 +111,9 @@ bench-sampling: photos develop
 bench-integrity: photos develop
 	@command -v b3sum >/dev/null || $(call apt-install,b3sum)
 	$(BIN)/python -m benches.integrity --photos "$(PHOTOS)"
+
+bench-changing: develop
+	$(BIN)/python -m benches.changing
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)

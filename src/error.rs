@@ -89,6 +89,19 @@ pub struct BadFile {
 }
 
 impl BadFile {
+    /// The error, if it is the system that failed and not the file. Parsers hand causes on as text.
+    pub(crate) fn check_system(&self) -> Result<()> {
+        use libc::{
+            EAGAIN, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOSPC, ENOTCONN, ESTALE, ETIMEDOUT,
+        };
+        let faults = [
+            EAGAIN, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOSPC, ENOTCONN, ESTALE, ETIMEDOUT,
+        ];
+        let mut faults = faults.into_iter().map(io::Error::from_raw_os_error);
+        let fault = faults.find(|fault| self.cause.contains(&fault.to_string()));
+        fault.map_or(Ok(()), |fault| Err(Error::io("read", &self.path)(fault)))
+    }
+
     /// The file as scripts see it.
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::json!({ "path": self.path.to_string_lossy(), "cause": self.cause })
@@ -182,6 +195,9 @@ fn remedy(error: &io::Error, path: &Path) -> &'static str {
         io::ErrorKind::FileTooLarge => "; raise the limit on file sizes, or choose another disk",
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "; free some space or choose another disk, then run again"
+        }
+        _ if error.raw_os_error() == Some(libc::EMFILE) => {
+            "; raise the limit with `ulimit -n`, or use fewer threads"
         }
         _ => "",
     }

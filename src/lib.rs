@@ -33,6 +33,7 @@
 mod codec;
 mod dataset;
 mod error;
+mod examples;
 mod format;
 mod insight;
 mod kernel;
@@ -69,8 +70,8 @@ pub use indexmap::IndexMap;
 
 pub use codec::{Array, ImageCodec, slow_build};
 pub use dataset::{
-    Condition, Dataset, Depth, FieldSummary, Item, Problem, ProblemKind, Sample, Splitting,
-    Summary, Verification, Verifier,
+    Condition, Dataset, Depth, FieldSummary, Item, Joining, Problem, ProblemKind, Sample,
+    Splitting, Summary, Verification, Verifier,
 };
 pub use error::{BadFile, Error, Result};
 pub use format::{
@@ -85,7 +86,10 @@ pub use loader::{
     Batch, BatchArray, Collate, Explanation, HostMemory, Loader, LoaderBuilder, LoaderState,
     LoaderStats, OnError, Part, Pass, Ranks, Replacement,
 };
-pub use pack::{DryRun, Merge, Pack, PackReport, Repair, RepairReport, Storage, Writer};
+pub use pack::{
+    DryRun, Merge, Pack, PackReport, Remove, RemoveReport, Repair, RepairReport, Save, Storage,
+    Writer, WriterBuilder,
+};
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};

@@ -1,6 +1,7 @@
 """Checksummed, memory-mapped shards of images and features, and a fast, exact loader."""
 
 from . import transforms
+from ._changes import remove
 from ._collation import Pad
 from ._dataset import Dataset
 from ._insight import duplicates, stats
@@ -44,6 +45,7 @@ __all__ = [
     "duplicates",
     "merge",
     "pack",
+    "remove",
     "repair",
     "stats",
     "transforms",

@@ -1,7 +1,7 @@
 """Random access to a packed dataset."""
 
 import copy
-import math
+import json
 import operator
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import Path, as_absolute, as_array, as_indices, as_list, as_path, pairs
+from ._arguments import Path, as_absolute, as_array, as_indices, as_path, pairs
+from ._conditions import describe_conditions
 from ._hints import hint, with_hints
 from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
@@ -159,13 +160,8 @@ class Dataset:
         `slice(low, high)` of numbers that leaves out `high`.
         """
         view = self
-        for column, wanted in conditions.items():
-            if isinstance(wanted, range | slice) and wanted.step in (None, 1):
-                low = -math.inf if wanted.start is None else wanted.start
-                high = math.inf if wanted.stop is None else wanted.stop
-                view = view._derive("within", column, low, high)
-            else:
-                view = view._derive("one_of", column, as_list(wanted))
+        for method, column, arguments in describe_conditions(conditions, self.columns):
+            view = view._derive(method, column, *arguments)
         return view
 
     def having(self, field: str) -> "Dataset":
@@ -177,9 +173,49 @@ class Dataset:
     ) -> "Dataset":
         """A view with one sample for each value of `on`, and fields like `features_20x`.
 
-        A group that lacks a partner is an error, unless `drop_incomplete` is set.
+        A group that lacks a partner is an error, unless `drop_incomplete` is set. Columns
+        whose values differ within a group are left out, with a warning.
         """
-        return self._derive("pivot", column, on, drop_incomplete)
+        view = self._derive("pivot", column, on, drop_incomplete)
+        if lost := sorted(self.columns.keys() - {*view.columns, column, "source"}):
+            warnings.warn(
+                f"pivot leaves out {lost}, which differ within one {on}", stacklevel=2
+            )
+        return view
+
+    def join(
+        self,
+        other: "Dataset | Path",
+        on: str = "key",
+        *,
+        prefix: str = "",
+        drop_incomplete: bool = False,
+    ) -> "Dataset":
+        """A view of these samples with the fields and columns of their partners in `other`.
+
+        `on` is "key", a column of both, or "OWN=OTHER". `prefix` starts the other's names.
+        A sample without a partner is an error, unless `drop_incomplete` is set.
+        """
+        other = other if isinstance(other, Dataset) else Dataset(other)
+        options = {"on": on, "prefix": prefix, "drop_incomplete": drop_incomplete}
+        native, notes = self._native.join(other._native, ("join", options))
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return self._view(native, (_join, self, other, options))
+
+    def save(
+        self, out: Path, *, overwrite: bool = False, shard_size: int | None = None
+    ) -> dict[str, Any]:
+        """Writes the view as a dataset, without encoding anything again."""
+        options = {
+            "out": as_path(out),
+            "overwrite": overwrite,
+            "shard_size": shard_size,
+        }
+        report: dict[str, Any] = json.loads(
+            _native.save(self._native, ("save", options))
+        )
+        return report
 
     def subset(self, indices: Iterable[SupportsIndex]) -> "Dataset":
         """The view of the samples at `indices`, in that order, or under a boolean mask."""
@@ -259,8 +295,11 @@ class Dataset:
         self, method: str, how: dict[str, Any], save: Path | None
     ) -> list["Dataset"]:
         natives = _call(self, method, (method, {**how, "save": save and as_path(save)}))
+        if note := self._native.leak_warning((method, how)):
+            warnings.warn(note, stacklevel=3)
+        division = _Division(self, method, how)
         return [
-            self._view(native, (_pick, position, self, method, (method, how)))
+            self._view(native, (_Division.part, division, position))
             for position, native in enumerate(natives)
         ]
 
@@ -324,12 +363,35 @@ class Dataset:
         return f"<Dataset: {len(self)} samples, {names}>"
 
 
+class _Division:
+    """What the parts of one split share, so that unpickling them divides once."""
+
+    def __init__(self, parent: Dataset, method: str, how: dict[str, Any]) -> None:
+        self._arguments = parent, method, how
+        self._parts: list[_native.Dataset] = []
+
+    def part(self, position: int) -> _native.Dataset:
+        parent, method, how = self._arguments
+        self._parts = self._parts or _call(parent, method, (method, how))
+        return self._parts[position]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Division, self._arguments
+
+    def __repr__(self) -> str:
+        return repr(self._arguments[0])
+
+
 def open_dataset(dataset: Dataset | Path) -> _native.Dataset:
     return (dataset if isinstance(dataset, Dataset) else Dataset(dataset))._native
 
 
 def _concat(*parts: Dataset) -> _native.Dataset:
     return _native.Dataset.concat([part._native for part in parts])
+
+
+def _join(own: Dataset, other: Dataset, options: dict[str, Any]) -> _native.Dataset:
+    return own._native.join(other._native, ("join", options))[0]
 
 
 def _call(parent: Dataset, method: str, *arguments: Any) -> Any:

@@ -24,9 +24,9 @@ def verify(
 ) -> dict[str, Any]:
     """Checks every byte. The result has `ok`, `samples` and the list of `problems`.
 
-    `quick` reads only the tables, and `decode` decodes too. `source`, with the options
-    that it was packed with, also finds its missing, new and changed samples. `expect`
-    is the fingerprint that the dataset must have.
+    `quick` reads only the tables, and `decode` decodes too. `source` also finds its
+    missing, new and changed samples, by the options that the dataset has recorded.
+    `expect` is the fingerprint that the dataset must have.
     """
     described = _describe(path, source, options, num_threads)
     described.update(quick=quick, decode=decode, expect=expect)

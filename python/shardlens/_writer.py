@@ -1,8 +1,10 @@
 """Writing samples from memory."""
 
 import functools
+import io
 import json
 import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,11 +28,16 @@ class Writer:
     """Writes samples as they are made, so that they never exist as files.
 
     Nothing is published before `close()`, which the end of a `with` block calls unless
-    an exception ends it.
+    an exception ends it. Full shards, and all that was committed, stay for a writer that
+    resumes. One that does not sets them aside.
 
     Args:
+        resume: Continues what the folder holds: nothing, unfinished work or a dataset.
+        append: The same, except that unfinished work of `overwrite` is set aside.
+        part: (index, count), so that `merge` can order the parts and notice a missing
+            one. It selects no samples.
         fields: States fields as "image" (a file's bytes, or H x W x C pixels), "text",
-            "array" or "bytes". Arrays, tensors and bytes need no statement.
+            "array" or "bytes". Arrays, tensors, bytes and PIL images need no statement.
         columns: States columns as "category", "set", "integer" or "float". Otherwise a
             column has the type of its first str, list of str, int or float.
     """
@@ -39,6 +46,9 @@ class Writer:
         self,
         out: Path,
         *,
+        resume: bool = False,
+        append: bool = False,
+        part: tuple[int, int] | None = None,
         fields: Mapping[str, str] | None = None,
         columns: Mapping[str, str] | None = None,
         **storage: Unpack[Storage],
@@ -51,11 +61,20 @@ class Writer:
                 raise UsageError(f"{name!r} cannot be {kind!r}; choose from {choices}")
         options = {
             "out": as_path(out),
+            "resume": resume,
+            "append": append,
+            "part": part,
             "columns": pairs("columns", columns),
             **describe_storage(storage),
         }
         self._native = _native.Writer(("Writer", options))
         self._report: dict[str, Any] | None = None
+        self._warned, self._is_first = 0, True
+        self._warn()
+
+    def __contains__(self, key: str | int) -> bool:
+        """Whether this writer or an earlier one has added the key, or it was removed."""
+        return self._native.contains(str(key))
 
     def add(self, key: str | int, /, **values: Any) -> None:
         """Adds a sample. One that is refused leaves the writer as it was."""
@@ -64,6 +83,8 @@ class Writer:
         fields, columns = [], []
         for name, value in values.items():
             kind = self._fields.get(name)
+            if _is_picture(value):
+                kind, value = kind or "image", _pixels(value, kind)
             given = _convert(value)
             if given is None:
                 continue
@@ -77,6 +98,18 @@ class Writer:
             else:
                 columns.append((name, given))
         self._native.add(str(key), fields, columns)
+        if self._is_first:
+            self._is_first = False
+            self._warn()
+
+    def commit(self) -> None:
+        """Makes every sample so far survive a crash. It starts no new shard."""
+        self._native.commit()
+
+    def _warn(self) -> None:
+        for note in self._native.warnings()[self._warned :]:
+            self._warned += 1
+            warnings.warn(note, stacklevel=3)
 
     def close(self) -> dict[str, Any]:
         """Publishes the dataset, and returns the report that `pack` would."""
@@ -92,6 +125,23 @@ class Writer:
             self.close()
         else:
             self._native.discard()
+
+
+def _is_picture(value: Any) -> bool:
+    pillow = sys.modules.get("PIL.Image")
+    return pillow is not None and isinstance(value, pillow.Image)
+
+
+def _pixels(picture: Any, kind: str | None) -> Any:
+    """A PIL image as an array, or as a PNG file where that keeps its palette."""
+    if kind == "array" or picture.mode in ("L", "LA", "RGB", "RGBA"):
+        return np.asarray(picture)
+    if picture.mode in ("1", "P"):
+        picture.save(file := io.BytesIO(), "PNG", compress_level=0)
+        return file.getvalue()
+    # Converting wide values would clip them. Those that no image holds are refused.
+    is_wide = picture.mode.startswith(("I", "F"))
+    return np.asarray(picture if is_wide else picture.convert("RGB"))
 
 
 @functools.cache

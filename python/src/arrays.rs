@@ -26,17 +26,15 @@ pub unsafe fn borrow<'py>(bytes: *const [u8], owner: Bound<'py, PyAny>) -> Bound
 }
 
 #[pyclass(module = "shardlens._native")]
-struct Owner(Array);
+struct Owner(Box<dyn AsMut<[u8]> + Send + Sync>);
 
-/// Moves an array to NumPy without a copy. Only bfloat16, which NumPy lacks, is widened.
+/// Moves an array to NumPy. Only bfloat16, which NumPy lacks, is widened. Its memory can be
+/// written even where it is marked read-only, since torch ignores that mark.
 pub fn to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     let (dtype, shape, is_mapped) = (array.dtype(), array.shape().to_vec(), array.is_mapped());
-    let owner = Bound::new(py, Owner(array))?;
-    let bytes: *const [u8] = match is_mapped {
-        true => owner.borrow().0.bytes(),
-        false => owner.borrow_mut().0.bytes_mut(),
-    };
-    // SAFETY: nothing touches the owner's array again, and a map is made read-only just below.
+    let owner = Bound::new(py, Owner(array.into_bytes_mut()))?;
+    let bytes: *const [u8] = (*owner.borrow_mut().0).as_mut();
+    // SAFETY: nothing touches the owner's array again.
     let bytes = unsafe { borrow(bytes, owner.into_any()) };
     if is_mapped {
         bytes.call_method1("setflags", (false,))?;

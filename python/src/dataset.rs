@@ -7,7 +7,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
-use shardlens::{Cell, ColumnKind, Condition, Item, Splitting};
+use shardlens::{Cell, ColumnKind, Condition, Item, Joining, Observer, Splitting};
 
 use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
@@ -26,8 +26,16 @@ impl Dataset {
         py: Python<'_>,
         work: impl FnOnce(&shardlens::Dataset) -> shardlens::Result<T> + Send + 'static,
     ) -> Outcome<T> {
+        self.scan_observed(py, |it, _| work(it))
+    }
+
+    fn scan_observed<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&shardlens::Dataset, Observer<'_>) -> shardlens::Result<T> + Send + 'static,
+    ) -> Outcome<T> {
         let dataset = self.0.clone();
-        abandonable(py, dataset.len(), move || work(&dataset))
+        abandonable(py, dataset.len(), move |observer| work(&dataset, observer))
     }
 }
 
@@ -75,7 +83,9 @@ impl Dataset {
             splitting(&options)?,
         );
         Ok(self
-            .scan(py, move |it| it.split(&fractions, &how))?
+            .scan_observed(py, move |it, observer| {
+                it.split_observed(&fractions, &how, observer)
+            })?
             .into_values()
             .map(Self)
             .collect())
@@ -85,11 +95,32 @@ impl Dataset {
     fn kfold(&self, py: Python<'_>, options: Options<'_>) -> Outcome<Vec<Self>> {
         let (folds, how) = (options.get("folds")?, splitting(&options)?);
         Ok(self
-            .scan(py, move |it| it.kfold(folds, &how))?
+            .scan_observed(py, move |it, observer| {
+                it.kfold_observed(folds, &how, observer)
+            })?
             .into_iter()
             .flat_map(<[_; 2]>::from)
             .map(Self)
             .collect())
+    }
+
+    fn leak_warning(&self, options: Options<'_>) -> Outcome<Option<String>> {
+        Ok(splitting(&options)?.warning(&self.0))
+    }
+
+    fn join(
+        &self,
+        py: Python<'_>,
+        other: &Self,
+        options: Options<'_>,
+    ) -> Outcome<(Self, Vec<String>)> {
+        let how = Joining::new()
+            .on(options.get::<String>("on")?)
+            .prefix(options.get::<String>("prefix")?)
+            .drop_incomplete(options.get("drop_incomplete")?);
+        let other = other.0.clone();
+        let (view, warnings) = self.scan(py, move |it| it.join(&other, &how))?;
+        Ok((Self(view), warnings))
     }
 
     fn with_columns(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
@@ -185,7 +216,7 @@ impl Dataset {
         column: String,
         values: Vec<Bound<'_, PyAny>>,
     ) -> Outcome<Self> {
-        let condition = Condition::OneOf(values.iter().map(entry).collect::<Outcome<_>>()?);
+        let condition = one_of(&values)?;
         Ok(Self(
             self.scan(py, move |it| it.filter(&column, condition))?,
         ))
@@ -194,6 +225,12 @@ impl Dataset {
     fn within(&self, py: Python<'_>, column: String, start: f64, end: f64) -> Outcome<Self> {
         Ok(Self(self.scan(py, move |it| {
             it.filter(&column, Condition::Within(start..end))
+        })?))
+    }
+
+    fn between(&self, py: Python<'_>, column: String, start: i128, end: i128) -> Outcome<Self> {
+        Ok(Self(self.scan(py, move |it| {
+            it.filter(&column, Condition::Between(start..end))
         })?))
     }
 
@@ -224,6 +261,12 @@ impl Dataset {
     fn column<'py>(&self, py: Python<'py>, column: String) -> Outcome<Bound<'py, PyAny>> {
         Ok(to_numpy(py, self.scan(py, move |it| it.column(&column))?)?)
     }
+}
+
+pub fn one_of(values: &[Bound<'_, PyAny>]) -> Outcome<Condition> {
+    Ok(Condition::OneOf(
+        values.iter().map(entry).collect::<Outcome<_>>()?,
+    ))
 }
 
 fn splitting(options: &Options<'_>) -> Outcome<Splitting> {

@@ -3,6 +3,7 @@
 mod argument;
 mod arrays;
 mod batch;
+mod changes;
 mod dataset;
 mod errors;
 mod insight;
@@ -39,6 +40,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<preview::Preview>()?;
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(changes::remove, module)?)?;
+    module.add_function(wrap_pyfunction!(changes::save, module)?)?;
     module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;
     module.add_function(wrap_pyfunction!(insight::stats, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;

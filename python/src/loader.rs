@@ -50,7 +50,7 @@ impl Loader {
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);
         }
-        Ok(Self(Arc::new(abandonable(py, dataset.0.len(), || {
+        Ok(Self(Arc::new(abandonable(py, dataset.0.len(), |_| {
             builder.build()
         })?)))
     }
@@ -99,7 +99,8 @@ impl Loader {
         count: u64,
     ) -> Outcome<Bound<'py, PyArray1<u64>>> {
         let loader = self.0.clone();
-        let list = move || loader.indices(start..start.saturating_add(count));
+        let list =
+            move |_: shardlens::Observer<'_>| loader.indices(start..start.saturating_add(count));
         Ok(PyArray1::from_vec(py, abandonable(py, count, list)?))
     }
 

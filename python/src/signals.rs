@@ -1,6 +1,7 @@
 //! Long calls, which run without the interpreter and still answer Ctrl-C.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
@@ -37,17 +38,24 @@ pub fn interruptible<T: Send>(
     raised.map_or_else(|| Ok(outcome?), |exception| Err(exception.into()))
 }
 
-/// Runs a computation over some samples that cannot be stopped. A signal leaves it to end by itself.
+/// Runs a computation over some samples, of which a signal leaves the rest to itself: it stops when
+/// it next reports its progress.
 pub fn abandonable<T: Send + 'static>(
     py: Python<'_>,
     samples: u64,
-    work: impl FnOnce() -> shardlens::Result<T> + Send + 'static,
+    work: impl FnOnce(Observer<'_>) -> shardlens::Result<T> + Send + 'static,
 ) -> Outcome<T> {
     if samples < MANY_SAMPLES {
-        return Ok(py.detach(work)?);
+        return Ok(py.detach(|| work(&mut |_| ControlFlow::Continue(())))?);
     }
     let (sender, receiver) = channel();
-    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    let waiting = Arc::new(());
+    let waiter = Arc::downgrade(&waiting);
+    let mut observer = move |_| match waiter.strong_count() {
+        0 => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(work(&mut observer))));
     let thread = thread.map_err(PyErr::from)?;
     py.detach(move || {
         loop {

@@ -23,14 +23,27 @@ impl Writer {
     fn lock(&self) -> MutexGuard<'_, Option<shardlens::Writer>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut shardlens::Writer) -> Result<T> + Send,
+    ) -> Outcome<T> {
+        Ok(py.detach(|| work(self.lock().as_mut().ok_or_else(closed)?))?)
+    }
 }
 
 #[pymethods]
 impl Writer {
     #[new]
     fn new(options: Options<'_>) -> Outcome<Self> {
-        let mut writer =
-            shardlens::Writer::create(options.get::<PathBuf>("out")?, &storage(&options)?)?;
+        let builder = shardlens::Writer::builder(&storage(&options)?)
+            .resume(options.get("resume")?)
+            .append(options.get("append")?);
+        let builder = options.apply(builder, "part", |it, [index, count]: [u32; 2]| {
+            it.part(index, count)
+        })?;
+        let mut writer = builder.open(options.get::<PathBuf>("out")?)?;
         for (name, kind) in options.get::<Vec<(String, String)>>("columns")? {
             writer.declare_column(&name, kind.parse()?)?;
         }
@@ -52,12 +65,20 @@ impl Writer {
             .into_iter()
             .map(|(name, value)| Ok((name, entry(&value)?)));
         let columns = columns.collect::<Outcome<Vec<_>>>()?;
-        Ok(py.detach(|| {
-            self.lock()
-                .as_mut()
-                .ok_or_else(closed)?
-                .add(key, fields, columns)
-        })?)
+        self.with(py, |writer| writer.add(key, fields, columns))
+    }
+
+    fn contains(&self, key: Bound<'_, PyAny>) -> Outcome<bool> {
+        let name = name_bytes(&key)?;
+        self.with(key.py(), |writer| Ok(writer.contains(name)))
+    }
+
+    fn commit(&self, py: Python<'_>) -> Outcome<()> {
+        self.with(py, shardlens::Writer::commit)
+    }
+
+    fn warnings(&self, py: Python<'_>) -> Outcome<Vec<String>> {
+        self.with(py, |writer| Ok(writer.warnings().into()))
     }
 
     /// Returns the report as JSON.

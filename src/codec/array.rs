@@ -96,9 +96,30 @@ impl Array {
         }
     }
 
+    /// The elements' bytes, which can be written without changing a shard or any other array. Of a
+    /// large view, only the pages that are written get copied.
+    pub fn into_bytes_mut(mut self) -> Box<dyn AsMut<[u8]> + Send + Sync> {
+        /// Below this a copy is quicker, and spares one of the process's limited maps.
+        const MAPPED_BYTES: usize = 1 << 20;
+        if let Storage::Mapped(value) = &self.storage
+            && value.len() >= MAPPED_BYTES
+            && let Some(map) = value.map_privately()
+        {
+            return Box::new(map);
+        }
+        self.bytes_mut();
+        Box::new(self)
+    }
+
     /// The elements, if `T` is their type.
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         elements(self.dtype, self.bytes())
+    }
+}
+
+impl AsMut<[u8]> for Array {
+    fn as_mut(&mut self) -> &mut [u8] {
+        self.bytes_mut()
     }
 }
 

@@ -6,10 +6,10 @@ use bstr::BString;
 use indexmap::IndexSet;
 
 use super::view::{Forms, View};
-use super::{Dataset, Members};
+use super::{Dataset, Members, Store};
 use crate::Result;
 use crate::error::require;
-use crate::format::{Cell, Magnification, Pooled, Schema, Value};
+use crate::format::{Cell, Loss, Magnification, Pooled, Schema, Value};
 
 struct Concat {
     parts: Vec<Part>,
@@ -38,25 +38,23 @@ impl Dataset {
             "there is no dataset to read; give at least one"
         );
         let schema = joint_schema(datasets)?;
-        let names = schema
-            .columns
-            .iter()
-            .map(|column| names_in(datasets, &column.name));
+        let views = Vec::from_iter(datasets.iter().map(|dataset| &*dataset.view));
         let mut joint = Concat {
-            names: names.collect::<Result<_>>()?,
+            names: joint_names(&schema, &views)?,
             schema,
             parts: Vec::new(),
             len: 0,
         };
         for dataset in datasets {
             let own = dataset.schema();
+            let positions = own.positions();
             let columns = joint
                 .schema
                 .columns
                 .iter()
                 .zip(&joint.names)
                 .map(|(column, names)| {
-                    let Ok(position) = own.column(&column.name) else {
+                    let Some(&position) = positions.get(&column.name[..]) else {
                         return Ok(None);
                     };
                     let ids = dataset
@@ -97,20 +95,20 @@ fn joint_schema(datasets: &[Dataset]) -> Result<Schema> {
     Ok(joint)
 }
 
-fn names_in(datasets: &[Dataset], column: &str) -> Result<IndexSet<BString>> {
-    let tables = datasets
-        .iter()
-        .filter_map(|dataset| Some(dataset.view.names(dataset.schema().column(column).ok()?)));
-    Ok(joint_names(column, &tables.collect::<Result<Vec<_>>>()?))
-}
-
-/// The first table's order if that has every name, and else the sorted names.
-pub(crate) fn joint_names(column: &str, tables: &[Vec<BString>]) -> IndexSet<BString> {
-    let mut names: IndexSet<_> = tables.iter().flatten().cloned().collect();
-    if names.len() > tables[0].len() {
-        names.sort_unstable_by(|left, right| Magnification::compare(column, left, right));
-    }
-    names
+/// For each column, the first view's order if that has every name, and else the sorted names.
+pub(crate) fn joint_names(joint: &Schema, views: &[&dyn View]) -> Result<Vec<IndexSet<BString>>> {
+    let positions = Vec::from_iter(views.iter().map(|view| view.schema().positions()));
+    let of_column = |column: &str| {
+        let tables = views.iter().zip(&positions);
+        let tables = tables.filter_map(|(view, own)| Some(view.names(*own.get(column)?)));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let mut names: IndexSet<_> = tables.iter().flatten().cloned().collect();
+        if names.len() > tables[0].len() {
+            names.sort_unstable_by(|left, right| Magnification::compare(column, left, right));
+        }
+        Ok(names)
+    };
+    joint.columns.iter().map(|it| of_column(&it.name)).collect()
 }
 
 impl Concat {
@@ -184,7 +182,7 @@ impl View for Concat {
         Ok(self.names[column].iter().cloned().collect())
     }
 
-    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+    fn members(self: Arc<Self>, column: usize) -> Result<Arc<dyn Members>> {
         let count = self.names[column].len();
         let mut joint = JointMembers {
             counts: vec![0; count],
@@ -206,7 +204,23 @@ impl View for Concat {
             }
             joint.parts.push((part.start, members));
         }
-        Ok(Some(Arc::new(joint)))
+        Ok(Arc::new(joint))
+    }
+
+    fn losses(&self, field: usize) -> Vec<&Loss> {
+        let parts = self.parts.iter();
+        let own = parts.filter_map(|part| Some(part.dataset.view.losses(part.fields[field]?)));
+        own.flatten().collect()
+    }
+
+    fn origin(&self, index: u64) -> Result<(&Store, u64)> {
+        let (part, index) = self.locate(index);
+        part.dataset.view.origin(index)
+    }
+
+    fn stores(&self) -> Vec<&Store> {
+        let parts = self.parts.iter();
+        parts.flat_map(|part| part.dataset.view.stores()).collect()
     }
 
     fn forms(&self, field: usize) -> Result<Forms> {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use bstr::BString;
 
-use super::{Dataset, Forms, Members, View};
+use super::members::Remembered;
+use super::{Dataset, Forms, Members, Store, View};
 use crate::Result;
-use crate::format::{Cell, Form, Pooled, Schema, Value};
+use crate::format::{Cell, Form, Loss, Pooled, Schema, Value};
 
 /// Where a view finds things in its parent. By default they are in the same places.
 pub(crate) trait Derivation: Send + Sync + 'static {
@@ -49,6 +50,7 @@ struct Derived<D> {
     schema: Schema,
     identity: String,
     derivation: D,
+    members: Remembered,
 }
 
 impl Dataset {
@@ -68,6 +70,7 @@ impl Dataset {
         Self {
             view: Arc::new(Derived {
                 parent: self.view.clone(),
+                members: Remembered::new(schema.columns.len()),
                 schema,
                 identity,
                 derivation,
@@ -126,11 +129,23 @@ impl<D: Derivation> View for Derived<D> {
         }
     }
 
-    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+    fn members(self: Arc<Self>, column: usize) -> Result<Arc<dyn Members>> {
         match (self.derivation.len(), self.derivation.column(column)) {
             (None, Some(column)) => self.parent.clone().members(column),
-            _ => Ok(None),
+            _ => self.members.of(&*self, column),
         }
+    }
+
+    fn losses(&self, field: usize) -> Vec<&Loss> {
+        self.parent.losses(self.derivation.field(field))
+    }
+
+    fn origin(&self, index: u64) -> Result<(&Store, u64)> {
+        self.parent.origin(self.derivation.sample(index, 0)?)
+    }
+
+    fn stores(&self) -> Vec<&Store> {
+        self.parent.stores()
     }
 
     fn forms(&self, field: usize) -> Result<Forms> {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use bstr::BString;
 use indexmap::IndexMap;
 
-use super::members::Scanned;
 use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
@@ -17,7 +16,7 @@ use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
 ///
-/// Opening reads the manifest only. Clones are cheap and share their maps. Reading takes no lock
+/// Opening reads no shard. Clones are cheap and share their maps. Reading takes no lock
 /// and uses no thread, so a dataset stays usable after a fork.
 #[derive(Clone)]
 pub struct Dataset {
@@ -160,10 +159,7 @@ impl Dataset {
     }
 
     pub(crate) fn members(&self, column: usize) -> Result<Arc<dyn Members>> {
-        match self.view.clone().members(column)? {
-            Some(members) => Ok(members),
-            None => Ok(Arc::new(Scanned::new(&*self.view, column)?)),
-        }
+        self.view.clone().members(column)
     }
 
     /// How many values have each form here, found from every sample's tables.

@@ -1,8 +1,11 @@
 //! Which samples have each category of a column.
 
-use crate::Result;
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
 
 use super::view::View;
+use crate::Result;
 
 pub(crate) trait Members: Send + Sync {
     /// The number of samples, by category id.
@@ -12,14 +15,32 @@ pub(crate) trait Members: Send + Sync {
     fn nth(&self, id: u32, nth: u64) -> Result<u64>;
 }
 
+/// The members of each of a view's columns, once it has been read. It takes no lock.
+pub(super) struct Remembered(Box<[ArcSwapOption<Scanned>]>);
+
+impl Remembered {
+    pub fn new(columns: usize) -> Self {
+        Self((0..columns).map(|_| ArcSwapOption::empty()).collect())
+    }
+
+    pub fn of(&self, view: &dyn View, column: usize) -> Result<Arc<dyn Members>> {
+        if let Some(members) = self.0[column].load_full() {
+            return Ok(members);
+        }
+        let members = Arc::new(Scanned::new(view, column)?);
+        self.0[column].store(Some(members.clone()));
+        Ok(members)
+    }
+}
+
 /// Members found by reading the column of a view.
-pub(super) struct Scanned {
+struct Scanned {
     counts: Vec<u64>,
     indices: Vec<Vec<u64>>,
 }
 
 impl Scanned {
-    pub fn new(view: &dyn View, column: usize) -> Result<Self> {
+    fn new(view: &dyn View, column: usize) -> Result<Self> {
         let mut indices = vec![Vec::new(); view.names(column)?.len()];
         for index in 0..view.len() {
             for &id in view.cell(index, column)?.ids() {

@@ -14,13 +14,14 @@ struct Pivot {
     groups: Vec<(BString, Vec<u64>)>,
     /// The number of categories.
     width: usize,
-    /// The parent's position of each column that is kept.
-    columns: Vec<usize>,
+    /// The parent's position of each column that is kept, and its names.
+    columns: Vec<(usize, Vec<BString>)>,
 }
 
 impl Dataset {
     /// One sample for each value of `on`, with a field such as `features_20x` for each field and
-    /// each category of `column` that occurs. Columns stay if they agree within every group.
+    /// each category of `column` that occurs. Columns stay if those who have a value agree on it
+    /// within every group.
     ///
     /// A group that lacks a category is an error, unless `drop_incomplete` leaves it out.
     pub fn pivot(&self, column: &str, on: &str, drop_incomplete: bool) -> Result<Self> {
@@ -39,7 +40,7 @@ impl Dataset {
         for position in (0..parent.columns.len()).filter(|&position| position != spread) {
             if self.agrees_within(&groups, position)? {
                 schema.columns.push(parent.columns[position].clone());
-                columns.push(position);
+                columns.push((position, self.view.names(position)?));
             }
         }
         for field in &parent.fields {
@@ -129,13 +130,22 @@ impl Dataset {
     }
 
     fn agrees_within(&self, groups: &[(BString, Vec<u64>)], column: usize) -> Result<bool> {
-        for pair in groups.iter().flat_map(|(_, samples)| samples.windows(2)) {
-            if self.view.cell(pair[0], column)? != self.view.cell(pair[1], column)? {
+        for (_, samples) in groups {
+            if values(&*self.view, samples, column)?.len() > 1 {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+}
+
+/// The values that some samples have in a column: at most one if they agree.
+fn values(view: &dyn View, samples: &[u64], column: usize) -> Result<Vec<Cell>> {
+    let cells = samples.iter().map(|&index| view.cell(index, column));
+    let mut cells = cells.collect::<Result<Vec<_>>>()?;
+    cells.retain(|cell| *cell != Cell::Missing);
+    cells.dedup();
+    Ok(cells)
 }
 
 fn incomplete(cause: String) -> Error {
@@ -157,8 +167,21 @@ impl Derivation for Pivot {
         field / self.width
     }
 
-    fn column(&self, column: usize) -> Option<usize> {
-        Some(self.columns[column])
+    fn column(&self, _column: usize) -> Option<usize> {
+        None
+    }
+
+    fn own_cell(&self, parent: &dyn View, index: u64, column: usize) -> Result<Cell> {
+        let mut values = values(
+            parent,
+            &self.groups[index as usize].1,
+            self.columns[column].0,
+        )?;
+        Ok(values.pop().unwrap_or(Cell::Missing))
+    }
+
+    fn own_names(&self, column: usize) -> Vec<BString> {
+        self.columns[column].1.clone()
     }
 
     fn key(&self, _parent: &dyn View, index: u64) -> Result<BString> {

@@ -16,6 +16,8 @@ pub enum Condition {
     OneOf(Vec<Entry>),
     /// Numbers from the start up to, but without, the end.
     Within(Range<f64>),
+    /// The same with whole numbers, which stay exact beyond 2^53.
+    Between(Range<i128>),
 }
 
 impl<T: Into<Entry>> From<T> for Condition {
@@ -81,7 +83,7 @@ impl Wanted {
 impl Dataset {
     /// The samples whose `column` meets a condition, in their order. Categories keep their ids.
     ///
-    /// One category of a stored dataset costs nothing. Other conditions read the column once.
+    /// One category costs nothing, once a view has read its column. Other conditions read it again.
     pub fn filter(&self, column: &str, condition: impl Into<Condition>) -> Result<Self> {
         let position = self.schema().column(column)?;
         let kind = self.schema().columns[position].kind;
@@ -103,17 +105,43 @@ impl Dataset {
                 }
             }
             Condition::Within(range) => {
-                require!(
-                    !kind.has_names(),
-                    "column {column:?} holds categories; give names, not a range"
-                );
-                self.select_where(|index| match cell(index)? {
-                    Cell::Integer(value) => Ok(range.contains(&(value as f64))),
-                    Cell::Float(value) => Ok(range.contains(&value)),
-                    _ => Ok(false),
-                })
+                let whole = |bound: f64| {
+                    if range.is_empty() {
+                        0
+                    } else {
+                        bound.ceil() as i128
+                    }
+                };
+                self.select_numbers(
+                    position,
+                    whole(range.start)..whole(range.end),
+                    range.clone(),
+                )
             }
+            Condition::Between(range) => self.select_numbers(
+                position,
+                range.clone(),
+                range.start as f64..range.end as f64,
+            ),
         }
+    }
+
+    fn select_numbers(
+        &self,
+        column: usize,
+        integers: Range<i128>,
+        floats: Range<f64>,
+    ) -> Result<Self> {
+        let Column { name, kind } = &self.schema().columns[column];
+        require!(
+            !kind.has_names(),
+            "column {name:?} holds categories; give names, not a range"
+        );
+        self.select_where(|index| match self.view.cell(index, column)? {
+            Cell::Integer(value) => Ok(integers.contains(&value.into())),
+            Cell::Float(value) => Ok(floats.contains(&value)),
+            _ => Ok(false),
+        })
     }
 
     /// The samples at `indices`, in that order. An index may repeat.

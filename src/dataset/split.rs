@@ -1,16 +1,28 @@
 //! Splits and folds by group.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use bstr::BString;
 use indexmap::IndexMap;
 
-use super::{Dataset, NamedColumn};
+use super::{Dataset, NamedColumn, split_table};
 use crate::error::require;
 use crate::format::ColumnKind;
+use crate::progress::{Observer, report};
 use crate::random::Key;
 use crate::{Error, Result};
+
+/// Columns whose samples belong together, the widest first.
+const GROUPS: [&str; 6] = [
+    "group",
+    "patient",
+    "patient_id",
+    "case_id",
+    "slide",
+    "slide_id",
+];
 
 /// How samples are divided. The result depends on the seed and on the groups' names and labels:
 /// never on order, ids or the groups' sizes, so that packs of the same patients agree.
@@ -35,7 +47,7 @@ impl Splitting {
         Self::default()
     }
 
-    /// Keeps the samples that share a value of `column` together.
+    /// Keeps the samples that share a value of `column` together. `key` keeps none together.
     pub fn by(self, column: impl Into<String>) -> Self {
         Self {
             by: Some(column.into()),
@@ -64,10 +76,27 @@ impl Splitting {
         }
     }
 
-    fn groups(&self, dataset: &Dataset) -> Result<BTreeMap<BString, Group>> {
-        let (by, stratify) = (named(dataset, &self.by)?, named(dataset, &self.stratify)?);
+    /// A warning if the dataset has groups, such as patients, and nothing says what keeps together.
+    pub fn warning(&self, dataset: &Dataset) -> Option<String> {
+        let columns = dataset.schema().positions();
+        let column = GROUPS.into_iter().find(|name| columns.contains_key(name));
+        let column = column.filter(|_| self.by.is_none())?;
+        Some(format!(
+            "samples are divided one by one, so one {column} may lie in several parts and leak \
+             between them; pass by={column:?}, or by=\"key\" if that is meant"
+        ))
+    }
+
+    fn groups(
+        &self,
+        dataset: &Dataset,
+        observer: Observer<'_>,
+    ) -> Result<BTreeMap<BString, Group>> {
+        let by = self.by.clone().filter(|by| by != "key");
+        let (by, stratify) = (named(dataset, &by)?, named(dataset, &self.stratify)?);
         let mut groups = BTreeMap::<_, Group>::new();
         for index in 0..dataset.len() {
+            report(observer, index, Some(dataset.len()))?;
             let names = match &by {
                 Some(by) => by.texts(index)?,
                 None => vec![dataset.key(index)?],
@@ -94,8 +123,9 @@ impl Splitting {
         dataset: &Dataset,
         parts: &[(String, f64)],
         column: &str,
+        observer: Observer<'_>,
     ) -> Result<Vec<Vec<u64>>> {
-        let groups = self.groups(dataset)?;
+        let groups = self.groups(dataset, observer)?;
         let rank = |name: &[u8]| Key::new(self.seed, name).word(0);
         let mut order: Vec<_> = groups.iter().collect();
         order.sort_by_cached_key(|(name, group)| {
@@ -124,8 +154,9 @@ impl Splitting {
             );
             indices.sort_unstable();
         }
+        report(observer, dataset.len(), Some(dataset.len()))?;
         if let Some(path) = &self.table {
-            write_table(path, [self.by.as_deref().unwrap_or("key"), column], rows)
+            split_table::write(path, [self.by.as_deref().unwrap_or("key"), column], rows)
                 .map_err(Error::io("write", path))?;
         }
         Ok(indices)
@@ -144,34 +175,22 @@ fn named<'a>(dataset: &'a Dataset, name: &Option<String>) -> Result<Option<Named
     NamedColumn::new(dataset, column).map(Some)
 }
 
-fn write_table(path: &Path, header: [&str; 2], rows: BTreeMap<&[u8], &str>) -> std::io::Result<()> {
-    let mut writer = csv::Writer::from_path(path)?;
-    let rows = rows
-        .into_iter()
-        .map(|(group, part)| [group, part.as_bytes()]);
-    for row in [header.map(str::as_bytes)].into_iter().chain(rows) {
-        writer.write_record(row.map(|cell| match looks_like_formula(cell) {
-            true => [b"'", cell].concat(),
-            false => cell.into(),
-        }))?;
-    }
-    writer.flush()
-}
-
-/// Whether a cell needs the apostrophe that keeps a spreadsheet from running it. So does a cell
-/// that has one already, or reading would take it off.
-pub(crate) fn looks_like_formula(cell: &[u8]) -> bool {
-    cell.iter()
-        .find(|&&byte| byte != b'\'')
-        .is_some_and(|first| b"=+-@\t\r".contains(first))
-}
-
 impl Dataset {
     /// Views that divide the groups in the given fractions, which add up to 1.
     pub fn split(
         &self,
         fractions: &[(impl AsRef<str>, f64)],
         how: &Splitting,
+    ) -> Result<IndexMap<String, Self>> {
+        self.split_observed(fractions, how, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`Self::split`], reporting its progress.
+    pub fn split_observed(
+        &self,
+        fractions: &[(impl AsRef<str>, f64)],
+        how: &Splitting,
+        observer: Observer<'_>,
     ) -> Result<IndexMap<String, Self>> {
         let parts: IndexMap<_, _> = fractions
             .iter()
@@ -188,7 +207,7 @@ impl Dataset {
         let mut indices: BTreeMap<_, _> = sorted
             .iter()
             .map(|(name, _)| name)
-            .zip(how.divide(self, &sorted, "split")?)
+            .zip(how.divide(self, &sorted, "split", observer)?)
             .collect();
         parts
             .keys()
@@ -203,6 +222,16 @@ impl Dataset {
 
     /// For each of `folds` equal parts, the view without it and the view of it.
     pub fn kfold(&self, folds: usize, how: &Splitting) -> Result<Vec<(Self, Self)>> {
+        self.kfold_observed(folds, how, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`Self::kfold`], reporting its progress.
+    pub fn kfold_observed(
+        &self,
+        folds: usize,
+        how: &Splitting,
+        observer: Observer<'_>,
+    ) -> Result<Vec<(Self, Self)>> {
         require!(
             (2..=1000).contains(&folds),
             "the number of folds must be between 2 and 1000, not {folds}"
@@ -210,15 +239,14 @@ impl Dataset {
         let parts: Vec<_> = (0..folds)
             .map(|fold| (fold.to_string(), 1.0 / folds as f64))
             .collect();
+        let divided = how.divide(self, &parts, "fold", observer)?;
         let pair = |held_out: Vec<u64>| {
+            report(observer, self.len(), Some(self.len()))?;
             let rest = (0..self.len())
                 .filter(|index| held_out.binary_search(index).is_err())
                 .collect();
             Ok((self.subset(rest)?, self.subset(held_out)?))
         };
-        how.divide(self, &parts, "fold")?
-            .into_iter()
-            .map(pair)
-            .collect()
+        divided.into_iter().map(pair).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A dataset as it is stored: a manifest, with a catalogue and shards that open on first use.
+//! A dataset as it is stored: a manifest, with a catalogue, and shards that open on first use.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::Members;
 use super::cache::Cache;
 use super::view::{Forms, View};
 use crate::format::{
-    Catalogue, Cell, Form, Io, Manifest, Pooled, Schema, Shard, Value, VerifyPolicy,
+    Catalogue, Cell, Form, Io, Loss, Manifest, Pooled, Removed, Schema, Shard, Value, VerifyPolicy,
 };
 use crate::{BadFile, Error, Result};
 
@@ -34,17 +34,28 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    /// The catalogue is opened at once, since an append by another process removes its name. Its
+    /// damage is reported by whatever needs it.
     pub fn open(folder: &Path, verify: VerifyPolicy, io: Io) -> Result<Self> {
-        Self::new(folder, Manifest::read(folder)?, verify, io)
+        let is_current = |store: &Self| {
+            let now = Manifest::read(folder).map(|manifest| manifest.fingerprint);
+            now.ok().is_none_or(|now| now == store.manifest.fingerprint)
+        };
+        loop {
+            let store = Self::new(folder, Manifest::read(folder)?, verify, io)?;
+            if store.catalogue().is_ok() || is_current(&store) {
+                return Ok(store);
+            }
+        }
     }
 
-    /// Opens a dataset that is to be appended to, merged or repaired.
-    pub fn open_whole(folder: &Path) -> Result<Self> {
+    /// Opens a dataset from whose manifest another will be made.
+    pub fn open_whole(folder: &Path, io: Io) -> Result<Self> {
         Self::new(
             folder,
             Manifest::read_whole(folder)?,
             VerifyPolicy::default(),
-            Io::default(),
+            io,
         )
     }
 
@@ -110,6 +121,10 @@ impl Store {
         self.with_catalogue(Catalogue::left_out)
     }
 
+    pub fn removed(&self) -> Result<Removed> {
+        self.with_catalogue(Catalogue::removed)
+    }
+
     /// A shard, once all its tables have matched their checksums.
     pub fn checked_shard(&self, number: usize) -> Result<Shard> {
         let shard = self.open_shard(number)?;
@@ -139,7 +154,7 @@ impl Store {
     }
 
     /// The shard and the row of a sample.
-    fn locate(&self, index: u64) -> (usize, u64) {
+    pub fn locate(&self, index: u64) -> (usize, u64) {
         let number = self.starts.partition_point(|&start| start <= index) - 1;
         (number, index - self.starts[number])
     }
@@ -192,23 +207,32 @@ impl View for Store {
     }
 
     fn names(&self, column: usize) -> Result<Vec<BString>> {
-        self.with_catalogue(|catalogue| {
-            let ids = 0..catalogue.category_count(column);
-            ids.map(|id| catalogue.name(column, id).map(BString::from))
-                .collect()
-        })
+        self.with_catalogue(|it| Ok(it.names(column)?.into_iter().map(BString::from).collect()))
     }
 
-    fn members(self: Arc<Self>, column: usize) -> Result<Option<Arc<dyn Members>>> {
+    fn members(self: Arc<Self>, column: usize) -> Result<Arc<dyn Members>> {
         let catalogue = self.catalogue()?;
         let counts = (0..catalogue.category_count(column)).map(|id| catalogue.count(column, id));
         let counts = counts.collect::<Result<_>>()?;
-        Ok(Some(Arc::new(StoredMembers {
+        Ok(Arc::new(StoredMembers {
             store: self,
             catalogue,
             column,
             counts,
-        })))
+        }))
+    }
+
+    fn losses(&self, field: usize) -> Vec<&Loss> {
+        let (losses, name) = (self.manifest.lossy.iter(), &self.schema.fields[field].name);
+        losses.filter(|loss| loss.field == *name).collect()
+    }
+
+    fn origin(&self, index: u64) -> Result<(&Store, u64)> {
+        Ok((self, index))
+    }
+
+    fn stores(&self) -> Vec<&Store> {
+        vec![self]
     }
 
     fn counted_forms(&self, field: usize) -> Result<Option<Vec<(Form, u64)>>> {

@@ -88,7 +88,8 @@ impl Verifier {
         let Some(store) = found.note(Store::open(
             dataset.as_ref(),
             VerifyPolicy::Always,
-            Io::default(),
+            // Through a map, a bad sector would end the process.
+            Io::Pread,
         ))?
         else {
             return Ok(found);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bstr::BString;
 
-use super::Members;
+use super::{Members, Store};
 use crate::Result;
-use crate::format::{Cell, Form, Pooled, Schema, Value};
+use crate::format::{Cell, Form, Loss, Pooled, Schema, Value};
 
 /// Indices are in range, and fields and columns are positions in the schema.
 pub(crate) trait View: Send + Sync {
@@ -35,10 +35,17 @@ pub(crate) trait View: Send + Sync {
     /// The names of a column's categories, by id.
     fn names(&self, column: usize) -> Result<Vec<BString>>;
 
-    /// The samples of each category, if they are known without reading the column.
-    fn members(self: Arc<Self>, _column: usize) -> Result<Option<Arc<dyn Members>>> {
-        Ok(None)
-    }
+    /// The samples of each category.
+    fn members(self: Arc<Self>, column: usize) -> Result<Arc<dyn Members>>;
+
+    /// What lossy options did to the field, in each dataset that it comes from.
+    fn losses(&self, field: usize) -> Vec<&Loss>;
+
+    /// The stored sample that gives a sample its columns, and its first field.
+    fn origin(&self, index: u64) -> Result<(&Store, u64)>;
+
+    /// The stored datasets that it reads.
+    fn stores(&self) -> Vec<&Store>;
 
     /// Every form that the field's values have, and perhaps others. It reads no shard.
     fn forms(&self, field: usize) -> Result<Forms>;

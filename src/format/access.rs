@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memmap2::{Mmap, MmapOptions};
+use memmap2::{Mmap, MmapMut, MmapOptions};
+use rustix::process::{Resource, getrlimit};
 
 use crate::{Error, Result};
 
-/// A quarter of the descriptors that Linux allows by default. Further files open for each read.
+/// So many files stay open, or a quarter of what the process may have. Others open for each read.
 const MAX_DESCRIPTORS: usize = 256;
 static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
 
@@ -69,7 +70,7 @@ impl Access {
         head: usize,
         tail: impl FnOnce(&[u8]) -> usize,
     ) -> Result<Self> {
-        let file = open_regular(&path).map_err(unopened(&path))?;
+        let file = open_published(&path)?;
         let found = file.metadata().map_err(Error::io("open", &path))?.len();
         if found != len || found < head as u64 {
             return Err(Error::damaged(
@@ -98,8 +99,9 @@ impl Access {
         let bytes = memory
             .make_read_only()
             .map_err(Error::io("make room for", &path))?;
+        let allowed = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) as usize;
         let has_room = DESCRIPTORS.fetch_update(Relaxed, Relaxed, |held| {
-            (held < MAX_DESCRIPTORS).then_some(held + 1)
+            (held < MAX_DESCRIPTORS.min(allowed / 4)).then_some(held + 1)
         });
         Ok(Self {
             path,
@@ -127,6 +129,21 @@ impl Access {
         let mut bytes = vec![0; range.len()];
         self.with_file(|file| read_at(file, &self.path, range.start, &mut bytes))?;
         Ok(bytes.into())
+    }
+
+    /// A map of its own of a part of the file, in which a write changes only a copy of its page.
+    pub fn map_privately(&self, range: Range<usize>) -> Option<MmapMut> {
+        let file = open_regular(&self.path).ok()?;
+        (file.metadata().ok()?.len() == self.bytes.len() as u64).then_some(())?;
+        let mut options = MmapOptions::new();
+        // SAFETY: as for the map of the whole file, whose name is its hash.
+        unsafe {
+            options
+                .offset(range.start as u64)
+                .len(range.len())
+                .map_copy(&file)
+        }
+        .ok()
     }
 
     /// Asks the kernel to start reading. Only a hint: the read itself reports any failure.
@@ -167,6 +184,10 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
     }
 }
 
+pub(super) fn open_published(path: &Path) -> Result<File> {
+    open_regular(path).map_err(unopened(path))
+}
+
 fn unopened(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| match error.kind() {
         ErrorKind::NotFound => Error::damaged(
@@ -177,12 +198,16 @@ fn unopened(path: &Path) -> impl FnOnce(io::Error) -> Error {
     }
 }
 
-fn read_at(file: &File, path: &Path, start: usize, bytes: &mut [u8]) -> Result<()> {
+pub(super) fn read_at(file: &File, path: &Path, start: usize, bytes: &mut [u8]) -> Result<()> {
     file.read_exact_at(bytes, start as u64)
         .map_err(|error| match error.kind() {
             ErrorKind::UnexpectedEof => {
                 Error::damaged(path, "it was cut short after it was opened")
             }
+            _ if error.raw_os_error() == Some(libc::EIO) => Error::damaged(
+                path,
+                format_args!("the disk cannot read it from byte {start}: {error}"),
+            ),
             _ => Error::io("read", path)(error),
         })
 }

@@ -4,10 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use super::container::{Container, Index};
 use super::table::{Lists, Table, bisect};
 use super::version::check_members;
-use super::{FieldKind, FileId, Form, Io, Manifest};
+use super::{FieldKind, FileId, Form, Io, Manifest, Removed};
 use crate::{BadFile, Result};
 
 pub(crate) struct Catalogue {
@@ -22,6 +24,7 @@ struct Contents {
     forms: Vec<(Lists, Table, FieldKind)>,
     columns: Vec<CategoryTables>,
     left_out: [Lists; 2],
+    removed: Table,
 }
 
 /// A run is the samples of one category in one shard.
@@ -111,6 +114,17 @@ impl Catalogue {
             .string(&self.contents.columns[column].names, id.into())
     }
 
+    /// A column's names by id, which are distinct.
+    pub fn names(&self, column: usize) -> Result<IndexSet<&[u8]>> {
+        let mut names = IndexSet::new();
+        for id in 0..self.category_count(column) {
+            if !names.insert(self.name(column, id)?) {
+                return Err(self.malformed());
+            }
+        }
+        Ok(names)
+    }
+
     /// The dataset's id for a shard's own.
     pub fn id(&self, column: usize, shard: usize, local_id: u32) -> Result<u32> {
         let tables = &self.contents.columns[column];
@@ -150,6 +164,12 @@ impl Catalogue {
             local_id: self.file.get(&tables.run_local_id, run)?,
             nth: nth.wrapping_sub(before),
         })
+    }
+
+    pub fn removed(&self) -> Result<Removed> {
+        let table = &self.contents.removed;
+        let (digests, _) = self.file.bytes(table, 0..table.len)?.as_chunks();
+        Ok(Removed(digests.iter().copied().collect()))
     }
 
     pub fn left_out(&self) -> Result<Vec<BadFile>> {
@@ -198,6 +218,10 @@ impl Contents {
             forms,
             columns,
             left_out,
+            removed: match manifest.removed {
+                0 => Table::default(),
+                _ => index.table("removed")?,
+            },
         })
     }
 }

@@ -7,7 +7,7 @@ use bstr::BString;
 use indexmap::{IndexMap, IndexSet};
 
 use super::table::{ListsBuilder, Tables};
-use super::{Form, Manifest, ShardSummary, Staged, header};
+use super::{Form, Manifest, Removed, ShardSummary, Staged, header};
 use crate::{BadFile, Result};
 
 /// Gathers the summaries of a dataset's shards.
@@ -15,6 +15,7 @@ use crate::{BadFile, Result};
 pub(crate) struct CatalogueWriter {
     pub shards: Vec<ShardSummary>,
     pub left_out: Vec<BadFile>,
+    pub removed: Removed,
 }
 
 impl CatalogueWriter {
@@ -60,6 +61,12 @@ impl CatalogueWriter {
                 .map(|file| file.cause.bytes())
                 .collect(),
         );
+        if manifest.removed > 0 {
+            tables.add_optional_bytes(
+                "removed",
+                self.removed.0.iter().flatten().copied().collect(),
+            );
+        }
 
         let mut file = header::begin(folder, "catalogue")?;
         manifest.catalogue = header::seal(&mut file, &tables)?;

@@ -16,6 +16,11 @@ impl Value {
         Ok(())
     }
 
+    /// Whether the two are the same bytes of the same file.
+    pub fn is(&self, other: &Self) -> bool {
+        self.extent == other.extent && self.shard.path() == other.shard.path()
+    }
+
     /// Whether `other` is what was stored here. Only the checksums are read.
     pub fn was(&self, other: &Encoded) -> Result<bool> {
         let is_alike = self.form == other.form && self.len() == other.bytes.len();

@@ -2,15 +2,18 @@
 //! synced, and then renamed.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use super::access::{open_published, read_at};
 #[cfg(test)]
 use super::faults::before;
 use crate::{Error, Result};
 
 const WRITEBACK_BYTES: u64 = 16 << 20;
+const BUFFER_BYTES: usize = 1 << 20;
 
 pub(super) enum Operation {
     Change,
@@ -39,11 +42,16 @@ fn sync(file: &File, path: &Path) -> Result<()> {
         .map_err(Error::io("sync", path))
 }
 
-/// A file that is being written. It is removed unless it is published.
+/// A file that is being written. It is removed unless it is published or kept.
 pub(crate) struct Staged {
     path: PathBuf,
     file: BufWriter<File>,
     len: u64,
+    /// How many bytes a file that was reopened has already. Appending passes over those.
+    present: u64,
+    is_kept: bool,
+    /// The file that was last copied from, and room for a piece of it.
+    original: Option<(PathBuf, File, Vec<u8>)>,
 }
 
 impl Staged {
@@ -52,11 +60,33 @@ impl Staged {
     pub fn create(folder: &Path, name: &str) -> Result<Self> {
         let path = Self::vacate(folder, name);
         let file = change("create", &path, || File::create_new(&path))?;
-        Ok(Self {
+        Ok(Self::new(path, file, BUFFER_BYTES))
+    }
+
+    fn new(path: PathBuf, file: File, buffer: usize) -> Self {
+        Self {
             path,
-            file: BufWriter::with_capacity(1 << 20, file),
+            file: BufWriter::with_capacity(buffer, file),
             len: 0,
-        })
+            present: 0,
+            is_kept: false,
+            original: None,
+        }
+    }
+
+    /// A file that was kept, cut back to `len` bytes. Writing it starts over, and goes on from there.
+    pub fn reopen(path: &Path, len: u64) -> Result<Self> {
+        let file = change("continue", path, || {
+            let mut file = File::options().write(true).open(path)?;
+            if file.metadata()?.len() < len {
+                return Err(io::Error::other("it is cut short"));
+            }
+            file.set_len(len)?;
+            file.seek(SeekFrom::Start(len)).map(|_| file)
+        })?;
+        let mut staged = Self::new(path.into(), file, BUFFER_BYTES);
+        (staged.present, staged.is_kept) = (len, true);
+        Ok(staged)
     }
 
     /// The bytes of a published file: a link to them, or a copy where there can be none.
@@ -67,11 +97,7 @@ impl Staged {
             fs::hard_link(&original, &path).or_else(|_| fs::copy(&original, &path).map(drop))?;
             File::open(&path)
         })?;
-        Ok(Self {
-            path,
-            file: BufWriter::with_capacity(0, file),
-            len: 0,
-        })
+        Ok(Self::new(path, file, 0))
     }
 
     /// What a crash left under the name may be a link to a published file, and must not be reused.
@@ -88,10 +114,54 @@ impl Staged {
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         let stretch = self.len / WRITEBACK_BYTES;
         self.len += bytes.len() as u64;
+        if self.len <= self.present {
+            return Ok(());
+        }
         if self.len / WRITEBACK_BYTES > stretch {
             start_writeback(self.file.get_ref());
         }
         change("write", &self.path, || self.file.write_all(bytes))
+    }
+
+    /// Counts bytes that a reopened file has already.
+    pub fn pass_over(&mut self, len: u64) {
+        self.len += len;
+    }
+
+    /// Appends a part of a published file. Through a map, all of it would count as memory in use.
+    pub fn append_from(&mut self, path: &Path, range: Range<usize>) -> Result<()> {
+        let (path, file, mut buffer) = match self.original.take() {
+            Some(original) if original.0 == path => original,
+            other => (
+                path.into(),
+                open_published(path)?,
+                other.map_or_else(|| vec![0; BUFFER_BYTES], |it| it.2),
+            ),
+        };
+        for start in range.clone().step_by(BUFFER_BYTES) {
+            let piece = &mut buffer[..BUFFER_BYTES.min(range.end - start)];
+            read_at(&file, &path, start, piece)?;
+            self.append(piece)?;
+        }
+        self.original = Some((path, file, buffer));
+        Ok(())
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.is_kept
+    }
+
+    /// Makes what was written so far durable under `name`, while the writing goes on.
+    pub fn keep_as(&mut self, name: &str) -> Result<()> {
+        change("write", &self.path, || self.file.flush())?;
+        sync(self.file.get_ref(), &self.path)?;
+        if self.is_kept {
+            return Ok(());
+        }
+        let path = self.path.with_file_name(name);
+        change("rename", &self.path, || fs::rename(&self.path, &path))?;
+        (self.path, self.is_kept) = (path, true);
+        self.path.parent().map_or(Ok(()), sync_folder)
     }
 
     pub fn overwrite_start(&mut self, bytes: &[u8]) -> Result<()> {
@@ -113,8 +183,22 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        remove(&self.path);
+        if !self.is_kept {
+            remove(&self.path);
+        }
     }
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    change("create", path, || fs::create_dir(path))
+}
+
+/// Removes a file or a folder that must not stay.
+pub(crate) fn delete(path: &Path) -> Result<()> {
+    change("remove", path, || match path.is_dir() {
+        true => fs::remove_dir_all(path),
+        false => fs::remove_file(path),
+    })
 }
 
 /// Best effort: what stays behind is in no manifest, and the next writer removes it.

@@ -40,6 +40,14 @@ impl Entry {
         }
     }
 
+    /// With a set's names in the order in which they are stored.
+    pub(crate) fn sorted(mut self) -> Self {
+        if let Self::Set(names) = &mut self {
+            names.sort_unstable();
+        }
+        self
+    }
+
     /// Adds the value to a dataset's identity.
     pub(crate) fn hash_into(&self, hasher: &mut blake3::Hasher) {
         match self {

@@ -45,6 +45,7 @@ impl Disk {
     fn current_names(&mut self, folder: &Path) -> BTreeMap<OsString, u64> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| {
+            entry.path().is_file().then_some(())?;
             let file = File::open(entry.path()).ok()?;
             let inode = file.metadata().ok()?.ino();
             self.contents.entry(inode).or_insert((file, Vec::new()));
@@ -72,8 +73,8 @@ pub(super) fn before(operation: Operation, path: &Path) -> io::Result<()> {
     match operation {
         _ if fails => return Err(io::ErrorKind::StorageFull.into()),
         Operation::Sync if path == folder => disk.names = disk.current_names(folder),
-        Operation::Sync => disk.sync_file(path),
-        Operation::Change => {}
+        Operation::Sync if path.is_file() => disk.sync_file(path),
+        _ => {}
     }
     Ok(())
 }
@@ -104,9 +105,10 @@ pub(crate) fn fail(folder: &Path, nth: usize, outcome: Outcome, job: impl FnOnce
         disk.names.retain(|name, _| !is_kept(name));
         disk.names
             .extend(current.into_iter().filter(|(name, _)| is_kept(name)));
-        fs::remove_dir_all(folder)
-            .and_then(|()| fs::create_dir(folder))
-            .unwrap();
+        // Folders within stay as they are.
+        for entry in fs::read_dir(folder).unwrap().flatten() {
+            let _ = fs::remove_file(entry.path());
+        }
         for (name, inode) in &disk.names {
             fs::write(folder.join(name), &disk.contents[inode].1).unwrap();
         }

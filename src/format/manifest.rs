@@ -6,8 +6,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::recipe::is_default;
 use super::version::{check_members, check_version, parse_json};
-use super::{FileId, Loss, Schema, Shard, Staged, open_regular, sync_folder};
+use super::{FileId, Loss, Recipe, Schema, Shard, Staged, open_regular, sync_folder};
+use crate::error::require;
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -31,6 +33,11 @@ pub(crate) struct Manifest {
     pub lossy: Vec<Loss>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Recipe>,
+    /// How many digests of removed keys and names the catalogue has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removed: u64,
     pub catalogue: FileId,
     pub shards: Vec<ShardEntry>,
 }
@@ -82,6 +89,14 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    pub fn check(index: u32, count: u32) -> Result<()> {
+        require!(
+            index < count,
+            "there is no part {index}/{count}: parts count from 0, to one less than their number"
+        );
+        Ok(())
+    }
+
     /// Its share of a source's `len` samples.
     pub fn range(&self, len: usize) -> std::ops::Range<usize> {
         let bound = |part: u128| {

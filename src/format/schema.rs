@@ -1,5 +1,7 @@
 //! What the samples of a dataset consist of.
 
+use std::collections::{HashMap, HashSet};
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,12 @@ pub(crate) struct Pooled {
     pub of: String,
     pub side: usize,
     pub token_first: bool,
+}
+
+impl Pooled {
+    pub fn field_name(&self) -> String {
+        format!("{} pooled to {}", self.of, self.side)
+    }
 }
 
 /// What a field holds.
@@ -203,24 +211,69 @@ impl Schema {
             .ok_or_else(|| Error::unknown("column", name, names()))
     }
 
+    /// The position of each column, for those who look up many.
+    pub(crate) fn positions(&self) -> HashMap<&str, usize> {
+        HashMap::from_iter(self.columns.iter().map(|column| &column.name[..]).zip(0..))
+    }
+
+    /// Those of the fields and the columns.
+    pub(crate) fn names(&self) -> HashSet<String> {
+        self.types().into_keys().collect()
+    }
+
+    /// Each field's and column's type, in words.
+    fn types(&self) -> HashMap<String, String> {
+        let fields = self
+            .fields
+            .iter()
+            .map(|it| (it.name.clone(), it.kind.to_string()));
+        let columns = self
+            .columns
+            .iter()
+            .map(|it| (it.name.clone(), it.kind.to_string()));
+        fields.chain(columns).collect()
+    }
+
+    /// Whether this has every field and column of `other`.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        let positions = self.positions();
+        let has = |column: &Column| {
+            positions
+                .get(&column.name[..])
+                .is_some_and(|&at| self.columns[at] == *column)
+        };
+        other.columns.iter().all(has)
+            && other
+                .fields
+                .iter()
+                .all(|field| self.fields.iter().any(|own| own.is_like(field)))
+    }
+
     /// Adds the fields and columns of another dataset that this one lacks.
     pub(crate) fn join(&mut self, other: &Self) -> Result<()> {
-        let clash =
-            |error: Error| error.about("it gives a name another type than the datasets before");
+        let types = self.types();
+        let clash = |name: &str, own: String| {
+            Error::Usage(format!(
+                "it gives {name:?} another type than the datasets before: {own} here, and {} there; \
+                 write them with one type, or keep both with Dataset.join and a prefix",
+                types[name]
+            ))
+        };
         for field in &other.fields {
             match self.fields.iter_mut().find(|known| known.is_like(field)) {
                 // Grey sets beside colour ones are delivered as RGB.
                 Some(known) => known.mode = known.mode.filter(|_| known.mode == field.mode),
-                None => self
-                    .check_new_name(&field.name)
-                    .map_err(clash)
-                    .map(|()| self.fields.push(field.clone()))?,
+                None if types.contains_key(&field.name) => {
+                    return Err(clash(&field.name, field.kind.to_string()));
+                }
+                None => self.fields.push(field.clone()),
             }
         }
         for column in &other.columns {
-            if !self.columns.contains(column) {
-                self.check_new_name(&column.name).map_err(clash)?;
-                self.columns.push(column.clone());
+            match types.get(&column.name) {
+                None => self.columns.push(column.clone()),
+                Some(kind) if *kind == column.kind.to_string() => {}
+                Some(_) => return Err(clash(&column.name, column.kind.to_string())),
             }
         }
         Ok(())
@@ -228,9 +281,14 @@ impl Schema {
 
     /// Fields and columns share the names of one batch.
     pub(crate) fn check_new_name(&self, name: &str) -> Result<()> {
+        self.check_new_name_given(name, self.columns.iter().any(|column| column.name == name))
+    }
+
+    /// The same, for a caller who knows whether a column has the name.
+    pub(crate) fn check_new_name_given(&self, name: &str, is_column: bool) -> Result<()> {
         let taken = Self::RESERVED.contains(&name)
             || self.fields.iter().any(|field| field.name == name)
-            || self.columns.iter().any(|column| column.name == name);
+            || is_column;
         crate::error::require!(
             !taken && !name.is_empty(),
             "{name:?} cannot name a field or column, because it is empty or already in use; \

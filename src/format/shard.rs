@@ -258,9 +258,10 @@ impl Contents {
                     .transpose()?,
             );
         }
-        let mut columns = Vec::new();
+        let (mut columns, positions) = (Vec::new(), own.positions());
         for column in &schema.columns {
-            let position = own.columns.iter().position(|own| own == column);
+            let position = positions.get(&column.name[..]).copied();
+            let position = position.filter(|&at| own.columns[at] == *column);
             columns.push(
                 position
                     .map(|at| ColumnTables::claim(index, at, column.kind))

@@ -7,16 +7,26 @@ use indexmap::IndexMap;
 
 use super::table::{ListsBuilder, Tables};
 use super::value::ALIGNMENT;
-use super::{Encoded, Entry, Field, Form, Order, Schema, ShardEntry, Staged, header};
+use super::{Encoded, Entry, Field, Form, Order, Payload, Schema, ShardEntry, Staged, header};
 use crate::Result;
 
 /// A sample that is ready to be written.
-#[derive(Debug, Default)]
-pub(crate) struct Record {
+#[derive(Debug)]
+pub(crate) struct Record<V = Encoded> {
     pub key: BString,
-    pub values: Vec<(Field, Encoded)>,
+    pub values: Vec<(Field, V)>,
     /// In the schema's order. Columns past the end are missing.
     pub entries: Vec<Entry>,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            key: BString::default(),
+            values: Vec::new(),
+            entries: Vec::new(),
+        }
+    }
 }
 
 impl Record {
@@ -62,15 +72,30 @@ struct ColumnWriter {
 
 impl ShardWriter {
     pub fn create(folder: &Path, order: Order) -> Result<Self> {
-        Ok(Self {
-            file: header::begin(folder, &format!("shard-{}", order.number))?,
+        let name = format!("shard-{}", order.number);
+        Ok(Self::new(header::begin(folder, &name)?, order))
+    }
+
+    /// Continues a file that was reopened, whose rows must be added again first.
+    pub fn again(mut file: Staged, order: Order) -> Self {
+        file.pass_over(header::HEADER_LEN as u64);
+        Self::new(file, order)
+    }
+
+    fn new(file: Staged, order: Order) -> Self {
+        Self {
+            file,
             order,
             keys: ListsBuilder::default(),
             padding: blake3::Hasher::new(),
             fields: Vec::new(),
             columns: Vec::new(),
             table_bytes: 0,
-        })
+        }
+    }
+
+    pub fn file(&mut self) -> &mut Staged {
+        &mut self.file
     }
 
     /// Whether the payloads have reached `limit`, or the tables all the memory that they may take.
@@ -79,7 +104,7 @@ impl ShardWriter {
     }
 
     /// Adds a record whose fields and columns are all in `schema`, which only ever grows.
-    pub fn add(&mut self, schema: &Schema, record: Record) -> Result<()> {
+    pub fn add(&mut self, schema: &Schema, record: Record<impl Payload>) -> Result<()> {
         let row = self.keys.len();
         self.fields
             .resize_with(schema.fields.len(), Default::default);
@@ -89,14 +114,14 @@ impl ShardWriter {
             (record.key.len() + 8 + 48 * schema.fields.len() + 24 * schema.columns.len()) as u64;
 
         for (field, value) in record.values {
-            if value.is_aligned() {
+            if value.needs_alignment(field.kind) {
                 let gap = &[0; ALIGNMENT][..self.file.len().wrapping_neg() as usize % ALIGNMENT];
                 self.padding.update(gap);
                 self.file.append(gap)?;
             }
             let offset = self.file.len();
-            self.file.append(&value.bytes)?;
-            self.fields[schema.field(&field.name)?].add(row, offset, value);
+            value.write(&mut self.file)?;
+            self.fields[schema.field(&field.name)?].add(row, offset, &value)?;
         }
         for (column, entry) in self.columns.iter_mut().zip(record.entries) {
             column.add(row, entry);
@@ -163,15 +188,16 @@ impl FieldWriter {
         }
     }
 
-    fn add(&mut self, row: usize, offset: u64, value: Encoded) {
+    fn add(&mut self, row: usize, offset: u64, value: &impl Payload) -> Result<()> {
         self.skip_to(row);
-        let form = self.forms.entry(value.form);
+        let form = self.forms.entry(value.form().clone());
         self.form.push(form.index() as u64 + 1);
         *form.or_default() += 1;
         self.offset.push(offset);
-        self.length.push(value.bytes.len() as u64);
+        self.length.push(value.len() as u64);
         self.first_digest.push(self.digests.len() as u64 / 16);
-        self.digests.extend(value.digests.as_flattened());
+        self.digests.extend(value.digests()?);
+        Ok(())
     }
 
     fn finish(mut self, rows: usize, position: usize, tables: &mut Tables) -> IndexMap<Form, u64> {

@@ -129,6 +129,12 @@ impl Tables {
         self.push(name, 0, 0, bytes.len(), bytes);
     }
 
+    /// Bytes that a reader which does not know them may pass over.
+    pub fn add_optional_bytes(&mut self, name: &str, bytes: Vec<u8>) {
+        self.add_bytes(name, bytes);
+        self.tables.last_mut().expect("it was just added").required = 0;
+    }
+
     pub fn add_lists(&mut self, name: &str, lists: &ListsBuilder<u64>) {
         self.add(&format!("{name}.bounds"), &lists.bounds);
         self.add(&format!("{name}.items"), &lists.items);

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::checksum::{CHUNK, Digest, digests};
 use super::version::too_new;
 use super::{FieldKind, Shard, VerifyPolicy};
@@ -15,7 +17,7 @@ use crate::{Error, Result};
 pub(super) const ALIGNMENT: usize = 64;
 
 /// How a value's bytes are to be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Codec {
     Raw = 0,
     Jpeg = 1,
@@ -40,7 +42,7 @@ impl Codec {
 }
 
 /// All that is known of a value without reading it. A shard stores each distinct form once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Form {
     pub codec: Codec,
     /// An array's shape; an image's height, width, channels and bytes a sample; otherwise empty.
@@ -93,11 +95,6 @@ impl Encoded {
             bytes,
         }
     }
-
-    /// Whether the value is read in place, and so must be aligned.
-    pub(super) fn is_aligned(&self) -> bool {
-        matches!(self.kind, FieldKind::Array(_)) && self.form.codec == Codec::Raw
-    }
 }
 
 /// A stored value. It keeps its shard mapped, and no payload is touched until it is read.
@@ -127,7 +124,8 @@ impl Value {
 
     /// Holds all of the value against its checksums, a piece at a time.
     pub fn check(&self) -> Result<()> {
-        const PIECE: usize = 4 << 20;
+        // What is read stays in the processor's cache until it is hashed.
+        const PIECE: usize = 256 << 10;
         let mut pieces = (0..self.len())
             .step_by(PIECE)
             .map(|start| start..self.len().min(start + PIECE));
@@ -176,6 +174,11 @@ impl Value {
     /// The bytes, for a caller to whom [`Self::read`] has already lent them.
     pub fn mapped(&self) -> &[u8] {
         &self.shard.access().bytes[self.extent.clone()]
+    }
+
+    /// The same bytes, in a map that may be written.
+    pub fn map_privately(&self) -> Option<memmap2::MmapMut> {
+        self.shard.access().map_privately(self.extent.clone())
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Error {

@@ -15,7 +15,7 @@ use crate::{BadFile, Result, threads};
 
 impl Pack {
     /// Verifies a dataset, and then reads this source in full to find the samples that are missing
-    /// from it, new in it, or changed. The options must be those that the dataset was packed with.
+    /// from it, new in it, or changed. The options are those that the dataset has recorded.
     pub fn verify(&self, dataset: impl AsRef<Path>, verifier: &Verifier) -> Result<Verification> {
         self.verify_observed(dataset, verifier, &mut |_| ControlFlow::Continue(()))
     }
@@ -29,10 +29,10 @@ impl Pack {
     ) -> Result<Verification> {
         let (folder, pool) = (dataset.as_ref(), threads::pool(self.threads)?);
         let mut found = verifier.run_observed(folder, observer)?;
-        let Ok(store) = Store::open(folder, Default::default(), Io::default()) else {
+        let Ok(store) = Store::open(folder, Default::default(), Io::Pread) else {
             return Ok(found);
         };
-        let originals = Originals::new(self, folder, &store.manifest, observer)?;
+        let originals = Originals::new(self, &store, observer)?;
         let mut is_packed = vec![false; originals.survey.sources.sample_count()];
         let (mut done, mut are_keys_known) = (0, true);
         for number in 0..store.manifest.shards.len() {
@@ -41,13 +41,18 @@ impl Pack {
                 are_keys_known = false;
                 continue;
             };
-            let produce = |row: usize| {
+            let weigh = |row: usize| {
+                let values = shard.values(row as u64).unwrap_or_default();
+                let size = values.iter().map(|(_, value)| value.len() as u64).sum();
+                (size, size)
+            };
+            let produce = |row: usize, size| {
                 (
                     compare(&shard, row as u64, &store.manifest.schema, &originals),
-                    0,
+                    size,
                 )
             };
-            map_in_order(&pool, shard.len() as usize, produce, |compared| {
+            map_in_order(&pool, shard.len() as usize, weigh, produce, |compared| {
                 let (sample, problems) = compared?;
                 sample
                     .into_iter()
@@ -59,7 +64,8 @@ impl Pack {
         }
         // A part holds only some of its source.
         let is_whole = are_keys_known && store.manifest.part.is_none();
-        let unpacked = (0..is_packed.len()).filter(|&sample| is_whole && !is_packed[sample]);
+        let unpacked = (0..is_packed.len())
+            .filter(|&sample| is_whole && !is_packed[sample] && !originals.was_removed(sample));
         let left_out = store.left_out().unwrap_or_default().into_iter();
         let left_out = HashSet::<PathBuf>::from_iter(left_out.map(|file| file.path));
         let is_known = |file: &BadFile| left_out.contains(&self.without_root(file).path);
@@ -149,7 +155,7 @@ fn compare(
         .iter()
         .zip(&original.entries);
     for (position, (column, theirs)) in columns.enumerate() {
-        let is_stated = originals.survey.gives(position) || *theirs != Entry::Missing;
+        let is_stated = originals.states[position].unwrap_or(*theirs != Entry::Missing);
         if is_stated && entries.get(position).unwrap_or(&Entry::Missing) != theirs {
             changed.push(&column.name);
         }

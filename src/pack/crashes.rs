@@ -1,17 +1,25 @@
 //! Every write, sync and rename of every job is made to fail in turn, with and without a crash.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::{Merge, Pack, Repair, Storage};
+use super::{Merge, Pack, Remove, Repair, Save, Storage, Writer};
 use crate::format::faults::{Outcome, fail};
 use crate::format::{MANIFEST, Manifest};
-use crate::{Dataset, Error, Result, Verifier};
+use crate::{Array, Content, Dataset, Error, Result, Verifier};
 
 type Files = BTreeMap<OsString, Vec<u8>>;
+
+const OUTCOMES: [Outcome; 4] = [
+    Outcome::Error,
+    Outcome::NamesLost,
+    Outcome::NamesKept,
+    Outcome::ManifestKept,
+];
 
 fn files(folder: &Path) -> Files {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -94,12 +102,7 @@ impl Scene {
         job(output).unwrap();
         let (after, new) = (files(output), samples(output));
         assert!(new != old && Verifier::new().run(output).unwrap().is_ok());
-        for outcome in [
-            Outcome::Error,
-            Outcome::NamesLost,
-            Outcome::NamesKept,
-            Outcome::ManifestKept,
-        ] {
+        for outcome in OUTCOMES {
             for nth in 0.. {
                 lay_out(output, &before);
                 let mut has_succeeded = false;
@@ -114,8 +117,9 @@ impl Scene {
                     "{outcome:?} at {nth}"
                 );
                 if let Err(error) = job(output) {
+                    let is_done = |words| error.to_string().contains(words);
                     assert!(
-                        found == new && error.to_string().contains("already holds"),
+                        found == new && (is_done("already holds") || is_done("no such sample")),
                         "{outcome:?} at {nth}: {error}"
                     );
                 }
@@ -171,6 +175,102 @@ fn a_merge_survives_any_failure() {
     let inputs = parts.each_ref().map(|part| files(part));
     scene.holds(|output| Merge::new(&parts).run(output));
     assert_eq!(parts.each_ref().map(|part| files(part)), inputs);
+}
+
+/// Adds the samples that the folder lacks, three to a shard. Those that were `committed` must be there.
+fn write(output: &Path, count: u8, committed: &Cell<u8>) -> Result<()> {
+    let storage = Storage::new().shard_size(300);
+    let mut writer = Writer::builder(&storage).resume(true).open(output)?;
+    for number in 0..count {
+        if !writer.contains([number]) {
+            assert!(number >= committed.get(), "sample {number} is lost");
+            let pixels = Content::Array(Array::new(&[50], &[number; 50])?);
+            writer.add(
+                [number],
+                [("image", pixels)],
+                [("label", ["b", "a"][usize::from(number % 2)].into())],
+            )?;
+            writer.commit()?;
+            committed.set(number + 1);
+        }
+    }
+    writer.finish().map(drop)
+}
+
+#[test]
+fn a_writer_survives_any_failure_with_all_that_it_committed() {
+    for earlier in [0, 2] {
+        let (scene, committed, is_again) = (Scene::new(), Cell::new(0), Cell::new(true));
+        if earlier > 0 {
+            write(&scene.output, earlier, &committed).unwrap();
+        }
+        // After the undisturbed run, each that fails is followed by one that resumes it.
+        scene.holds(|output| {
+            if !is_again.replace(!is_again.get()) {
+                committed.set(0);
+            }
+            write(output, 7, &committed)
+        });
+    }
+}
+
+#[test]
+fn setting_work_aside_survives_any_failure() {
+    let scene = Scene::new();
+    let (output, storage) = (&scene.output, Storage::new().shard_size(300));
+    let mut writer = Writer::create(output, &storage).unwrap();
+    for number in 0..5u8 {
+        let bytes = [("image", Content::Bytes(vec![number; 64]))];
+        writer
+            .add([number], bytes, [])
+            .and_then(|()| writer.commit())
+            .unwrap();
+    }
+    drop(writer);
+    let work = files(output);
+    for outcome in OUTCOMES {
+        for nth in 0.. {
+            lay_out(output, &work);
+            let has_failed = fail(output, nth, outcome, || {
+                drop(Writer::create(output, &storage))
+            });
+            let has_all = |folder: &Path| {
+                work.iter()
+                    .all(|(name, bytes)| fs::read(folder.join(name)).is_ok_and(|it| it == *bytes))
+            };
+            assert!(
+                has_all(output) || has_all(&output.join("unfinished-1")),
+                "{outcome:?} at {nth}"
+            );
+            if !has_failed {
+                assert!(nth > 5 && !has_all(output));
+                break;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_save_survives_any_failure() {
+    let scene = Scene::new();
+    let whole = scene.scratch.path().join("whole");
+    scene.source(0..6).run(&whole).unwrap();
+    let (before, view) = (
+        files(&whole),
+        Dataset::open(&whole)
+            .unwrap()
+            .subset(vec![0, 1, 2, 4, 5])
+            .unwrap(),
+    );
+    scene.holds(|output| Save::new(&view).run(output));
+    assert_eq!(files(&whole), before);
+}
+
+#[test]
+fn a_removal_survives_any_failure() {
+    let scene = Scene::new();
+    scene.source(0..6).run(&scene.output).unwrap();
+    scene.holds(|output| Remove::new().keys(["cat/1.png", "dog/5.png"]).run(output));
 }
 
 #[test]

@@ -5,9 +5,12 @@ use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use super::commits;
 use super::journal::Checkpoint;
+use super::repair::DAMAGED;
+use super::unfinished::is_set_aside;
 use crate::error::{is_url, require};
-use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, remove, sync_folder};
+use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, delete, remove, sync_folder};
 use crate::{Error, Result};
 
 pub(super) struct Destination {
@@ -40,7 +43,10 @@ impl Destination {
         let mut claimed = Self::lock(folder)?;
         claimed.is_new = is_new;
         if !Manifest::is_in(folder) {
-            let other = claimed.keep.iter().find(|name| !is_ours(Path::new(name)));
+            let other = claimed
+                .keep
+                .iter()
+                .find(|name| !is_ours(Path::new(name)) && !is_set_aside(Path::new(name)));
             require!(
                 other.is_none(),
                 "{shown} holds other files, such as {:?}; choose a new or empty folder to write to, which comes after the source",
@@ -106,17 +112,68 @@ impl Destination {
     }
 
     /// Refuses to take the place of another dataset that has merely lost its manifest.
-    pub fn check_orphans(&self, manifest: &Manifest) -> Result<()> {
-        let own = self
-            .folder
-            .join(manifest.catalogue.name(Catalogue::EXTENSION));
+    pub fn check_orphans(&self, manifest: Option<&Manifest>) -> Result<()> {
+        let own = manifest.map(|it| self.folder.join(it.catalogue.name(Catalogue::EXTENSION)));
         require!(
-            self.orphans.is_empty() || self.orphans.contains(&own),
+            self.orphans.is_empty() || own.is_some_and(|own| self.orphans.contains(&own)),
             "{} holds another dataset, whose manifest is lost; restore it with `shardlens repair`, \
              or replace it with --overwrite (overwrite=True in Python)",
             self.folder.display()
         );
         Ok(())
+    }
+
+    pub fn delete(&mut self, path: &Path) -> Result<()> {
+        delete(path)?;
+        self.keep.remove(path.file_name().unwrap_or_default());
+        Ok(())
+    }
+
+    /// Deletes the catalogues without a manifest, which are known to be an interrupted writer's.
+    pub fn delete_orphans(&mut self) -> Result<()> {
+        std::mem::take(&mut self.orphans)
+            .iter()
+            .try_for_each(|path| self.delete(path))
+    }
+
+    /// What a folder holds beside its dataset that may have copies of samples or their keys.
+    pub fn leftovers(folder: &Path) -> Result<Vec<PathBuf>> {
+        let is_left = |name: &OsString| {
+            let path = Path::new(name);
+            is_set_aside(path)
+                || (has_extension(name, DAMAGED) && is_ours(&path.with_extension(Shard::EXTENSION)))
+                || (has_extension(name, Checkpoint::EXTENSION) && is_ours(path))
+        };
+        let names = list(folder)?.into_iter().filter(is_left);
+        let mut paths = Vec::from_iter(names.map(|name| folder.join(name)));
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Deletes for certain the files of ours that `manifest` does not list. Catalogues go last, so
+    /// that one shows whether this was finished.
+    pub fn purge(&mut self, manifest: &Manifest) -> Result<()> {
+        let unlisted = &list(&self.folder)? - &names(manifest);
+        for are_catalogues in [false, true] {
+            for name in unlisted.iter().filter(|name| is_ours(Path::new(name))) {
+                if has_extension(name, Catalogue::EXTENSION) == are_catalogues {
+                    self.delete(&self.folder.join(name))?;
+                }
+            }
+            sync_folder(&self.folder)?;
+        }
+        Ok(())
+    }
+
+    /// Ends a removal that was stopped just after it had published `manifest`.
+    pub fn finish_purge(&mut self, manifest: &Manifest) -> Result<()> {
+        let is_older = |path: &PathBuf| {
+            Catalogue::manifest_in(path).is_ok_and(|it| it.removed < manifest.removed)
+        };
+        match self.files(Catalogue::EXTENSION).iter().any(is_older) {
+            true => sync_folder(&self.folder).and_then(|()| self.purge(manifest)),
+            false => Ok(()),
+        }
     }
 
     /// Switches to the new dataset. The old one's files go only once that is durable.
@@ -176,7 +233,9 @@ fn is_ours(name: &Path) -> bool {
         Some(Shard::EXTENSION | Catalogue::EXTENSION) => {
             stem.len() == 32 && u128::from_str_radix(stem, 16).is_ok()
         }
-        Some(Checkpoint::EXTENSION) => stem.starts_with("shard-"),
+        Some(Checkpoint::EXTENSION | commits::EXTENSION | commits::OPEN_EXTENSION) => {
+            stem.starts_with("shard-")
+        }
         Some(Staged::EXTENSION) => {
             stem.starts_with("shard-") || ["manifest", "catalogue", "journal"].contains(&stem)
         }

@@ -143,11 +143,7 @@ impl Draft {
         }
         self.push(name, None, array::encode(&array, compress)?);
         if let Some((how, pooled)) = copy {
-            self.push(
-                format!("{} pooled to {}", how.of, how.side),
-                Some(how),
-                array::encode(&pooled, false)?,
-            );
+            self.push(how.field_name(), Some(how), array::encode(&pooled, false)?);
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ const EXAMPLES: usize = 5;
 pub struct DryRun {
     /// What the source was taken to be.
     pub layout: String,
-    /// The number of samples, bad ones included.
+    /// The number of samples, bad ones included. For an append, that of the new ones.
     pub samples: u64,
     /// The columns, and the fields that the examples have.
     pub schema: Schema,
@@ -37,14 +37,15 @@ pub struct DryRun {
 impl DryRun {
     pub(super) fn new(
         survey: &Survey,
+        samples: &[usize],
         mut registry: Registry,
         mut notes: Notes,
         optional: &[String],
     ) -> Result<Self> {
-        let (len, counts) = (survey.sources.sample_count(), count(survey, &registry)?);
+        let (len, counts) = (samples.len(), count(survey, samples, &registry)?);
         let (shown, mut examples) = (EXAMPLES.min(len), Vec::new());
         for sample in (0..shown).map(|number| number * (len - 1) / (shown - 1).max(1)) {
-            match registry.admit_files(survey.prepare(sample))? {
+            match registry.admit_files(survey.prepare(samples[sample]))? {
                 Ok(record) => examples.push(describe(&registry.schema, &record)),
                 Err(files) => notes.bad_files.extend(files),
             }
@@ -110,10 +111,14 @@ impl DryRun {
     }
 }
 
-fn count(survey: &Survey, registry: &Registry) -> Result<IndexMap<String, Vec<(BString, u64)>>> {
+fn count(
+    survey: &Survey,
+    samples: &[usize],
+    registry: &Registry,
+) -> Result<IndexMap<String, Vec<(BString, u64)>>> {
     let columns = &registry.schema.columns;
     let mut counts = vec![IndexMap::<BString, u64>::new(); columns.len()];
-    for sample in 0..survey.sources.sample_count() {
+    for &sample in samples {
         for ((entry, column), counts) in survey
             .entries(sample)
             .into_iter()

@@ -7,22 +7,23 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::appending::{Gaps, new_samples, still_left_out};
 use super::destination::Destination;
+use super::earlier::Earlier;
 use super::journal::{Checkpoint, State};
-use super::keys::KeySet;
 use super::ordered::map_in_order;
 use super::registry::Registry;
 use super::sink::Sink;
 use super::survey::Survey;
+use super::unfinished::Unfinished;
 use super::{Pack, PackReport};
-use crate::dataset::Store;
-use crate::format::{Io, Manifest, Part, Record, Shard};
+use crate::format::{Io, Manifest, Part, Shard};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
 use crate::{BadFile, Error, Result, threads};
 
-pub(super) struct Job<'a> {
-    pack: &'a Pack,
+pub(super) struct Job {
+    pack: Pack,
     pool: rayon::ThreadPool,
     registry: Registry,
     survey: Survey,
@@ -30,6 +31,7 @@ pub(super) struct Job<'a> {
     samples: Samples,
     /// What the dataset that is appended to had left out, and this source does not hold.
     left_out: Vec<BadFile>,
+    gaps: Option<Gaps>,
     state: State,
     stamp: blake3::Hasher,
     sound: usize,
@@ -59,21 +61,36 @@ impl Samples {
     }
 }
 
-impl<'a> Job<'a> {
-    pub fn new(pack: &'a Pack, output: &Path, observer: Observer<'_>) -> Result<Self> {
-        let (pool, mut registry) = (threads::pool(pack.threads)?, Registry::new(&pack.storage)?);
+impl Job {
+    pub fn new(pack: &Pack, output: &Path, observer: Observer<'_>) -> Result<Self> {
+        let pool = threads::pool(pack.threads)?;
+        pack.storage.check_given()?;
         let appends = pack.append && Manifest::is_in(output);
-        let destination = Destination::claim(output, pack.storage.overwrite || appends)?;
-        let earlier = appends.then(|| Store::open_whole(output)).transpose()?;
-        if let Some(store) = &earlier {
-            registry.inherit(&store.manifest, store.all_names()?);
-        }
-        let mut notes = Notes::default();
-        let survey = pack.survey(output, &mut registry, &mut notes, observer)?;
+        let mut destination = Destination::claim(output, pack.storage.overwrite || appends)?;
+        let (store, mut notes) = (pack.continued(output)?, Notes::default());
+        let (pack, mut registry) = pack.starting_from(store.as_ref())?;
+        let earlier = store.as_ref().map(Earlier::new).transpose()?;
+        let survey = pack.survey(
+            output,
+            earlier.as_ref(),
+            &mut registry,
+            &mut notes,
+            observer,
+        )?;
+        registry.recipe = match (&store, &registry.recipe) {
+            (None, _) => Some(pack.record(&survey, None)),
+            (_, recipe) => recipe
+                .as_ref()
+                .map(|it| pack.record(&survey, it.source.as_ref())),
+        };
+        notes
+            .warnings
+            .extend(Unfinished::find(&mut destination)?.set_aside(&mut destination)?);
         let mut job = Self {
             samples: Samples::Stretch(0..survey.sources.sample_count()),
             sink: Sink::new(destination, pack.storage.shard_bytes),
             left_out: Vec::new(),
+            gaps: None,
             state: State::default(),
             stamp: blake3::Hasher::new(),
             sound: 0,
@@ -83,13 +100,13 @@ impl<'a> Job<'a> {
             survey,
             notes,
         };
-        let recipe = pack.recipe(&job.registry.schema.columns);
-        job.stamp.update(recipe.as_bytes());
-        if let Some((index, count)) = pack.part {
+        let options = job.pack.options_in_words(&job.registry.schema.columns);
+        job.stamp.update(options.as_bytes());
+        if let Some((index, count)) = job.pack.part {
             job.take_part(index, count);
         }
-        if let Some(store) = &earlier {
-            job.append_to(store)?;
+        if let Some(earlier) = &earlier {
+            job.append_to(earlier)?;
         }
         Ok(job)
     }
@@ -106,28 +123,16 @@ impl<'a> Job<'a> {
     }
 
     /// Takes over a dataset's shards, and leaves out the samples that they hold.
-    fn append_to(&mut self, store: &Store) -> Result<()> {
-        let mut present = KeySet::default();
-        for entry in &store.manifest.shards {
-            let note = |record: Record| Ok(_ = present.insert(&record.key));
-            self.sink.adopt(entry, &store.manifest.schema, note)?;
-            self.sink.order.run = self.sink.order.run.max(entry.order.run.saturating_add(1));
-        }
+    fn append_to(&mut self, earlier: &Earlier<'_>) -> Result<()> {
+        let store = earlier.store;
+        self.sink.adopt_all(store, |_| Ok(()))?;
         self.stamp.update(store.manifest.fingerprint.as_bytes());
-
-        let (mut new, mut retried) = (Vec::new(), KeySet::default());
-        for sample in 0..self.samples.len() {
-            let key = self.survey.sources.sample_key(sample);
-            if present.contains(&key) {
-                self.notes.ignore("samples that the dataset has already");
-            } else {
-                new.push(sample);
-                retried.insert(&key);
-            }
+        let new = new_samples(&self.pack, earlier, &self.survey, &mut self.notes)?;
+        if new.is_empty() {
+            self.registry.inherit_from(store)?;
         }
-        (self.samples, self.left_out) = (Samples::New(new), store.left_out()?);
-        self.left_out
-            .retain(|file| !retried.contains(file.path.as_os_str().as_bytes()));
+        self.left_out = still_left_out(earlier, &self.survey, &new)?;
+        (self.samples, self.gaps) = (Samples::New(new), Some(Gaps::new(earlier)));
         Ok(())
     }
 
@@ -173,7 +178,7 @@ impl<'a> Job<'a> {
         let positions = (state.done <= samples.len()).then_some(self.state.done..state.done)?;
         let stamps = positions
             .into_par_iter()
-            .map(|at| survey.stamp(samples.at(at)));
+            .map(|at| survey.stamp(samples.at(at)).0);
         let mut stamp = self.stamp.clone();
         stamp.update(
             self.pool
@@ -202,7 +207,7 @@ impl<'a> Job<'a> {
             registry,
             mut notes,
             mut left_out,
-            sink,
+            mut sink,
             sound,
             ..
         } = self;
@@ -221,14 +226,14 @@ impl<'a> Job<'a> {
                  remove the odd ones and pack again"
             ));
         }
-        notes.warnings.extend(
-            self.state
+        notes.warnings.extend(registry.warnings());
+        if let Some(gaps) = self.gaps.filter(|_| registry.tally.samples > 0) {
+            notes
                 .warnings
-                .iter()
-                .map(|warning| format!("in an earlier run, {warning}")),
-        );
-        notes.warnings.extend(registry.tally.warnings());
-        let found = Vec::from_iter(notes.bad_files.iter().map(|file| pack.without_root(file)));
+                .extend(gaps.warnings(&registry.schema, &registry.tally.fields()));
+        }
+        let mut found = Vec::from_iter(notes.bad_files.iter().map(|file| pack.without_root(file)));
+        found.retain(|file| !registry.removed.has_key(file.path.as_os_str().as_bytes()));
         let paths = HashSet::<_>::from_iter(found.iter().map(|file| file.path.clone()));
         left_out.retain(|file| !paths.contains(&file.path));
         let manifest = sink.publish(&registry, [left_out, found].concat())?;
@@ -239,6 +244,7 @@ impl<'a> Job<'a> {
             &registry.tally,
         );
         Ok(PackReport {
+            added: sound as u64,
             resumed: resumed as u64,
             ..report
         })
@@ -248,38 +254,47 @@ impl<'a> Job<'a> {
     fn pack_rest(&mut self, observer: Observer<'_>) -> Result<()> {
         let (first, total) = (self.state.done, self.samples.len());
         let (survey, samples) = (&self.survey, &self.samples);
-        let produce = |offset: usize| {
-            let sample = samples.at(first + offset);
-            // Stamping first makes a change during the read show as a change.
-            let (stamp, prepared) = (survey.stamp(sample), survey.prepare(sample));
+        // Stamping first makes a change during the read show as a change.
+        let weigh = |offset: usize| survey.stamp(samples.at(first + offset));
+        let produce = |offset: usize, stamp| {
+            let prepared = survey.prepare(samples.at(first + offset));
             let size = prepared
                 .as_ref()
                 .map_or(0, |(draft, _)| draft.record.stored_bytes());
-            ((stamp, prepared), size)
+            ((stamp, prepared), size as u64)
         };
-        map_in_order(&self.pool, total - first, produce, |(stamp, prepared)| {
-            self.stamp.update(&stamp);
-            self.state.done += 1;
-            match self.registry.admit_files(prepared)? {
-                Ok(record) => {
-                    let Registry {
-                        storage, schema, ..
-                    } = &self.registry;
-                    self.sound += 1;
-                    if self.sound == 1 {
-                        storage.check_against(schema, &self.pack.reading.optional)?;
+        map_in_order(
+            &self.pool,
+            total - first,
+            weigh,
+            produce,
+            |(stamp, prepared)| {
+                self.stamp.update(&stamp);
+                self.state.done += 1;
+                match self.registry.admit_files(prepared)? {
+                    Ok(record) => {
+                        let Registry {
+                            storage, schema, ..
+                        } = &self.registry;
+                        self.sound += 1;
+                        self.gaps
+                            .iter_mut()
+                            .for_each(|gaps| gaps.note(&record.entries));
+                        if self.sound == 1 {
+                            storage.check_against(schema, &self.pack.reading.optional)?;
+                        }
+                        if self.sink.add(schema, record)? {
+                            let state = self.state.cut(&self.stamp, &self.registry);
+                            self.sink.cut(schema, Some(state))?;
+                        }
                     }
-                    if self.sink.add(schema, record)? {
-                        let state = self.state.cut(&self.stamp, &self.registry);
-                        self.sink.cut(schema, Some(state))?;
+                    Err(files) => {
+                        self.state.bad.push(self.state.done - 1);
+                        self.notes.bad_files.extend(files);
                     }
                 }
-                Err(files) => {
-                    self.state.bad.push(self.state.done - 1);
-                    self.notes.bad_files.extend(files);
-                }
-            }
-            report(observer, self.state.done as u64, Some(total as u64))
-        })
+                report(observer, self.state.done as u64, Some(total as u64))
+            },
+        )
     }
 }

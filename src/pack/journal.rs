@@ -32,16 +32,23 @@ pub(super) struct State {
 }
 
 impl State {
+    pub fn of(registry: &Registry, warnings: Vec<String>) -> Self {
+        Self {
+            schema: registry.schema.clone(),
+            lossy: registry.tally.lossy.clone(),
+            channels: registry.channels.clone(),
+            warnings,
+            ..Self::default()
+        }
+    }
+
     /// What is noted beside the shard that ends here. The next one starts without bad samples.
     pub fn cut(&mut self, stamp: &blake3::Hasher, registry: &Registry) -> Self {
         Self {
             done: self.done,
             stamp: stamp.finalize().to_string(),
             bad: std::mem::take(&mut self.bad),
-            schema: registry.schema.clone(),
-            lossy: registry.tally.lossy.clone(),
-            channels: registry.channels.clone(),
-            warnings: [self.warnings.clone(), registry.tally.warnings()].concat(),
+            ..Self::of(registry, registry.warnings())
         }
     }
 }

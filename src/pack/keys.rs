@@ -13,6 +13,10 @@ impl KeySet {
         self.0.insert(digest(key))
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn contains(&self, key: &[u8]) -> bool {
         self.0.contains(&digest(key))
     }

@@ -10,10 +10,11 @@ use super::destination::Destination;
 use super::keys::KeySet;
 use super::registry::Registry;
 use super::sink::Sink;
+use super::unfinished::Unfinished;
 use super::{PackReport, Storage};
 use crate::dataset::{Store, View, joint_names};
 use crate::error::require;
-use crate::format::{Schema, Shard, Staged};
+use crate::format::{Io, Schema, Shard, Staged};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
 use crate::{BadFile, Error, Result};
@@ -56,10 +57,9 @@ impl Merge {
     ) -> Result<PackReport> {
         let stores = self.open(output.as_ref())?;
         let (registry, left_out) = (joint_registry(&stores)?, joint_left_out(&stores)?);
-        let mut sink = Sink::new(
-            Destination::claim(output.as_ref(), self.overwrite)?,
-            u64::MAX,
-        );
+        let mut destination = Destination::claim(output.as_ref(), self.overwrite)?;
+        let set_aside = Unfinished::find(&mut destination)?.set_aside(&mut destination)?;
+        let mut sink = Sink::new(destination, u64::MAX);
         let (mut keys, mut done) = (KeySet::default(), 0);
         let total = stores.iter().map(Store::len).sum();
         for store in &stores {
@@ -85,6 +85,7 @@ impl Merge {
         let manifest = sink.publish(&registry, left_out.clone())?;
         let notes = Notes {
             bad_files: left_out,
+            warnings: Vec::from_iter(set_aside),
             ..Notes::default()
         };
         Ok(PackReport::new(
@@ -110,7 +111,10 @@ impl Merge {
             "{} is both merged and written to; choose a new folder for the result",
             output.display()
         );
-        let stores = self.inputs.iter().map(|input| Store::open_whole(input));
+        let stores = self
+            .inputs
+            .iter()
+            .map(|input| Store::open_whole(input, Io::default()));
         in_order(stores.collect::<Result<_>>()?)
     }
 }
@@ -137,7 +141,8 @@ fn in_order(mut stores: Vec<Store>) -> Result<Vec<Store>> {
         let given = IndexSet::<_>::from_iter(parts.iter().map(index));
         require!(
             given.len() == parts.len(),
-            "{shown}, or a part of the same pack, is given twice; give each once"
+            "{shown}, or a part of the same pack, is given twice; give each once, and merge the \
+             parts of different jobs apart"
         );
         let missing = Vec::from_iter((0..count).filter(|index| !given.contains(index)).take(20));
         if !missing.is_empty() {
@@ -158,18 +163,16 @@ fn joint_registry(stores: &[Store]) -> Result<Registry> {
             .join(&store.manifest.schema)
             .map_err(|error| error.about(store.folder.display()))?;
         registry.tally.add_losses(store.manifest.lossy.clone());
+        registry.removed.extend(store.removed()?);
     }
-    let names = schema.columns.iter().map(|column| {
-        let having = stores
+    let recipe = stores[0].manifest.recipe.clone();
+    registry.recipe = recipe.filter(|it| {
+        stores
             .iter()
-            .filter_map(|store| Some((store, store.manifest.schema.column(&column.name).ok()?)));
-        let tables = having.map(|(store, position)| store.names(position));
-        Ok(joint_names(
-            &column.name,
-            &tables.collect::<Result<Vec<_>>>()?,
-        ))
+            .all(|store| store.manifest.recipe.as_ref() == Some(it))
     });
-    let names = names.collect::<Result<_>>()?;
+    let views = Vec::from_iter(stores.iter().map(|store| store as &dyn View));
+    let names = joint_names(&schema, &views)?;
     registry.start_from(schema, names);
     Ok(registry)
 }

@@ -3,12 +3,15 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::appending::new_samples;
+use super::earlier::Earlier;
 use super::job::Job;
 use super::registry::Registry;
 use super::survey::Survey;
 use super::{DryRun, PackReport, Storage};
+use crate::dataset::Store;
 use crate::error::require;
-use crate::format::Column;
+use crate::format::{Column, Io, Manifest, Part};
 use crate::progress::Observer;
 use crate::source::{Labels, Notes, Reading, Sources};
 use crate::{BadFile, Result};
@@ -21,7 +24,7 @@ use crate::{BadFile, Result};
 #[must_use]
 pub struct Pack {
     pub(super) reading: Reading,
-    labels: Option<Labels>,
+    pub(super) labels: Option<Labels>,
     pub(super) storage: Storage,
     pub(super) threads: Option<usize>,
     pub(super) skip_bad: bool,
@@ -119,7 +122,7 @@ impl Pack {
     }
 
     /// Adds to the dataset that is there the samples whose keys it lacks. New categories get the
-    /// next ids.
+    /// next ids. The options are those that the dataset has recorded, and others are refused.
     pub fn append(self, append: bool) -> Self {
         Self { append, ..self }
     }
@@ -148,10 +151,7 @@ impl Pack {
             "append adds to a dataset and overwrite replaces it; choose one"
         );
         if let Some((index, count)) = self.part {
-            require!(
-                index < count,
-                "there is no part {index}/{count}: parts count from 0, to one less than their number"
-            );
+            Part::check(index, count)?;
             require!(
                 !self.append,
                 "a part cannot be appended; pack the parts into folders of their own, and merge them"
@@ -164,7 +164,7 @@ impl Pack {
 
     /// All that decides the stored bytes, but for the samples and where they lie. The columns are
     /// part of it, since their names and types may come from a table and its options.
-    pub(super) fn recipe(&self, columns: &[Column]) -> String {
+    pub(super) fn options_in_words(&self, columns: &[Column]) -> String {
         let storage = self.storage.clone().overwrite(false);
         let reading = Reading {
             roots: Vec::new(),
@@ -186,20 +186,57 @@ impl Pack {
         output: impl AsRef<Path>,
         observer: Observer<'_>,
     ) -> Result<DryRun> {
-        let (mut registry, mut notes) = (Registry::new(&self.storage)?, Notes::default());
-        let survey = self.survey(output.as_ref(), &mut registry, &mut notes, observer)?;
-        DryRun::new(&survey, registry, notes, &self.reading.optional)
+        let (output, mut notes) = (output.as_ref(), Notes::default());
+        let store = self.continued(output)?;
+        let (pack, mut registry) = self.starting_from(store.as_ref())?;
+        let earlier = store.as_ref().map(Earlier::new).transpose()?;
+        let survey = pack.survey(
+            output,
+            earlier.as_ref(),
+            &mut registry,
+            &mut notes,
+            observer,
+        )?;
+        let samples = match &earlier {
+            Some(earlier) => new_samples(&pack, earlier, &survey, &mut notes)?,
+            None => Vec::from_iter(0..survey.sources.sample_count()),
+        };
+        DryRun::new(&survey, &samples, registry, notes, &pack.reading.optional)
+    }
+
+    /// The dataset that this appends to.
+    pub(super) fn continued(&self, output: &Path) -> Result<Option<Store>> {
+        let appends = self.append && Manifest::is_in(output);
+        appends
+            .then(|| Store::open_whole(output, Io::default()))
+            .transpose()
+    }
+
+    /// The options in force, and the schema so far.
+    pub(super) fn starting_from(&self, store: Option<&Store>) -> Result<(Self, Registry)> {
+        let pack = store.map_or(Ok(self.clone()), |store| self.continuing(store))?;
+        let mut registry = Registry::new(&pack.storage)?;
+        store
+            .into_iter()
+            .try_for_each(|store| registry.inherit_from(store))?;
+        Ok((pack, registry))
     }
 
     pub(super) fn survey(
         &self,
         output: &Path,
+        earlier: Option<&Earlier<'_>>,
         registry: &mut Registry,
         notes: &mut Notes,
         observer: Observer<'_>,
     ) -> Result<Survey> {
-        let sources = Sources::read(&self.reading, output, notes, observer)?;
-        Survey::new(sources, self.labels.as_ref(), registry, notes)
+        let mut sources = Sources::read(&self.reading, output, notes, observer)?;
+        notes.bad_files.iter().try_for_each(BadFile::check_system)?;
+        let unlike = earlier.map(|it| it.name_parts(&mut sources, &self.storage, notes));
+        let unlike = unlike.transpose()?.unwrap_or_default();
+        let mut survey = Survey::new(sources, self.labels.as_ref(), registry, notes)?;
+        survey.unlike = unlike;
+        Ok(survey)
     }
 
     /// Where the source lies must not change the dataset's bytes.

@@ -1,6 +1,6 @@
 //! The schema as it grows, and the check that each sample fits it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bstr::BString;
 use indexmap::IndexSet;
@@ -8,17 +8,25 @@ use indexmap::IndexSet;
 use super::Storage;
 use super::draft::{Draft, Prepared};
 use super::journal::State;
+use super::recorded::check_ids;
 use super::tally::Tally;
+use crate::dataset::Store;
 use crate::error::require;
 use crate::format::{
-    Column, ColumnKind, Entry, Field, FieldKind, Magnification, Manifest, Record, Schema,
+    Column, ColumnKind, Entry, Field, FieldKind, Magnification, Manifest, Name, Recipe, Record,
+    Removed, Schema,
 };
 use crate::kernel::grid::GridShape;
+use crate::source::SOURCE_COLUMN;
 use crate::{BadFile, Error, Result};
+
+const EARLIER: &str = "in an earlier run, ";
 
 pub(super) struct Registry {
     pub storage: Storage,
     pub schema: Schema,
+    /// That of each column.
+    positions: HashMap<String, usize>,
     /// For each column, the names that have an id whether or not a sample has them.
     known_names: Vec<IndexSet<BString>>,
     /// The columns whose ids follow the order of their known names.
@@ -28,6 +36,10 @@ pub(super) struct Registry {
     /// The channels of each field that is pooled.
     pub channels: BTreeMap<String, usize>,
     pub tally: Tally,
+    /// Those of the runs that this one continues.
+    earlier_warnings: Vec<String>,
+    pub recipe: Option<Recipe>,
+    pub removed: Removed,
 }
 
 impl Registry {
@@ -41,6 +53,10 @@ impl Registry {
             inherited: Vec::new(),
             channels: BTreeMap::new(),
             tally: Tally::default(),
+            positions: HashMap::new(),
+            earlier_warnings: Vec::new(),
+            recipe: None,
+            removed: Removed::default(),
         })
     }
 
@@ -48,12 +64,57 @@ impl Registry {
     pub fn start_from(&mut self, schema: Schema, mut names: Vec<IndexSet<BString>>) {
         names.resize(schema.columns.len(), IndexSet::new());
         self.inherited = names.iter().map(IndexSet::len).collect();
+        self.positions = schema
+            .columns
+            .iter()
+            .map(|it| it.name.clone())
+            .zip(0..)
+            .collect();
         (self.schema, self.known_names) = (schema, names);
     }
 
     pub fn inherit(&mut self, manifest: &Manifest, names: Vec<IndexSet<BString>>) {
         self.start_from(manifest.schema.clone(), names);
-        self.tally.lossy = manifest.lossy.clone();
+        (self.tally.lossy, self.recipe) = (manifest.lossy.clone(), manifest.recipe.clone());
+    }
+
+    /// Continues a dataset, whose ids stay.
+    pub fn inherit_from(&mut self, store: &Store) -> Result<()> {
+        self.inherit(&store.manifest, store.all_names()?);
+        self.removed = store.removed()?;
+        for (column, listed) in &self.storage.record().ids {
+            let known = self
+                .positions
+                .get(column)
+                .into_iter()
+                .flat_map(|&at| &self.known_names[at]);
+            check_ids(column, listed, &Vec::from_iter(known.map(Name::new)))?;
+        }
+        Ok(())
+    }
+
+    pub fn recorded_shard_bytes(&self) -> u64 {
+        let recorded = self.recipe.as_ref().and_then(|it| it.storage.shard_size);
+        recorded.unwrap_or(self.storage.shard_bytes)
+    }
+
+    /// The record, given each column's names as they are published: it has none that was erased.
+    pub fn recipe_with(&self, ids: &[Option<IndexSet<BString>>]) -> Option<Recipe> {
+        let names = |column: &str| ids[*self.positions.get(column)?].as_ref();
+        let mut recipe = self.recipe.clone()?.without(|name| {
+            self.removed.has_category(SOURCE_COLUMN, name)
+                && names(SOURCE_COLUMN).is_none_or(|names| !names.contains(name))
+        });
+        for (column, listed) in &mut recipe.storage.ids {
+            if let Some(names) = names(column) {
+                *listed = names.iter().map(Name::new).collect();
+            }
+        }
+        Some(recipe)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        [self.earlier_warnings.clone(), self.tally.warnings()].concat()
     }
 
     /// Gives the columns the names and the order that a source gives them.
@@ -69,6 +130,11 @@ impl Registry {
         }
         (self.schema.fields, self.tally.lossy) = (state.schema.fields.clone(), state.lossy.clone());
         self.channels = state.channels.clone();
+        if !state.warnings.is_empty() {
+            let earlier =
+                |warning: &String| format!("{EARLIER}{}", warning.trim_start_matches(EARLIER));
+            self.earlier_warnings = state.warnings.iter().map(earlier).collect();
+        }
         Ok(())
     }
 
@@ -91,6 +157,10 @@ impl Registry {
             inherited: Vec::new(),
             channels: self.channels.clone(),
             tally: Tally::default(),
+            positions: self.positions.clone(),
+            earlier_warnings: Vec::new(),
+            recipe: None,
+            removed: Removed::default(),
         }
     }
 
@@ -101,11 +171,10 @@ impl Registry {
         kind: ColumnKind,
         names: IndexSet<BString>,
     ) -> Result<usize> {
-        let Some(position) = self
-            .schema
-            .column(name)
-            .ok()
-            .filter(|&position| position < self.inherited.len())
+        let Some(&position) = self
+            .positions
+            .get(name)
+            .filter(|&&at| at < self.inherited.len())
         else {
             return self
                 .add_column(name, kind, names)
@@ -118,18 +187,29 @@ impl Registry {
         Ok(position)
     }
 
-    pub fn add_column(
-        &mut self,
-        name: &str,
-        kind: ColumnKind,
-        names: IndexSet<BString>,
-    ) -> Result<()> {
-        self.schema.check_new_name(name)?;
+    /// Adds a column, unless earlier samples have it with that type.
+    pub fn declare_column(&mut self, name: &str, kind: ColumnKind) -> Result<()> {
+        let Some(&position) = self.positions.get(name) else {
+            return self.add_column(name, kind, IndexSet::new());
+        };
+        let known = self.schema.columns[position].kind;
+        require!(
+            known == self.kind_of(name, kind),
+            "column {name:?} is declared as {kind}, and is of type {known} already; declare it as that"
+        );
+        Ok(())
+    }
+
+    fn add_column(&mut self, name: &str, kind: ColumnKind, names: IndexSet<BString>) -> Result<()> {
+        self.schema
+            .check_new_name_given(name, self.positions.contains_key(name))?;
         let kind = self.kind_of(name, kind);
         let fixed = self.storage.fixed_ids(name)?;
         fixed
             .iter()
             .try_for_each(|fixed| check_listed(name, fixed, &names))?;
+        self.positions
+            .insert(name.into(), self.schema.columns.len());
         self.schema.columns.push(Column {
             name: name.into(),
             kind,
@@ -169,6 +249,7 @@ impl Registry {
             self.schema.fields.truncate(fields);
             self.schema.columns.truncate(columns);
             self.known_names.truncate(columns);
+            self.positions.retain(|_, position| *position < columns);
             return Err(error);
         }
         // Colour images that are appended to a grey set must not be delivered as grey.
@@ -184,6 +265,21 @@ impl Registry {
         }
         self.tally.add(&self.schema, &record, non_finite);
         self.tally.add_losses(losses);
+        let is_erased = |(column, entry): (&Column, &Entry)| {
+            entry
+                .names()
+                .iter()
+                .any(|name| self.removed.has_category(&column.name, name))
+        };
+        if self
+            .schema
+            .columns
+            .iter()
+            .zip(&record.entries)
+            .any(is_erased)
+        {
+            self.tally.revived.add(&record.key);
+        }
         self.tally.add_conversions(&record.key, conversions);
         Ok(record)
     }
@@ -193,7 +289,10 @@ impl Registry {
         match prepared.map(|(draft, path)| (self.admit(draft), path)) {
             Ok((Err(Error::Data(cause)), path)) => Ok(Err(vec![BadFile { path, cause }])),
             Ok((record, _)) => record.map(Ok),
-            Err(files) => Ok(Err(files)),
+            Err(files) => files
+                .iter()
+                .try_for_each(BadFile::check_system)
+                .map(|()| Err(files)),
         }
     }
 
@@ -222,13 +321,13 @@ impl Registry {
         self.storage.images.check_aim(&self.schema)?;
         for (name, entry) in named {
             let Some(kind) = entry.kind() else { continue };
-            if self.schema.columns.iter().all(|column| column.name != name) {
+            if !self.positions.contains_key(&name) {
                 self.add_column(&name, kind, IndexSet::new())?;
             }
             record
                 .entries
                 .resize(self.schema.columns.len(), Entry::Missing);
-            record.entries[self.schema.column(&name)?] = entry;
+            record.entries[self.positions[&name]] = entry;
         }
         for ((entry, column), known) in record
             .entries
@@ -275,9 +374,14 @@ impl Registry {
             &self.schema.columns[column].name,
             self.known_names[column].clone(),
         );
+        // A source goes on naming what was removed.
+        let (inherited, mut ids) = (self.inherited.get(column).copied().unwrap_or(0), 0..);
+        names.retain(|known| {
+            ids.next() < Some(inherited) || !self.removed.has_category(name, known)
+        });
         names.extend(used.into_iter().cloned());
         if !self.storage.ids.contains_key(name) && !self.ordered.contains(name) {
-            let mut new = names.split_off(self.inherited.get(column).copied().unwrap_or(0));
+            let mut new = names.split_off(inherited);
             new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
             names.append(&mut new);
         }

@@ -17,10 +17,14 @@ pub struct PackReport {
     pub layout: String,
     /// The number of samples.
     pub samples: u64,
+    /// How many of them the dataset did not have before an append.
+    pub added: u64,
     /// How many of them lay in the finished shards of an earlier run.
     pub resumed: u64,
     /// The number of shard files.
     pub shards: usize,
+    /// How many of those a save took over unchanged.
+    pub linked: usize,
     /// The size of the shards and the catalogue.
     pub bytes: u64,
     /// A hash of every stored byte.
@@ -42,6 +46,8 @@ impl PackReport {
         Self {
             layout,
             resumed: 0,
+            linked: 0,
+            added: manifest.samples(),
             samples: manifest.samples(),
             shards: manifest.shards.len(),
             bytes: manifest.bytes(),
@@ -59,8 +65,10 @@ impl PackReport {
         json!({
             "layout": self.layout,
             "samples": self.samples,
+            "added": self.added,
             "resumed": self.resumed,
             "shards": self.shards,
+            "linked": self.linked,
             "bytes": self.bytes,
             "fingerprint": self.fingerprint,
             "lossy": self.lossy,

@@ -7,8 +7,9 @@ use std::thread::JoinHandle;
 use super::destination::Destination;
 use super::journal::{Checkpoint, State};
 use super::registry::Registry;
+use crate::dataset::Store;
 use crate::format::{
-    Catalogue, CatalogueWriter, Entry, Io, Manifest, Order, Part, Record, Schema, Shard,
+    Catalogue, CatalogueWriter, Entry, Io, Manifest, Order, Part, Payload, Record, Schema, Shard,
     ShardEntry, ShardWriter, Staged, VERSION, hash_part,
 };
 use crate::{BadFile, Result, threads};
@@ -71,7 +72,7 @@ impl Sink {
         schema: &Schema,
         mut visit: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
-        let shard = Arc::new(Shard::open(self.folder(), entry, schema, Io::default())?);
+        let shard = Arc::new(Shard::open(self.folder(), entry, schema, Io::Pread)?);
         for row in 0..shard.len() {
             let record = shard.record(row)?;
             self.hash_identity(schema, &record);
@@ -81,9 +82,36 @@ impl Sink {
         Ok(())
     }
 
+    /// Takes over the dataset in the folder. What is added follows it, as a new run.
+    pub fn adopt_all(
+        &mut self,
+        store: &Store,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        for entry in &store.manifest.shards {
+            self.adopt(entry, &store.manifest.schema, &mut visit)?;
+            self.order.run = self.order.run.max(entry.order.run.saturating_add(1));
+        }
+        Ok(())
+    }
+
+    pub fn reopen(&mut self, shard: ShardWriter) {
+        self.shard = Some(shard);
+    }
+
+    pub fn has_open_shard(&self) -> bool {
+        self.shard.is_some()
+    }
+
+    /// The open shard's file, once all shards before it are durable.
+    pub fn open_file(&mut self) -> Result<Option<&mut Staged>> {
+        self.syncing.wait()?;
+        Ok(self.shard.as_mut().map(ShardWriter::file))
+    }
+
     /// Adds a record that fits `schema`, which only ever grows. Returns whether the shard is now
     /// full, and so must be [cut](Self::cut).
-    pub fn add(&mut self, schema: &Schema, record: Record) -> Result<bool> {
+    pub fn add(&mut self, schema: &Schema, record: Record<impl Payload>) -> Result<bool> {
         self.hash_identity(schema, &record);
         let shard = match &mut self.shard {
             Some(shard) => shard,
@@ -93,7 +121,7 @@ impl Sink {
         Ok(shard.is_full(self.shard_bytes))
     }
 
-    fn hash_identity(&mut self, schema: &Schema, record: &Record) {
+    fn hash_identity<V>(&mut self, schema: &Schema, record: &Record<V>) {
         hash_part(&mut self.identity, b'k', &record.key);
         for (column, entry) in schema.columns.iter().zip(&record.entries) {
             if *entry != Entry::Missing {
@@ -105,28 +133,44 @@ impl Sink {
 
     /// Ends the shard. With a `state` to note beside it, it stays even if the job fails.
     pub fn cut(&mut self, schema: &Schema, state: Option<State>) -> Result<()> {
-        self.syncing.wait()?;
-        let Some(shard) = self.shard.take() else {
+        let Some((file, shard)) = self.seal_shard(schema)? else {
             return Ok(());
         };
-        let (file, summary) = shard.seal(schema)?;
-        let (shard, folder) = (summary.entry.clone(), self.folder().to_owned());
+        let folder = self.folder().to_owned();
         if state.is_some() {
             self.destination
                 .keep
-                .extend([shard.name(), Checkpoint::name(self.order.number).into()]);
+                .extend([shard.name(), Checkpoint::name(shard.order.number).into()]);
         }
-        let publish = move || {
+        self.in_background(move || {
             file.publish(&shard.file.name(Shard::EXTENSION))?;
             state.map_or(Ok(()), |state| Checkpoint { shard, state }.publish(&folder))
+        })
+    }
+
+    /// Ends the shard, which the caller then publishes.
+    pub fn seal_shard(&mut self, schema: &Schema) -> Result<Option<(Staged, ShardEntry)>> {
+        self.syncing.wait()?;
+        let Some(shard) = self.shard.take() else {
+            return Ok(None);
         };
-        self.syncing.0 = Some(threads::spawn("shardlens-sync", publish)?);
+        let (file, summary) = shard.seal(schema)?;
+        let entry = summary.entry.clone();
         self.catalogue.shards.push(summary);
         self.order.number += 1;
+        Ok(Some((file, entry)))
+    }
+
+    /// Publishes the shard that was just sealed, while the next is written.
+    pub fn in_background(
+        &mut self,
+        publish: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.syncing.0 = Some(threads::spawn("shardlens-sync", publish)?);
         Ok(())
     }
 
-    pub fn publish(mut self, registry: &Registry, left_out: Vec<BadFile>) -> Result<Manifest> {
+    pub fn publish(&mut self, registry: &Registry, left_out: Vec<BadFile>) -> Result<Manifest> {
         let sealed = self.seal(registry, left_out)?;
         self.publish_sealed(sealed)
     }
@@ -140,7 +184,7 @@ impl Sink {
         let schema = registry.schema.clone();
         self.cut(&schema, None)?;
         self.syncing.wait()?;
-        self.catalogue.left_out = left_out;
+        (self.catalogue.left_out, self.catalogue.removed) = (left_out, registry.removed.clone());
         let ids = schema.columns.iter().enumerate().map(|(position, column)| {
             column
                 .kind
@@ -166,6 +210,8 @@ impl Sink {
             schema,
             lossy: registry.tally.lossy.clone(),
             part: self.part.clone(),
+            recipe: registry.recipe_with(&ids),
+            removed: registry.removed.len(),
         };
         let catalogue = self
             .catalogue
@@ -174,10 +220,10 @@ impl Sink {
     }
 
     pub fn publish_sealed(
-        mut self,
+        &mut self,
         (mut manifest, catalogue): (Manifest, Staged),
     ) -> Result<Manifest> {
-        self.destination.check_orphans(&manifest)?;
+        self.destination.check_orphans(Some(&manifest))?;
         catalogue.publish(&manifest.catalogue.name(Catalogue::EXTENSION))?;
         self.destination.publish(&mut manifest).map(|()| manifest)
     }

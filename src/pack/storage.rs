@@ -150,6 +150,20 @@ impl Storage {
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        self.check_given()?;
+        require!(
+            (!self.pool_only || !self.pooled.is_empty())
+                && self
+                    .token_first
+                    .iter()
+                    .all(|field| self.pooled.contains_key(field)),
+            "pool-only and token-first describe pooled fields; name the field with pool as well"
+        );
+        Ok(())
+    }
+
+    /// What is wrong whatever a dataset's record may add.
+    pub(super) fn check_given(&self) -> Result<()> {
         self.images.check()?;
         require!(
             self.shard_bytes > 0,
@@ -162,14 +176,6 @@ impl Storage {
         require!(
             self.pooled.values().all(|&side| side > 0),
             "a pooled side must be at least 1"
-        );
-        require!(
-            (!self.pool_only || !self.pooled.is_empty())
-                && self
-                    .token_first
-                    .iter()
-                    .all(|field| self.pooled.contains_key(field)),
-            "pool-only and token-first describe pooled fields; name the field with pool as well"
         );
         self.ids
             .keys()

@@ -2,6 +2,7 @@
 
 use super::Storage;
 use super::draft::{Draft, Prepared};
+use super::earlier::Unlike;
 use super::registry::Registry;
 use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
@@ -19,6 +20,7 @@ pub(super) struct Survey {
     /// How many columns the dataset has, with those that it inherited.
     width: usize,
     storage: Storage,
+    pub unlike: Unlike,
 }
 
 impl Survey {
@@ -72,6 +74,7 @@ impl Survey {
             width: registry.schema.columns.len(),
             own,
             storage: registry.storage.clone(),
+            unlike: Unlike::default(),
         })
     }
 
@@ -94,9 +97,14 @@ impl Survey {
         entries
     }
 
-    /// Whether the source or the table gives the dataset's column at `position`.
-    pub fn gives(&self, position: usize) -> bool {
-        self.positions.contains(&position)
+    /// The dataset's positions of the columns that the source or the table gives.
+    pub fn given(&self) -> &[usize] {
+        &self.positions
+    }
+
+    pub fn table_columns(&self) -> Vec<String> {
+        let columns = self.labels.iter().flat_map(|labels| &labels.columns);
+        columns.map(|(name, ..)| name.clone()).collect()
     }
 
     /// Adds a sample's key and columns.
@@ -107,12 +115,13 @@ impl Survey {
             .for_each(|entry| entry.hash_into(hasher));
     }
 
-    /// A hash of all that shows whether a sample has changed, short of reading it.
-    pub fn stamp(&self, sample: usize) -> Digest {
+    /// A hash of all that shows whether a sample has changed, short of reading it, and the size
+    /// of its files where that is known.
+    pub fn stamp(&self, sample: usize) -> (Digest, u64) {
         let mut hasher = blake3::Hasher::new();
         self.identify(sample, &mut hasher);
-        self.sources.stamp(sample, &mut hasher);
-        digest_of(hasher.finalize())
+        let size = self.sources.stamp(sample, &mut hasher);
+        (digest_of(hasher.finalize()), size)
     }
 
     pub fn prepare(&self, sample: usize) -> Prepared {

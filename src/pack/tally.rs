@@ -7,16 +7,18 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use crate::codec::file::Conversion;
+use crate::examples::Examples;
 use crate::format::{FieldKind, Loss, Magnification, Record, Schema};
-use crate::source::Examples;
 
 type Shapes = IndexMap<Vec<usize>, Examples>;
 
 #[derive(Default)]
 pub(super) struct Tally {
-    samples: u64,
+    pub samples: u64,
     fields: IndexMap<String, FieldTally>,
     pub lossy: Vec<Loss>,
+    /// Those with a category whose samples were all removed.
+    pub revived: Examples,
     conversions: BTreeMap<Conversion, Examples>,
 }
 
@@ -86,6 +88,11 @@ impl Tally {
         }
     }
 
+    /// The fields that some sample has.
+    pub fn fields(&self) -> Vec<&String> {
+        self.fields.keys().collect()
+    }
+
     /// How many images there were of each kind.
     pub fn converted(&self) -> BTreeMap<&'static str, u64> {
         let counts = self.conversions.iter();
@@ -96,6 +103,7 @@ impl Tally {
         let named = self.conversions.iter();
         let mut warnings =
             Vec::from_iter(named.filter_map(|(kind, examples)| examples.warning(kind.warning()?)));
+        warnings.extend(self.revived.warning("new sample(s) have a category that was removed from the dataset; remove them too if they must stay out"));
         for (name, tally) in &self.fields {
             if tally.present < self.samples {
                 warnings.push(format!(

@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// Draws a class, by default uniformly, and then one of its samples.
 ///
-/// A class is a category of the column, or a combination of those of several. Empty classes are
+/// A class is a category or an integer of the column, or a combination of those of several. Empty classes are
 /// ignored, and samples that lack a column are never drawn.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -105,6 +105,7 @@ impl Balanced {
             (0.0..=1.0).contains(power),
             "power must be between 0 (natural) and 1 (uniform), not {power}"
         );
+        let dataset = &dataset.with_numbers_as_names(names.iter().chain(&self.within))?;
         let columns = names
             .iter()
             .map(|name| dataset.named_column(name))

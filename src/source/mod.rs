@@ -16,13 +16,13 @@ mod sources;
 mod span;
 mod table;
 
-pub(crate) use kinds::Reading;
+pub(crate) use kinds::{Reading, splits_of_classes};
 pub(crate) use labels::{Joined, escapes};
 pub(crate) use listing::{FileKind, expand_braces};
-pub(crate) use notes::{Examples, Notes};
+pub(crate) use notes::Notes;
 pub use sample::Content;
 pub(crate) use sample::SourceSample;
-pub(crate) use sources::Sources;
+pub(crate) use sources::{SOURCE_COLUMN, Sources};
 pub use table::Labels;
 
 /// The bodies of the fuzz targets.

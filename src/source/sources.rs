@@ -1,5 +1,6 @@
 //! One or more folders, archives and files, read as one list of samples.
 
+use std::ops::Range;
 use std::path::Path;
 
 use bstr::BString;
@@ -7,14 +8,14 @@ use indexmap::IndexSet;
 
 use super::kinds::{Columns, Context, Reading, Source, open_roots};
 use super::labels::Joinable;
-use super::listing::{WholeStamp, source_names, stamp_file};
+use super::listing::{WholeStamp, possible_names, source_names, stamp_file};
 use super::notes::Notes;
 use super::sample::SourceSample;
 use crate::Result;
-use crate::format::{ColumnKind, Entry};
+use crate::format::{ColumnKind, Entry, RecordedLayout};
 use crate::progress::Observer;
 
-const SOURCE: &str = "source";
+pub(crate) const SOURCE_COLUMN: &str = "source";
 
 pub(crate) struct Sources {
     parts: Vec<Part>,
@@ -23,6 +24,8 @@ pub(crate) struct Sources {
     pub published_ids: Vec<String>,
     pub is_grey: bool,
     whole: WholeStamp,
+    /// For each part, the names that its path could give it. A set of several roots has none.
+    possible_names: Vec<Vec<BString>>,
 }
 
 struct Part {
@@ -52,13 +55,14 @@ impl Sources {
                 observer,
             },
         )?;
-        let is_several = sources.len() > 1;
+        let (is_several, is_set) = (sources.len() > 1, sources.len() < reading.roots.len());
         let mut names = names.into_iter().filter(|_| is_several);
         let named = sources.into_iter().map(|source| (names.next(), source));
-        Ok(Self::new(
-            named.collect(),
-            WholeStamp::new(&reading.roots, output),
-        ))
+        let mut sources = Self::new(named.collect(), WholeStamp::new(&reading.roots, output));
+        if !is_set {
+            sources.possible_names = reading.roots.iter().map(|it| possible_names(it)).collect();
+        }
+        Ok(sources)
     }
 
     fn new(sources: Vec<(Option<BString>, Box<dyn Source>)>, whole: WholeStamp) -> Self {
@@ -75,7 +79,7 @@ impl Sources {
         }
         if sources.len() > 1 {
             columns
-                .entry(SOURCE.into())
+                .entry(SOURCE_COLUMN.into())
                 .or_insert((ColumnKind::Category, IndexSet::new()));
         }
         let is_published = |column: &String| {
@@ -105,7 +109,45 @@ impl Sources {
             published_ids,
             is_grey,
             whole,
+            possible_names: Vec::new(),
         }
+    }
+
+    pub fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn part_name(&self, part: usize) -> Option<&BString> {
+        self.parts[part].name.as_ref()
+    }
+
+    pub fn possible_names(&self, part: usize) -> &[BString] {
+        self.possible_names.get(part).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn samples_of(&self, part: usize) -> Range<usize> {
+        let Part { source, end, .. } = &self.parts[part];
+        end - source.len()..*end
+    }
+
+    /// Gives the parts the names that they have in a dataset. With `has_column`, those are their
+    /// `source` too.
+    pub fn rename_parts(&mut self, names: Vec<Option<BString>>, has_column: bool) {
+        if has_column && names.iter().any(Option::is_some) {
+            let column = self.columns.entry(SOURCE_COLUMN.into());
+            column.or_insert((ColumnKind::Category, IndexSet::new()));
+        }
+        for (part, name) in self.parts.iter_mut().zip(names) {
+            part.name = name;
+            part.positions.resize(self.columns.len(), None);
+        }
+    }
+
+    /// The layout that was recognised in every part.
+    pub fn layout(&self) -> Option<RecordedLayout> {
+        let mut layouts = self.parts.iter().map(|part| part.source.layout());
+        let first = layouts.next()?;
+        layouts.all(|layout| layout == first).then_some(first)?
     }
 
     /// What the sources were taken to be.
@@ -129,10 +171,14 @@ impl Sources {
     }
 
     pub fn sample_key(&self, sample: usize) -> BString {
+        self.key_under(sample, self.locate(sample).0.name.as_ref())
+    }
+
+    /// A sample's key if its part had this name.
+    pub fn key_under(&self, sample: usize, name: Option<&BString>) -> BString {
         let (part, sample) = self.locate(sample);
         let key = part.source.key(sample);
-        part.name
-            .iter()
+        name.into_iter()
             .fold(key, |key, name| [name, &b"/"[..], &key].concat().into())
     }
 
@@ -141,19 +187,23 @@ impl Sources {
         let (part, sample) = self.locate(sample);
         match (part.positions[position], &part.name) {
             (Some(own), _) => part.source.entry(sample, own),
-            (None, Some(name)) if self.columns.keys()[position] == SOURCE => {
+            (None, Some(name)) if self.columns.keys()[position] == SOURCE_COLUMN => {
                 Entry::Category(name.clone())
             }
             (None, _) => Entry::Missing,
         }
     }
 
-    /// Adds the sizes and times of the files that a sample is read from.
-    pub fn stamp(&self, sample: usize, hasher: &mut blake3::Hasher) {
+    /// Adds the sizes and times of the files that a sample is read from. Returns their size, if
+    /// they are its own.
+    pub fn stamp(&self, sample: usize, hasher: &mut blake3::Hasher) -> u64 {
         let (part, sample) = self.locate(sample);
         match part.source.paths(sample) {
-            Some(paths) => paths.iter().for_each(|path| stamp_file(path, hasher)),
-            None => _ = hasher.update(self.whole.get()),
+            Some(paths) => paths.iter().map(|path| stamp_file(path, hasher)).sum(),
+            None => {
+                hasher.update(self.whole.get());
+                0
+            }
         }
     }
 

@@ -14,10 +14,10 @@ use super::paths::{self, Place};
 use super::table::Table;
 use super::{UnpackReport, files};
 use crate::error::require;
+use crate::examples::Examples;
 use crate::format::{Cell, FieldKind};
 use crate::kernel::DType;
 use crate::progress::{Observer, report};
-use crate::source::Examples;
 use crate::{Dataset, Error, Result, threads};
 
 /// How many samples each thread writes between two reports of progress.

@@ -15,7 +15,6 @@ import numpy as np
 import pytest
 import shardlens as sl
 from pictures import write_picture
-from PIL import Image
 from shardlens import transforms as T
 from test_command import shardlens
 from test_threads import workers
@@ -229,7 +228,7 @@ def test_a_loader_within_torchs_says_that_it_replaces_it(small):
 def test_a_writer_says_how_to_give_a_picture(tmp_path):
     with sl.Writer(tmp_path / "out") as writer:
         with pytest.raises(sl.UsageError, match=r"Writer\(fields="):
-            writer.add("a", image=Image.new("RGB", (4, 4)))
+            writer.add("a", image=[[0, 0], [0, 0]])
         with pytest.raises(sl.UsageError, match="starts with its key"):
             writer.add({"label": "cat"})
 

@@ -110,9 +110,8 @@ def test_repair_restores_arrays_with_the_options_of_the_pack(tmp_path):
     before, (only,) = files(shards.path), shards.path.glob("*.shard")
     for offset in (130, 230, 260):
         shards.flip_byte(only, offset)
-    assert not sl.repair(shards.path, source=shards.source, pattern=options["pattern"])[
-        "ok"
-    ]
+    with pytest.raises(sl.UsageError, match="cast"):
+        sl.repair(shards.path, source=shards.source, cast="f32")
     assert sl.repair(shards.path, source=shards.source, **options)["restored"] == ["0"]
     assert files(shards.path) == before
 

@@ -295,9 +295,10 @@ def test_the_parts_of_a_list_merge_wherever_its_files_lay(source, tmp_path):
     assert sl.merge([tmp_path / "0", tmp_path / "1"], tmp_path / "out")["samples"] == 12
 
 
-def test_an_append_records_the_options_that_lose_most(source, tmp_path):
-    sl.pack(source, tmp_path / "out", jpeg_quality=90)
-    write_tree(source, ["ant/0.png"])
-    options = {"append": True, "jpeg_quality": 50, "max_side": 8}
-    (loss,) = sl.pack(source, tmp_path / "out", **options)["lossy"]
+def test_a_merge_records_the_options_that_lose_most(source, tmp_path):
+    parts = [tmp_path / "first", tmp_path / "second"]
+    sl.pack(source, parts[0], jpeg_quality=90)
+    more = write_tree(tmp_path / "more", ["ant/0.png"])
+    sl.pack(more, parts[1], jpeg_quality=50, max_side=8)
+    (loss,) = sl.merge(parts, tmp_path / "out")["lossy"]
     assert (loss["max_side"], loss["shrunk"], loss["jpeg_quality"]) == (8, 1, 50)

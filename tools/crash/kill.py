@@ -8,6 +8,7 @@ import argparse
 import errno
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -82,11 +83,27 @@ def make_jobs(root: Path) -> list[Job]:
     for index, part in enumerate(parts):
         pack(part, part=(index, len(parts)))
 
+    def write(out: Path) -> None:
+        with sl.Writer(out, resume=True, shard_size=SHARD_BYTES) as writer:
+            for number in range(SAMPLES):
+                if number not in writer:
+                    writer.add(
+                        number, values=np.full(400, number), label=f"c{number % 3}"
+                    )
+                    writer.commit()
+
+    whole = sl.Dataset(root / "dog")
+    view = whole.subset([index for index in range(SAMPLES) if index % 7 != 1])
+    gone = sorted({*whole.keys()} - {*view.keys()})
     half, damaged = files_in(root / "cat"), with_damage(files_in(root / "dog"))
     jobs = [
         Job("pack", pack),
         Job("append", lambda out: pack(out, append=True), half),
         Job("merge", lambda out: sl.merge(parts, out)),
+        Job("Writer", write),
+        Job("Writer, appending", write, half),
+        Job("save", view.save),
+        Job("remove", lambda out: sl.remove(out, keys=gone), files_in(root / "dog")),
         Job("repair", lambda out: sl.repair(out, source=source), damaged),
         Job("repair --drop", lambda out: sl.repair(out, drop=True), damaged),
     ]
@@ -150,7 +167,7 @@ def recover(job: Job, out: Path) -> str:
     try:
         job.run(out)
     except sl.UsageError as error:
-        if state != "new" or "already holds a dataset" not in str(error):
+        if state != "new" or not re.search("already holds|no such sample", str(error)):
             raise
     if differing := {name for name, _ in files_in(out).items() ^ job.new.items()}:
         raise Broken(

@@ -4,12 +4,12 @@ use super::RepairReport;
 use super::aside::set_aside;
 use super::shard::if_sound;
 use crate::format::{Catalogue, MANIFEST, Manifest, Order, Schema, Shard, ShardEntry};
-use crate::pack::Storage;
 use crate::pack::destination::Destination;
 use crate::pack::journal::Checkpoint;
 use crate::pack::keys::KeySet;
 use crate::pack::registry::Registry;
 use crate::pack::sink::Sink;
+use crate::pack::{Storage, commits};
 use crate::{Error, Result};
 
 pub(super) const NEW_IDS: &str = "the order of the categories was lost with the catalogue: ids now follow the sorted names, \
@@ -92,6 +92,11 @@ fn from_shards(mut destination: Destination, drop: bool, report: &mut RepairRepo
             "{shown} holds a pack that was interrupted; run that pack again to finish it"
         )));
     }
+    if !destination.files(commits::EXTENSION).is_empty() {
+        return Err(Error::Data(format!(
+            "{shown} holds the unfinished work of a Writer; finish it with Writer(resume=True)"
+        )));
+    }
     let mut shards: Vec<(ShardEntry, Schema)> = Vec::new();
     for path in destination.files(Shard::EXTENSION) {
         match Shard::describe(&path) {
@@ -125,6 +130,6 @@ fn from_shards(mut destination: Destination, drop: bool, report: &mut RepairRepo
     }
     report.rebuilt.push("catalogue");
     report.warnings.push(NEW_IDS.into());
-    report.warnings.push("nothing shows whether a last shard was lost too, or which lossy options were used; check the number of samples".into());
+    report.warnings.push("nothing shows whether a last shard was lost too, which options were used, or which samples were removed; check the number of samples".into());
     sink.publish(&registry, Vec::new()).map(|_| ())
 }

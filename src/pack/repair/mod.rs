@@ -6,5 +6,7 @@ mod repairer;
 mod report;
 mod shard;
 
+pub(super) use aside::DAMAGED;
 pub use repairer::Repair;
 pub use report::RepairReport;
+pub(super) use shard::if_sound;

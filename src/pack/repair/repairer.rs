@@ -10,7 +10,7 @@ use super::aside::{claim, set_aside};
 use super::shard::Mending;
 use super::{RepairReport, manifest};
 use crate::dataset::{Store, Verifier};
-use crate::format::{Catalogue, ShardEntry};
+use crate::format::{Catalogue, Io, ShardEntry};
 use crate::pack::destination::Destination;
 use crate::pack::originals::Originals;
 use crate::pack::registry::Registry;
@@ -37,7 +37,7 @@ impl Repair {
         Self::default()
     }
 
-    /// Restores damaged samples from the pack that made them, with the same options.
+    /// Restores damaged samples from the pack that made them, with the options that it recorded.
     pub fn source(self, source: Pack) -> Self {
         Self {
             source: Some(source),
@@ -73,7 +73,7 @@ impl Repair {
         manifest::recover(claim(folder)?, self.drop, &mut report)?;
 
         let mut destination = claim(folder)?;
-        let store = Store::open_whole(folder)?;
+        let store = Store::open_whole(folder, Io::Pread)?;
         let found = self.verifier.run_observed(folder, observer)?;
         let damaged = HashSet::<_>::from_iter(
             found
@@ -84,7 +84,7 @@ impl Repair {
         let is_damaged = |name: &OsStr| damaged.contains(name);
         let source = self.source.as_ref().filter(|_| !found.is_ok());
         let originals = source
-            .map(|pack| Originals::new(pack, folder, &store.manifest, observer))
+            .map(|pack| Originals::new(pack, &store, observer))
             .transpose()?;
 
         let (mut shards, mut is_reduced, mut unplaced) = (Vec::new(), false, None);
@@ -143,6 +143,11 @@ impl Repair {
             .and_then(|names| Ok((names, store.left_out()?)));
         let (is_known, (names, mut left_out)) = (known.is_ok(), known.unwrap_or_default());
         registry.inherit(&store.manifest, names);
+        registry.removed = store.removed().unwrap_or_default();
+        if registry.removed.len() < store.manifest.removed {
+            let warning = "the list of removed samples was lost with the catalogue, so an append would bring them back";
+            report.warnings.push(warning.into());
+        }
         if let Some(originals) = originals.filter(|_| !is_known) {
             registry.take_names_of(&originals.registry);
         }
@@ -166,8 +171,8 @@ impl Repair {
             report.rebuilt.push("catalogue");
         } else if !self.drop {
             report.warnings.push(
-                "the shards alone do not give the catalogue that was lost, which also held the order of the categories and \
-                 the files left out; give the source, or accept a new one with --drop".into(),
+                "the shards alone do not give the catalogue that was lost, which also held the order of the categories, \
+                 the files left out and the samples removed; give the source if you have not, or accept a new one with --drop".into(),
             );
             return Ok(());
         } else if !is_known {

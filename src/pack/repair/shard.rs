@@ -31,7 +31,7 @@ enum Row {
 }
 
 /// `None` for damage. Any other error is passed on.
-pub(super) fn if_sound<T>(result: Result<T>) -> Result<Option<T>> {
+pub(in crate::pack) fn if_sound<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Damaged { .. }) => Ok(None),
         other => other.map(Some),
@@ -144,7 +144,9 @@ impl Mending<'_> {
         let (part, len) = (self.store.manifest.part.as_ref(), sources.sample_count());
         let samples = part.map_or(0..len, |part| part.range(len));
         samples
-            .filter(|&sample| !placed.contains(&sources.sample_key(sample)))
+            .filter(|&sample| {
+                !placed.contains(&sources.sample_key(sample)) && !originals.was_removed(sample)
+            })
             .collect()
     }
 
@@ -191,7 +193,7 @@ impl Mending<'_> {
             }
         }
         outcome.warnings.push(format!(
-            "the source does not give {:?} again; give it as it was, with the options and the label table that it was packed with",
+            "the source does not give {:?} again; give it as it was, with the label table that it was packed with, and any options that the dataset has no record of",
             self.entry().name()
         ));
         Ok(false)

@@ -6,9 +6,10 @@ use bstr::BString;
 use indexmap::IndexSet;
 
 use crate::codec::Cause;
+use crate::examples::Examples;
 use crate::source::archive;
 use crate::source::listing::Listing;
-use crate::source::notes::{Examples, Notes};
+use crate::source::notes::Notes;
 
 pub(super) const SPLIT: &str = "split";
 pub(super) const LABEL: &str = "label";

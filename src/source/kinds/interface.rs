@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::options::Reading;
 use crate::Result;
-use crate::format::{ColumnKind, Entry};
+use crate::format::{ColumnKind, Entry, RecordedLayout};
 use crate::progress::{Observer, report};
 use crate::source::listing::Listing;
 use crate::source::notes::Notes;
@@ -20,6 +20,11 @@ pub(crate) type Columns = IndexMap<String, (ColumnKind, IndexSet<BString>)>;
 pub(in crate::source) trait Source: Send + Sync {
     /// What it was taken to be.
     fn describe(&self) -> String;
+
+    /// The patterns that were recognised, if it is read by such.
+    fn layout(&self) -> Option<RecordedLayout> {
+        None
+    }
 
     fn len(&self) -> usize;
 

@@ -15,6 +15,7 @@ mod webdataset;
 pub(super) use interface::{Columns, Context, Source};
 pub(crate) use options::Reading;
 pub(super) use recognition::open_roots;
+pub(crate) use tree::splits_of_classes;
 
 #[cfg(fuzzing)]
 pub(super) mod fuzz {

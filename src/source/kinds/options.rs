@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::format::RecordedLayout;
 use crate::source::table::Labels;
 
 /// Which files are read, and how.
@@ -9,6 +10,8 @@ use crate::source::table::Labels;
 pub(crate) struct Reading {
     pub roots: Vec<PathBuf>,
     pub patterns: Vec<String>,
+    /// The layout of the dataset that these sources continue.
+    pub layout: Option<RecordedLayout>,
     /// The fields whose files a sample may lack.
     pub optional: Vec<String>,
     /// Which of the sets with MNIST's file names this is.

@@ -9,8 +9,9 @@ use indexmap::IndexMap;
 use super::join::Joinable;
 use super::link::Link;
 use super::stems::{Extensions, Stems, comparable};
+use crate::dataset::percent_encoded;
+use crate::examples::Examples;
 use crate::format::ColumnKind;
-use crate::source::notes::Examples;
 use crate::source::table::{Table, at_line, composed};
 use crate::{Error, Result};
 
@@ -31,6 +32,7 @@ impl Pairing {
             table,
             link,
             samples,
+            is_encoded: table.is_encoded(link.column),
             rows: vec![NO_ROW; samples.len()],
             unmatched: IndexMap::new(),
         };
@@ -65,6 +67,8 @@ struct Matcher<'a> {
     table: &'a Table,
     link: Link<'a>,
     samples: &'a dyn Joinable,
+    /// Such ids are exact.
+    is_encoded: bool,
     rows: Vec<u32>,
     /// The first row of each id that has no sample yet.
     unmatched: IndexMap<Cow<'a, [u8]>, usize>,
@@ -72,6 +76,10 @@ struct Matcher<'a> {
 
 impl Matcher<'_> {
     fn id(&self, sample: usize) -> Result<Option<BString>> {
+        if self.is_encoded {
+            let id = self.link.target.id(self.samples, sample)?;
+            return Ok(id.map(|id| percent_encoded(&id).into()));
+        }
         let compose = |id: BString| match String::from_utf8(id.into()) {
             Ok(text) => composed(text).into(),
             Err(error) => error.into_bytes().into(),
@@ -96,7 +104,10 @@ impl Matcher<'_> {
     }
 
     fn match_loosely(&mut self, extensions: Extensions) -> Result<()> {
-        if self.unmatched.is_empty() || self.link.target.kind == ColumnKind::Integer {
+        if self.unmatched.is_empty()
+            || self.is_encoded
+            || self.link.target.kind == ColumnKind::Integer
+        {
             return Ok(());
         }
         let stems = Stems::new(&self.unmatched);

@@ -62,8 +62,11 @@ impl Dataset {
         let corrected = if replace { 0 } else { count };
         hasher.update(&[replace.into()]);
 
+        let positions = self.schema().positions();
         for (position, (name, kind, known)) in joined.columns.iter().enumerate() {
-            let column = place_column(&mut schema, name, *kind)?;
+            let own = positions.get(&name[..]);
+            let column =
+                own.map_or_else(|| add_column(&mut schema, name, *kind), |&own| Ok(own))?;
             overrides.resize(schema.columns.len(), None);
             let mut new = known.clone();
             hasher.update(name.as_bytes());
@@ -88,13 +91,10 @@ impl Dataset {
     }
 }
 
-/// The position of a column, which is added if the dataset lacks it.
-fn place_column(schema: &mut Schema, name: &str, kind: ColumnKind) -> Result<usize> {
-    if let Ok(position) = schema.column(name) {
-        return Ok(position);
-    }
+/// Returns its position.
+fn add_column(schema: &mut Schema, name: &str, kind: ColumnKind) -> Result<usize> {
     schema
-        .check_new_name(name)
+        .check_new_name_given(name, false)
         .map_err(|error| error.about("the table (rename the column)"))?;
     let is_mag = name == Magnification::COLUMN;
     schema.columns.push(Column {

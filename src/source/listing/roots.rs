@@ -1,7 +1,7 @@
 //! Names that tell the sources apart, to start their keys with.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use indexmap::IndexSet;
@@ -27,19 +27,7 @@ pub(in crate::source) fn source_names(roots: &[PathBuf]) -> Result<Vec<BString>>
         "a source is given twice; give each once"
     );
 
-    // A link's own name is the one that its user knows.
-    let known_as = |(root, real): (&PathBuf, PathBuf)| match root.file_name() {
-        Some(_) => std::path::absolute(root).unwrap_or(real),
-        None => real,
-    };
-    let paths: Vec<_> = roots.iter().zip(real).map(known_as).collect();
-    let end = |path: &PathBuf, parts: usize| {
-        let end: PathBuf = path
-            .iter()
-            .skip(path.iter().count().saturating_sub(parts).max(1))
-            .collect();
-        BString::from(end.as_os_str().as_bytes())
-    };
+    let paths = Vec::from_iter(roots.iter().map(|root| known_as(root)));
     let mut candidates = (1..).map(|parts| {
         paths
             .iter()
@@ -50,17 +38,42 @@ pub(in crate::source) fn source_names(roots: &[PathBuf]) -> Result<Vec<BString>>
         .find(|names| names.len() == paths.len())
         .unwrap_or_default();
 
-    // An archive goes by the name of the folder that it would be extracted to.
-    let stem = |(name, root): (&BString, &PathBuf)| {
-        let stem = archive::stem(name).filter(|_| root.is_file());
-        BString::from(stem.unwrap_or(name))
-    };
-    let stems: IndexSet<_> = names.iter().zip(roots).map(stem).collect();
+    let stems =
+        IndexSet::<_>::from_iter(names.iter().zip(roots).map(|(name, root)| stem(name, root)));
     Ok(Vec::from_iter(if stems.len() == names.len() {
         stems
     } else {
         names
     }))
+}
+
+/// Every name that a source could have among others, the shortest first.
+pub(in crate::source) fn possible_names(root: &Path) -> Vec<BString> {
+    let path = known_as(root);
+    let ends = (1..path.iter().count()).map(|parts| end(&path, parts));
+    let names = IndexSet::<_>::from_iter(ends.flat_map(|name| [stem(&name, root), name]));
+    Vec::from_iter(names)
+}
+
+/// A link's own name is the one that its user knows.
+fn known_as(root: &Path) -> PathBuf {
+    let path = match root.file_name() {
+        Some(_) => std::path::absolute(root),
+        None => root.canonicalize(),
+    };
+    path.unwrap_or(root.into())
+}
+
+fn end(path: &Path, parts: usize) -> BString {
+    let skipped = path.iter().count().saturating_sub(parts).max(1);
+    let end = PathBuf::from_iter(path.iter().skip(skipped));
+    end.as_os_str().as_bytes().into()
+}
+
+/// An archive goes by the name of the folder that it would be extracted to.
+fn stem(name: &BString, root: &Path) -> BString {
+    let stem = archive::stem(name).filter(|_| root.is_file());
+    stem.unwrap_or(name).into()
 }
 
 /// For each listing, what its paths must start with to differ from those of the others.

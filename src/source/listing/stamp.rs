@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 use super::walk::identity;
 
 /// The time of the last change of status also moves where a copy kept the time of writing.
-pub(in crate::source) fn stamp_file(path: &Path, hasher: &mut blake3::Hasher) {
+/// Returns the size.
+pub(in crate::source) fn stamp_file(path: &Path, hasher: &mut blake3::Hasher) -> u64 {
     let numbers = path.metadata().map(|file| {
         [
             file.size() as i64,
@@ -20,7 +21,9 @@ pub(in crate::source) fn stamp_file(path: &Path, hasher: &mut blake3::Hasher) {
             file.ctime_nsec(),
         ]
     });
-    hasher.update(bytemuck::cast_slice(&numbers.unwrap_or_default()));
+    let numbers = numbers.unwrap_or_default();
+    hasher.update(bytemuck::cast_slice(&numbers));
+    numbers[0] as u64
 }
 
 /// One stamp for every file of the sources, taken when it is first needed.

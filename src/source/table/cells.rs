@@ -9,7 +9,8 @@ use super::json_lines;
 use super::rows::{find_delimiter, find_header, rows};
 use super::text::{at_line, decode, normalise};
 use crate::Result;
-use crate::source::notes::Examples;
+use crate::dataset::ENCODED;
+use crate::examples::Examples;
 
 const CSV_ENDINGS: [&str; 2] = ["csv", "tsv"];
 const JSON_ENDINGS: [&str; 2] = ["jsonl", "ndjson"];
@@ -112,6 +113,15 @@ impl Table {
             lines,
             columns,
         })
+    }
+
+    /// Whether a column's cells are percent-encoded names, as a saved split may have them.
+    pub fn is_encoded(&self, column: usize) -> bool {
+        let mut marked = self
+            .headings
+            .iter()
+            .filter(|heading| heading.to_lowercase().ends_with(ENCODED));
+        marked.any(|heading| normalise(heading) == self.names[column])
     }
 
     pub fn len(&self) -> usize {

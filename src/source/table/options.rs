@@ -1,8 +1,10 @@
 //! What the user says about a table.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
 
-use crate::format::ColumnKind;
+use crate::format::{ColumnKind, Name, TableRecipe};
 
 /// A table whose columns are added to the samples that its rows name.
 ///
@@ -67,5 +69,52 @@ impl Labels {
         let columns = columns.iter().map(|column| column.as_ref().into());
         self.sets.push((name.into(), columns.collect()));
         self
+    }
+}
+
+impl Labels {
+    pub(crate) fn record(&self) -> TableRecipe {
+        TableRecipe {
+            on: self.on.clone(),
+            rename: self.renames.clone(),
+            types: self.kinds.clone(),
+            sets: self.sets.clone(),
+            ..TableRecipe::default()
+        }
+    }
+
+    pub(crate) fn with_options(self, record: TableRecipe) -> Self {
+        Self {
+            on: record.on,
+            renames: record.rename,
+            kinds: record.types,
+            sets: record.sets,
+            ..self
+        }
+    }
+
+    /// The table's path within one of the sources.
+    pub(crate) fn place_within(&self, roots: &[PathBuf]) -> Option<Name> {
+        let path = self.path.canonicalize().ok()?;
+        let within = |root: &PathBuf| path.strip_prefix(root.canonicalize().ok()?).ok();
+        Some(Name::new(
+            roots.iter().find_map(within)?.as_os_str().as_bytes(),
+        ))
+    }
+
+    /// The table that the only source to have it has at that place.
+    pub(crate) fn within(roots: &[PathBuf], place: &[u8]) -> Option<Self> {
+        let place = Path::new(OsStr::from_bytes(place));
+        let is_inside = place
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)));
+        let mut paths = roots
+            .iter()
+            .map(|root| root.join(place))
+            .filter(|path| path.is_file());
+        paths
+            .next()
+            .filter(|_| is_inside && paths.next().is_none())
+            .map(Self::new)
     }
 }

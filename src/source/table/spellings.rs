@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 use unicode_normalization::UnicodeNormalization;
 
 use super::text::normalise;
+use crate::examples::Examples;
 use crate::format::Entry;
-use crate::source::notes::Examples;
 
 /// `Tumor` beside `tumor.` is more often a slip than two classes. Each entry comes with its place,
 /// which `show` puts into words.

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::dataset::ENCODED;
 use crate::{Error, Result};
 
 /// This also keeps every line and row number within 32 bits.
@@ -46,8 +47,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
 
 /// The form in which column names are compared and stored.
 pub(in crate::source) fn normalise(name: &str) -> String {
-    let name = Vec::from_iter(name.split_whitespace()).join("_");
-    composed(name).to_lowercase()
+    let name = composed(name.into()).to_lowercase();
+    let name = name.strip_suffix(ENCODED).unwrap_or(&name);
+    Vec::from_iter(name.split_whitespace()).join("_")
 }
 
 /// An accent is one character on some systems and two on others, so text is compared as NFC.

@@ -10,8 +10,8 @@ use super::numbers::{
     without_zero_fraction,
 };
 use super::text::at_line;
+use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry};
-use crate::source::notes::Examples;
 use crate::{Error, Result};
 
 /// In these columns, and those that end in `_id`, numbers are names.

@@ -9,7 +9,9 @@ mod merge;
 mod options;
 mod pack;
 mod preview;
+mod remove;
 mod repair;
+mod save;
 mod selection;
 mod source;
 mod stats;
@@ -55,6 +57,10 @@ enum Command {
     Repair(Box<repair::Arguments>),
     /// Join datasets, or the parts of a pack, without rewriting their samples
     Merge(merge::Arguments),
+    /// Write some of a dataset's samples as a dataset, without encoding them again
+    Save(save::Arguments),
+    /// Remove samples from a dataset for good
+    Remove(remove::Arguments),
     /// Print a script that completes this command in a shell
     Completions(completions::Arguments),
 }
@@ -93,6 +99,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Unpack(arguments) => arguments.run(&mut terminal),
         Command::Repair(arguments) => arguments.run(&mut terminal),
         Command::Merge(arguments) => arguments.run(&mut terminal),
+        Command::Save(arguments) => arguments.run(&mut terminal),
+        Command::Remove(arguments) => arguments.run(&mut terminal),
         Command::Verify(arguments) => arguments.run(&mut terminal),
         Command::Completions(arguments) => arguments.run(&mut terminal),
     };

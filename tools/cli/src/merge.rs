@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use shardlens::{Merge, Result};
 
-use crate::terminal::{Terminal, progress_bar};
+use crate::terminal::{Terminal, complain, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +30,10 @@ impl Arguments {
         if self.json {
             terminal.line(report.to_json());
         } else {
+            report
+                .warnings
+                .iter()
+                .for_each(|it| complain("warning", it));
             let (samples, shown) = (HumanCount(report.samples), self.output.display());
             terminal.line(format_args!(
                 "merged {} into {shown}: {samples} samples in {} shard(s)",

@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Leave bad files out, and record them in the dataset
     #[arg(long)]
     skip_bad: bool,
-    /// Add the samples whose keys the dataset in OUT lacks
+    /// Add the samples whose keys the dataset in OUT lacks, with the options that it has recorded
     #[arg(long)]
     append: bool,
     /// Pack only part I of N, counted from 0, for `merge` to join
@@ -114,10 +114,16 @@ impl Arguments {
         for file in &report.left_out {
             terminal.line(format_args!("left out: {:?}: {}", file.path, file.cause));
         }
+        let (samples, shown) = (HumanCount(report.samples), self.output.display());
+        let outcome = match report.added == report.samples {
+            true => format!("packed {samples} samples into {shown}"),
+            false => format!(
+                "added {} samples to {shown}, which has {samples}",
+                HumanCount(report.added)
+            ),
+        };
         terminal.line(format_args!(
-            "packed {} samples into {}: {} in {} shard(s)",
-            HumanCount(report.samples),
-            self.output.display(),
+            "{outcome}: {} in {} shard(s)",
             BinaryBytes(report.bytes),
             report.shards
         ));

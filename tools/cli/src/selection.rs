@@ -9,7 +9,7 @@ use crate::options::named_list;
 #[derive(clap::Args)]
 pub struct Selection {
     /// The dataset's folder
-    dataset: PathBuf,
+    pub dataset: PathBuf,
     /// Take only the samples that have one of these values
     #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
     conditions: Vec<(String, Vec<String>)>,
@@ -19,11 +19,22 @@ impl Selection {
     /// The samples that meet every condition.
     pub fn open(&self) -> Result<Dataset> {
         let mut dataset = Dataset::open(&self.dataset)?;
-        for (column, values) in &self.conditions {
-            let entries = values.iter().map(|value| entry(&dataset, column, value));
-            dataset = dataset.filter(column, Condition::OneOf(entries.collect::<Result<_>>()?))?;
+        for (column, condition) in self.conditions(&dataset)? {
+            dataset = dataset.filter(column, condition)?;
         }
         Ok(dataset)
+    }
+
+    pub fn conditions(&self, dataset: &Dataset) -> Result<Vec<(&str, Condition)>> {
+        let mut conditions = Vec::new();
+        for (column, values) in &self.conditions {
+            let entries = values.iter().map(|value| entry(dataset, column, value));
+            conditions.push((
+                &column[..],
+                Condition::OneOf(entries.collect::<Result<_>>()?),
+            ));
+        }
+        Ok(conditions)
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Examination {
     source: Vec<PathBuf>,
     #[command(
         flatten,
-        next_help_heading = "With --source, the options that it was packed with"
+        next_help_heading = "With --source, options that the dataset has no record of"
     )]
     options: SourceOptions,
 }

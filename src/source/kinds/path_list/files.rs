@@ -10,10 +10,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::part::{METADATA, Part};
 use crate::Result;
+use crate::examples::Examples;
 use crate::source::archive;
 use crate::source::kinds::interface::Context;
 use crate::source::listing::{FileKind, Listing};
-use crate::source::notes::Examples;
 
 /// Fills in the files of a listing's lists.
 pub(super) fn find_files<'a>(

@@ -3,10 +3,10 @@
 use super::part::{METADATA, Part};
 use super::samples::PathList;
 use crate::error::require;
+use crate::examples::Examples;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::Listing;
-use crate::source::notes::Examples;
 use crate::source::table::Table;
 use crate::{Error, Result};
 

@@ -7,11 +7,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::files::{find_files, key_of};
 use super::part::Part;
+use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry};
 use crate::source::kinds::conventions::{SPLIT, missing};
 use crate::source::kinds::interface::{Columns, Context, Source};
 use crate::source::listing::{FileKind, Listing, prefixes};
-use crate::source::notes::Examples;
 use crate::source::sample::{Content, SourceSample};
 use crate::source::table::spelling_warning;
 use crate::{Error, Result};

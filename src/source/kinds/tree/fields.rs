@@ -61,8 +61,12 @@ impl SourceSample {
             }
         }
         for (name, entry) in attributes {
-            if self.attributes.iter().all(|(other, _)| *other != name) {
-                self.attributes.push((name, entry));
+            match self.attributes.iter().find(|(other, _)| *other == name) {
+                None => self.attributes.push((name, entry)),
+                Some((_, first)) if *first == entry => {}
+                Some(_) => self
+                    .attributes
+                    .push((format!("{name}_{}", tree.field(file)), entry)),
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::pattern::Pattern;
 use crate::Result;
 use crate::error::require;
+use crate::format::RecordedLayout;
 use crate::source::kinds::conventions::is_split;
 use crate::source::listing::{FileKind, Listing};
 
@@ -32,9 +33,18 @@ const BY_PRODUCTS: [&str; 8] = [
 
 const FEATURE_TREE: &str = "{mag}/**/{id:int}_{field}.npy";
 
+const GIVEN: &str = "as given";
+
+pub(crate) fn splits_of_classes() -> RecordedLayout {
+    RecordedLayout {
+        name: "splits of class folders".into(),
+        patterns: vec!["{split}/{label}/**/*".into(), "{split}/*".into()],
+    }
+}
+
 #[derive(Clone)]
 pub(in crate::source) struct Layout {
-    name: &'static str,
+    name: String,
     /// A file belongs to the first that it matches.
     pub(super) patterns: Vec<Pattern>,
     /// Whether files are slides' `features` and `coords`, and `{field}` names the encoder.
@@ -44,10 +54,10 @@ pub(in crate::source) struct Layout {
 }
 
 impl Layout {
-    fn new(name: &'static str, patterns: &[impl AsRef<str>]) -> Result<Self> {
+    fn new(name: &str, patterns: &[impl AsRef<str>]) -> Result<Self> {
         let patterns = patterns.iter().map(|text| Pattern::parse(text.as_ref()));
         Ok(Self {
-            name,
+            name: name.into(),
             patterns: patterns.collect::<Result<_>>()?,
             has_bags: false,
             images_only: false,
@@ -55,7 +65,7 @@ impl Layout {
     }
 
     pub fn given(patterns: &[String]) -> Result<Self> {
-        let layout = Self::new("as given", patterns)?;
+        let layout = Self::new(GIVEN, patterns)?;
         let columns = |pattern: &Pattern| {
             let names = pattern.captures.iter().map(|(name, _)| name.clone());
             BTreeSet::from_iter(names.filter(|name| name != Pattern::FIELD))
@@ -101,6 +111,41 @@ impl Layout {
         })
     }
 
+    fn of_record(record: &RecordedLayout) -> Result<Self> {
+        Ok(Self {
+            has_bags: SLIDE_BAGS.iter().any(|(name, _)| *name == record.name),
+            ..Self::new(&record.name, &record.patterns)?
+        })
+    }
+
+    /// Nothing for patterns that were given.
+    pub fn record(&self) -> Option<RecordedLayout> {
+        (self.name != GIVEN).then(|| RecordedLayout {
+            name: self.name.clone(),
+            patterns: self.patterns.iter().map(|it| it.text.clone()).collect(),
+        })
+    }
+
+    /// A dataset's own layout, where that fits the listing and gives a column that this does not.
+    pub fn or_recorded(self, record: Option<&RecordedLayout>, listing: &Listing) -> Result<Self> {
+        let Some(recorded) = record.map(Self::of_record).transpose()? else {
+            return Ok(self);
+        };
+        let captures = |layout: &Self| {
+            let all = layout.patterns.iter().flat_map(|pattern| &pattern.captures);
+            BTreeSet::from_iter(all.map(|(name, _)| name.clone()))
+        };
+        Ok(
+            match !captures(&recorded).is_subset(&captures(&self)) && recorded.fits_most(listing) {
+                true => Self {
+                    images_only: self.images_only,
+                    ..recorded
+                },
+                false => self,
+            },
+        )
+    }
+
     /// Whether the pattern takes at least half of the files that could be samples.
     fn fits_most(&self, listing: &Listing) -> bool {
         let (mut path, mut matcher) = (Vec::new(), self.patterns[0].matcher());
@@ -138,10 +183,7 @@ impl Layout {
         match (deepest, only_splits) {
             (0, _) => Self::new("unlabelled files", &["*"]),
             (1, true) => Self::new("splits of unlabelled files", &["{split}/*"]),
-            (_, true) => Self::new(
-                "splits of class folders",
-                &["{split}/{label}/**/*", "{split}/*"],
-            ),
+            (_, true) => Self::of_record(&splits_of_classes()),
             (_, false) => Self::new("class folders", &["{label}/**/*"]),
         }
     }

@@ -11,4 +11,5 @@ mod recognition;
 mod samples;
 
 pub(super) use layout::Layout;
+pub(crate) use layout::splits_of_classes;
 pub(super) use recognition::plant_each;

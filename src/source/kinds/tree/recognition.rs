@@ -40,7 +40,12 @@ fn plant(mut listing: Listing, given: Option<Layout>, context: &mut Context<'_>)
     if given.is_none() && !listing.archives.is_empty() {
         listing.leave_enclosing_folders();
     }
-    let layout = given.map_or_else(|| Layout::recognise(&listing), Ok)?;
+    let layout = match given {
+        Some(layout) => layout,
+        None => {
+            Layout::recognise(&listing)?.or_recorded(context.reading.layout.as_ref(), &listing)?
+        }
+    };
     let tree = Tree::new(listing, layout, &context.reading.optional, context.notes)?;
     if tree.len() == 0 && context.notes.bad_files.is_empty() {
         return Err(nothing_to_pack(&tree, &context.reading.patterns));

@@ -13,12 +13,13 @@ use super::path_column::{MISSING, PathColumn};
 use super::pattern::{Capture, Matcher, Pattern};
 use crate::Result;
 use crate::error::require;
-use crate::format::{ColumnKind, Entry};
+use crate::examples::Examples;
+use crate::format::{ColumnKind, Entry, RecordedLayout};
 use crate::source::archive;
 use crate::source::kinds::conventions::{LABEL, Strays};
 use crate::source::kinds::interface::{Columns, Source};
 use crate::source::listing::{FileKind, Listing};
-use crate::source::notes::{Examples, Notes};
+use crate::source::notes::Notes;
 use crate::source::sample::SourceSample;
 
 pub(super) struct Tree {
@@ -219,6 +220,10 @@ impl Tree {
 impl Source for Tree {
     fn describe(&self) -> String {
         self.layout.describe()
+    }
+
+    fn layout(&self) -> Option<RecordedLayout> {
+        self.layout.record()
     }
 
     fn len(&self) -> usize {

@@ -1,0 +1,318 @@
+//! Options on their way into a dataset's record, and out of it into a later job.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::survey::Survey;
+use super::{Pack, Storage};
+use crate::codec::ImageCodec;
+use crate::dataset::Store;
+use crate::error::require;
+use crate::format::{Codec, FieldKind, Name, Recipe, SourceRecipe, StorageRecipe, TableRecipe};
+use crate::source::Labels;
+use crate::{Error, Result};
+
+/// An option that was not given takes the recorded value, and one that was must equal it.
+fn agree<T: Clone + Debug + Default + PartialEq>(
+    option: &str,
+    given: &mut T,
+    recorded: &T,
+) -> Result<()> {
+    let unset = T::default();
+    let before = match *recorded == unset {
+        true => "without it".into(),
+        false => format!("with {}", plainly(recorded)),
+    };
+    require!(
+        *given == unset || given == recorded,
+        "--{option} ({}= in Python) is {}, and the dataset was packed {before}; leave the option \
+         out, or pack these samples into a dataset of their own and merge the two",
+        option.replace('-', "_"),
+        plainly(given)
+    );
+    given.clone_from(recorded);
+    Ok(())
+}
+
+fn plainly(value: &impl Debug) -> String {
+    let text = format!("{value:?}");
+    let bare = |(start, end): (&str, char)| text.strip_prefix(start)?.strip_suffix(end);
+    let inner = [("Some(", ')'), ("{\"\": ", '}')]
+        .into_iter()
+        .find_map(bare);
+    inner.unwrap_or(&text).into()
+}
+
+fn by_name<T, U>(values: &IndexMap<Option<String>, T>, map: fn(&T) -> U) -> BTreeMap<String, U> {
+    let named = values.iter();
+    BTreeMap::from_iter(named.map(|(field, value)| (field.clone().unwrap_or_default(), map(value))))
+}
+
+fn field(name: &str) -> Option<&str> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+impl Storage {
+    pub(super) fn record(&self) -> StorageRecipe {
+        let mut codec = by_name(&self.images.codec, |codec| match codec {
+            ImageCodec::Auto => "auto".to_owned(),
+            ImageCodec::Raw => "raw".to_owned(),
+        });
+        if codec.values().all(|codec| codec == "auto") {
+            codec.clear();
+        }
+        let ids = self.ids.keys().map(|column| {
+            let names = self.fixed_ids(column).ok().flatten().unwrap_or_default();
+            (column.clone(), names.iter().map(Name::new).collect())
+        });
+        StorageRecipe {
+            shard_size: Some(self.shard_bytes).filter(|&size| size != Self::new().shard_bytes),
+            codec,
+            max_side: by_name(&self.images.max_side, |side| *side),
+            jpeg_quality: by_name(&self.images.jpeg_quality, |quality| *quality),
+            allow_truncated: self.images.files.allow_truncated,
+            apply_exif: self.images.files.apply_exif,
+            cast: self.cast,
+            shape: self.shapes.clone().into_iter().collect(),
+            compress: self.compressed.iter().cloned().collect(),
+            pool: self.pooled.clone().into_iter().collect(),
+            pool_only: self.pool_only,
+            token_first: self.token_first.iter().cloned().collect(),
+            ids: ids.collect(),
+        }
+    }
+
+    pub(super) fn from_record(record: &StorageRecipe) -> Result<Self> {
+        let mut storage = Self::new()
+            .allow_truncated(record.allow_truncated)
+            .apply_exif(record.apply_exif)
+            .pool_only(record.pool_only);
+        storage = record
+            .shard_size
+            .into_iter()
+            .fold(storage, Self::shard_size);
+        for (name, codec) in &record.codec {
+            storage = storage.codec(field(name), codec.parse()?);
+        }
+        for (name, &side) in &record.max_side {
+            storage = storage.max_side(field(name), side);
+        }
+        for (name, &quality) in &record.jpeg_quality {
+            storage = storage.jpeg_quality(field(name), quality);
+        }
+        for (column, names) in &record.ids {
+            storage = storage.ids(column, names.iter().map(Name::bytes));
+        }
+        Ok(Self {
+            cast: record.cast,
+            shapes: record.shape.clone().into_iter().collect(),
+            compressed: record.compress.iter().cloned().collect(),
+            pooled: record.pool.clone().into_iter().collect(),
+            token_first: record.token_first.iter().cloned().collect(),
+            ..storage
+        })
+    }
+
+    /// These options, with the recorded ones in place of those that were not given.
+    pub(super) fn continuing(&self, recorded: &StorageRecipe) -> Result<Self> {
+        let mut own = self.record();
+        let is_raw = |codecs: &BTreeMap<_, String>| codecs.values().any(|codec| codec == "raw");
+        if !self.images.codec.is_empty() && !is_raw(&own.codec) && is_raw(&recorded.codec) {
+            own.codec.insert(String::new(), "auto".into());
+        }
+        agree("codec", &mut own.codec, &recorded.codec)?;
+        agree("apply-exif", &mut own.apply_exif, &recorded.apply_exif)?;
+        agree("cast", &mut own.cast, &recorded.cast)?;
+        agree("compress", &mut own.compress, &recorded.compress)?;
+        agree("pool-only", &mut own.pool_only, &recorded.pool_only)?;
+        agree_on_losses(&mut own, recorded)?;
+
+        // The rest only say which samples are accepted, or where shards end.
+        own.shard_size = own.shard_size.or(recorded.shard_size);
+        own.allow_truncated |= recorded.allow_truncated;
+        for (name, shape) in &recorded.shape {
+            agree("shape", own.shape.entry(name.clone()).or_default(), shape)?;
+        }
+        for (column, names) in &recorded.ids {
+            let own = own.ids.entry(column.clone()).or_insert(names.clone());
+            check_ids(column, own, names)?;
+        }
+        Ok(Self::from_record(&own)?.overwrite(self.overwrite))
+    }
+
+    /// The same for a dataset without a record, whose schema and tables reveal only some options.
+    pub(super) fn continuing_unrecorded(&self, store: &Store) -> Result<Self> {
+        let (mut own, mut revealed) = (self.record(), revealed(store)?);
+        let images = store.manifest.schema.fields.iter();
+        if let [only] = Vec::from_iter(images.filter(|it| it.kind == FieldKind::Image))[..] {
+            name_the_field(&mut own.max_side, &only.name);
+            name_the_field(&mut own.jpeg_quality, &only.name);
+        }
+        // Pooling leaves no trace under `pool_only`, or where no grid was larger.
+        if revealed.pool.is_empty() {
+            (revealed.pool, revealed.token_first) = (own.pool.clone(), own.token_first.clone());
+        }
+        agree_on_losses(&mut own, &revealed)?;
+        own.compress.extend(revealed.compress);
+        Ok(Self::from_record(&own)?.overwrite(self.overwrite))
+    }
+}
+
+fn name_the_field<T>(values: &mut BTreeMap<String, T>, field: &str) {
+    if let Some(value) = values.remove("") {
+        values.entry(field.into()).or_insert(value);
+    }
+}
+
+fn agree_on_losses(own: &mut StorageRecipe, recorded: &StorageRecipe) -> Result<()> {
+    agree("max-side", &mut own.max_side, &recorded.max_side)?;
+    agree(
+        "jpeg-quality",
+        &mut own.jpeg_quality,
+        &recorded.jpeg_quality,
+    )?;
+    agree("pool", &mut own.pool, &recorded.pool)?;
+    agree("token-first", &mut own.token_first, &recorded.token_first)
+}
+
+/// A list of ids may grow at its end.
+pub(super) fn check_ids(column: &str, own: &[Name], recorded: &[Name]) -> Result<()> {
+    let is_erased = |id: usize| recorded[id].bytes() == super::erasure::placeholder(id);
+    let differing =
+        (0..recorded.len()).find(|&id| own.get(id) != Some(&recorded[id]) && !is_erased(id));
+    let option = if column == "label" { "classes" } else { "mags" };
+    differing.map_or(Ok(()), |id| {
+        Err(Error::Usage(format!(
+            "--{option} ({option}= in Python) must give the {column} {:?} the id {id}, which it has \
+             in the dataset; leave the option out, or add new names at the end of the list",
+            recorded[id].bytes()
+        )))
+    })
+}
+
+/// The storage options that a dataset's manifest and forms show.
+pub(super) fn revealed(store: &Store) -> Result<StorageRecipe> {
+    let (manifest, mut record) = (&store.manifest, StorageRecipe::default());
+    for loss in &manifest.lossy {
+        let field = || loss.field.clone();
+        record
+            .max_side
+            .extend(loss.max_side.map(|side| (field(), side)));
+        record
+            .jpeg_quality
+            .extend(loss.jpeg_quality.map(|quality| (field(), quality)));
+    }
+    for (position, field) in manifest.schema.fields.iter().enumerate() {
+        if let Some(pooled) = &field.pooled {
+            record.pool.insert(pooled.of.clone(), pooled.side);
+            record
+                .token_first
+                .extend(pooled.token_first.then(|| pooled.of.clone()));
+        }
+        let forms = store.with_catalogue(|catalogue| catalogue.forms(position));
+        let forms = super::repair::if_sound(forms)?.unwrap_or_default();
+        if !forms.is_empty()
+            && forms
+                .iter()
+                .all(|(form, _)| form.codec == Codec::ShuffledZstd)
+        {
+            record.compress.insert(field.name.clone());
+        }
+    }
+    Ok(record)
+}
+
+fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
+    let mut own = labels.record();
+    agree("on", &mut own.on, &recorded.on).or_else(|error| {
+        // Stating the join that was found by itself contradicts nothing.
+        if recorded.on.is_none() {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })?;
+    agree("rename", &mut own.rename, &recorded.rename)?;
+    agree("type", &mut own.types, &recorded.types)?;
+    agree("set", &mut own.sets, &recorded.sets)?;
+    Ok(labels.clone().with_options(own))
+}
+
+impl Pack {
+    /// The record of this pack, after that of the dataset that it continues.
+    pub(super) fn record(&self, survey: &Survey, earlier: Option<&SourceRecipe>) -> Recipe {
+        let (reading, sources) = (&self.reading, &survey.sources);
+        let labels = self.labels.as_ref().map(|labels| TableRecipe {
+            file: labels.place_within(&reading.roots),
+            columns: survey.table_columns(),
+            ..labels.record()
+        });
+        let mut source = earlier.cloned().unwrap_or_else(|| SourceRecipe {
+            layout: sources.layout(),
+            pattern: reading.patterns.clone(),
+            name: reading.name.clone(),
+            subset: reading.subset.clone(),
+            upright: reading.upright,
+            list: reading.list.as_ref().map(Labels::record),
+            ..SourceRecipe::default()
+        });
+        source.labels = source.labels.or(labels.filter(|it| !it.columns.is_empty()));
+        source.optional.extend(reading.optional.iter().cloned());
+        let mut prefixes = IndexSet::<_>::from_iter(source.prefixes.iter().map(Name::bytes));
+        prefixes.extend(
+            (0..sources.part_count())
+                .filter_map(|part| sources.part_name(part))
+                .cloned(),
+        );
+        source.prefixes = prefixes.iter().map(Name::new).collect();
+        Recipe {
+            storage: self.storage.record(),
+            source: Some(source),
+        }
+    }
+
+    /// This pack, with the options that a dataset has recorded.
+    pub(super) fn continuing(&self, store: &Store) -> Result<Self> {
+        let mut pack = self.clone();
+        let Some(recipe) = &store.manifest.recipe else {
+            pack.reading.layout = super::earlier::revealed_layout(store);
+            pack.storage = self.storage.continuing_unrecorded(store)?;
+            return Ok(pack);
+        };
+        pack.storage = self.storage.continuing(&recipe.storage)?;
+        if let Some(source) = &recipe.source {
+            pack.continue_reading(source)?;
+        }
+        Ok(pack)
+    }
+
+    fn continue_reading(&mut self, recorded: &SourceRecipe) -> Result<()> {
+        let reading = &mut self.reading;
+        // Where the layout was recognised, a pattern says how another source lies.
+        if !recorded.pattern.is_empty() {
+            agree("pattern", &mut reading.patterns, &recorded.pattern)?;
+        }
+        agree("name", &mut reading.name, &recorded.name)?;
+        agree("upright", &mut reading.upright, &recorded.upright)?;
+        reading.subset = reading.subset.take().or(recorded.subset.clone());
+        reading.layout = recorded.layout.clone();
+        reading
+            .optional
+            .retain(|field| !recorded.optional.contains(field));
+        reading.optional.extend(recorded.optional.iter().cloned());
+        if let Some(recorded) = &recorded.list {
+            let list = reading.list.take().unwrap_or_else(Labels::of_list);
+            reading.list = Some(continue_table(&list, recorded)?);
+        }
+        let Some(recorded) = &recorded.labels else {
+            return Ok(());
+        };
+        let found = || Labels::within(&reading.roots, &recorded.file.as_ref()?.bytes());
+        let labels = self.labels.take().or_else(found);
+        self.labels = labels.map(|it| continue_table(&it, recorded)).transpose()?;
+        reading.has_labels = true;
+        Ok(())
+    }
+}
