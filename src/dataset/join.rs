@@ -1,6 +1,6 @@
 //! A view with another dataset's fields and columns beside its own.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bstr::BString;
@@ -9,10 +9,12 @@ use super::members::Remembered;
 use super::{Dataset, Forms, Members, NamedColumn, Store, View};
 use crate::error::require;
 use crate::examples::Examples;
-use crate::format::{Cell, Column, ColumnKind, Entry, Field, Loss, Pooled, Schema, Value};
+use crate::format::{Cell, Column, ColumnKind, Entry, Field, Loss, Pooled, Schema, Value, digest};
 use crate::{Error, Result};
 
 const KEY: &str = "key";
+/// The partner of a sample that has none.
+const NONE: u64 = u64::MAX;
 
 /// How [`Dataset::join`] pairs samples, and names what they gain.
 #[derive(Clone, Debug)]
@@ -105,23 +107,29 @@ impl<'a> Ids<'a> {
         self.get(index)?.map_or_else(|| self.dataset.key(index), Ok)
     }
 
-    /// The one sample of each id.
-    fn samples(&self) -> Result<HashMap<BString, u64>> {
-        let mut samples = HashMap::with_capacity(self.dataset.len() as usize);
-        let mut repeated = Examples::default();
+    /// The hash of each id with its sample, in order. Sorting reads memory in order, where a hash
+    /// table of millions would wait for it at every step.
+    fn sorted(&self) -> Result<Vec<(u128, u64)>> {
+        let mut ids = Vec::with_capacity(self.dataset.len() as usize);
         for index in 0..self.dataset.len() {
-            if self
-                .get(index)?
-                .is_some_and(|id| samples.insert(id, index).is_some())
-            {
-                repeated.add(self.shown(index)?);
-            }
+            ids.extend(self.get(index)?.map(|id| (u128::from_le_bytes(digest(&id)), index)));
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    /// The same, where no two samples may have one id.
+    fn distinct(&self) -> Result<Vec<(u128, u64)>> {
+        let (ids, mut repeated) = (self.sorted()?, Examples::default());
+        let repeats = ids.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+        for index in BTreeSet::from_iter(repeats.map(|pair| pair[1].1)) {
+            repeated.add(self.shown(index)?);
         }
         let what = format!(
             "sample(s) of the other dataset repeat an earlier one's {}",
             self.name
         );
-        repeated.warning(what).map_or(Ok(samples), |cause| {
+        repeated.warning(what).map_or(Ok(ids), |cause| {
             Err(Error::Data(format!(
                 "{cause}; select one sample for each with where, spread them with pivot, or join \
                  the datasets the other way round"
@@ -232,20 +240,20 @@ fn pair(
     theirs: &Ids<'_>,
     drop_incomplete: bool,
 ) -> Result<(Vec<[u64; 2]>, Vec<String>)> {
-    let (partners, mut pairs) = (theirs.samples()?, Vec::new());
-    let (mut alone, mut is_used) = (
-        Examples::default(),
-        vec![false; theirs.dataset.len() as usize],
-    );
-    for index in 0..own.dataset.len() {
-        match own.get(index)?.and_then(|id| partners.get(&id)) {
-            Some(&partner) => {
-                pairs.push([index, partner]);
-                is_used[partner as usize] = true;
-            }
-            None => alone.add(own.shown(index)?),
+    let (mut pairs, mut alone) = (vec![[0, NONE]; own.dataset.len() as usize], Examples::default());
+    let mut is_used = vec![false; theirs.dataset.len() as usize];
+    let mut partners = theirs.distinct()?.into_iter().peekable();
+    for (id, index) in own.sorted()? {
+        while partners.next_if(|&(other, _)| other < id).is_some() {}
+        if let Some(&(_, partner)) = partners.peek().filter(|(other, _)| *other == id) {
+            pairs[index as usize] = [index, partner];
+            is_used[partner as usize] = true;
         }
     }
+    for index in (0..own.dataset.len()).filter(|&index| pairs[index as usize][1] == NONE) {
+        alone.add(own.shown(index)?);
+    }
+    pairs.retain(|&[_, partner]| partner != NONE);
     let mut spare = Examples::default();
     for index in (0..theirs.dataset.len()).filter(|&index| !is_used[index as usize]) {
         spare.add(theirs.shown(index)?);
