@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing crash fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts crash fuzz gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices
 .NOTPARALLEL:
 
@@ -66,6 +66,7 @@ help:
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
 	@echo "make bench-integrity PHOTOS=folder  time verify beside b3sum"
 	@echo "make bench-changing        time save and remove beside cp, and joins and commits"
+	@echo "make bench-layouts         time recognising a million files, beside the first release"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -114,6 +115,9 @@ bench-integrity: photos develop
 
 bench-changing: develop
 	$(BIN)/python -m benches.changing
+
+bench-layouts: develop
+	$(BIN)/python -m benches.layouts
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)

@@ -33,7 +33,7 @@ pub enum Error {
     Data(String),
 
     /// Source files could not be packed, so nothing was published.
-    #[error("{}", list_bad_files(files, ignored, converted))]
+    #[error("{}", list_bad_files(files, ignored, converted, *has_sound))]
     #[non_exhaustive]
     BadFiles {
         /// Every one of them.
@@ -42,6 +42,8 @@ pub enum Error {
         ignored: Counts,
         /// How many images would not be delivered simply as their files hold them, for each reason.
         converted: Counts,
+        /// Whether leaving them out would leave a dataset.
+        has_sound: bool,
     },
 
     /// Another process is writing the dataset.
@@ -104,7 +106,7 @@ impl BadFile {
 
     /// The file as scripts see it.
     pub fn to_json(&self) -> serde_json::Value {
-        serde_json::json!({ "path": self.path.to_string_lossy(), "cause": self.cause })
+        serde_json::json!({ "path": crate::spelling::spelled_path(&self.path), "cause": self.cause })
     }
 }
 
@@ -203,7 +205,12 @@ fn remedy(error: &io::Error, path: &Path) -> &'static str {
     }
 }
 
-fn list_bad_files(files: &[BadFile], ignored: &Counts, converted: &Counts) -> String {
+fn list_bad_files(
+    files: &[BadFile],
+    ignored: &Counts,
+    converted: &Counts,
+    has_sound: bool,
+) -> String {
     let mut lines = vec![format!(
         "{} bad file(s), so nothing was published:",
         files.len()
@@ -221,8 +228,10 @@ fn list_bad_files(files: &[BadFile], ignored: &Counts, converted: &Counts) -> St
         );
     }
     lines.push(
-        "Mend or remove the bad files, or leave them out with --skip-bad (skip_bad=True in Python)"
-            .into(),
+        match has_sound {
+            true => "Mend or remove the bad files, or leave them out with --skip-bad (skip_bad=True in Python)",
+            false => "No sample is sound, so there is nothing to keep: mend the files, or check with --dry-run how the source is read",
+        }.into(),
     );
     lines.join("\n")
 }

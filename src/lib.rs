@@ -44,6 +44,7 @@ mod progress;
 mod random;
 mod sampler;
 mod source;
+mod spelling;
 mod stopwatch;
 mod threads;
 #[cfg(feature = "tch")]
@@ -94,4 +95,5 @@ pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
 pub use source::{Content, Labels};
+pub use spelling::spelled;
 pub use unpack::{Unpack, UnpackReport};

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Unpack
 
 from . import _native
 from ._arguments import Path, as_absolute, as_array, as_indices, as_path, pairs
 from ._conditions import describe_conditions
-from ._hints import hint, with_hints
+from ._hints import check_keywords, hint, with_hints
+from ._tables import Classes, Table, TableOptions, describe_table
 from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
 
@@ -264,27 +266,24 @@ class Dataset:
 
     def with_columns(
         self,
-        table: Path,
+        table: Table,
         on: str | None = None,
         *,
         replace: bool = False,
-        rename: Mapping[str, str] | None = None,
-        types: Mapping[str, str] | None = None,
-        sets: Mapping[str, Sequence[str]] | None = None,
+        classes: Classes | None = None,
+        **how: Unpack[TableOptions],
     ) -> "Dataset":
-        """A view with the columns of a CSV table, which is read as `pack` reads one.
+        """A view with the columns of a table, which is read as `pack` reads one.
+
+        The table is a path, a DataFrame, or a dict of sequences. Without `on`, a dict
+        has a value for each sample in their order. `classes` fixes the ids of `label`,
+        or as a dict those of any columns.
 
         A column that the dataset has is corrected where the table has a value. With
         `replace` it loses all its own values.
         """
-        options = {
-            "table": as_absolute(table),
-            "on": on,
-            "replace": replace,
-            "rename": pairs("rename", rename),
-            "types": pairs("types", types),
-            "sets": pairs("sets", sets),
-        }
+        check_keywords(how, TableOptions.__annotations__, {})
+        options = {"table": describe_table(table, on, how, classes), "replace": replace}
         call: tuple[Any, ...] = ("with_columns", ("with_columns", options))
         native, notes = _call(self, *call)
         for note in notes:

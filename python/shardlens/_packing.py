@@ -9,10 +9,12 @@ from typing_extensions import Unpack
 from . import _native
 from ._arguments import Names, Path, as_list, as_path, as_paths, dtype_name, pairs
 from ._hints import check_keywords
+from ._tables import Table, TableOptions, describe_table
 from .errors import UsageError
 
 _KEYWORDS = {
     "num_workers": "it is called num_threads",
+    "field": "it is called fields",
     "threads": "it is called num_threads",
     "transform": "steps run in the Loader; max_side shrinks what is stored",
 }
@@ -34,6 +36,7 @@ class Storage(TypedDict, total=False):
     apply_exif: bool
     cast: object
     shape: Mapping[str, Sequence[int]] | None
+    squeeze: Names | None
     compress: Names | None
     pool: Mapping[str, int] | None
     pool_only: bool
@@ -67,6 +70,7 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
         "shape": [
             (name, as_list(it)) for name, it in pairs("shape", storage.get("shape"))
         ],
+        "squeeze": as_list(storage.get("squeeze") or []),
         "compress": as_list(storage.get("compress") or []),
         "pool": pairs("pool", storage.get("pool")),
         "pool_only": storage.get("pool_only", False),
@@ -79,39 +83,51 @@ def describe_storage(storage: Storage) -> dict[str, Any]:
     }
 
 
-class Source(Storage, total=False):
-    """The options that say how a source is read, and those of `Storage`."""
+class Source(Storage, TableOptions, total=False):
+    """The options that say how a source is read, and those of `Storage` and of a table.
+
+    `fields` maps each field's name to the pattern of its files, or to several.
+    """
 
     pattern: Names
+    fields: Mapping[str, Names] | None
+    layout: str | None
+    json_columns: Names | None
     optional: Names
     name: str | None
     subset: str | None
     upright: bool
     root: Path | None
-    labels: Path | None
+    labels: Table | None
     on: str | None
-    rename: Mapping[str, str] | None
-    types: Mapping[str, str] | None
-    sets: Mapping[str, Sequence[str]] | None
 
 
 def describe_source(
     source: Path | Iterable[Path], options: Source, num_threads: int | None
 ) -> dict[str, Any]:
     check_options(options, Source)
-    own = Source.__annotations__.keys() - Storage.__annotations__.keys()
-    given: dict[str, Any] = {name: options.get(name) for name in own}
-    for name in ("root", "labels"):
-        given[name] = given[name] and as_path(given[name])
-    if given["labels"] is None and given["on"]:
+    given: dict[str, Any] = {name: options.get(name) for name in Source.__annotations__}
+    table = (
+        None
+        if isinstance(given["labels"], str) and not given["labels"]
+        else given["labels"]
+    )
+    if table is None and given["on"]:
         raise UsageError("on describes a table; pass labels too")
-    tables = {name: pairs(name, given[name]) for name in ("rename", "types", "sets")}
-    if given["labels"] is None and any(tables.values()):
-        given["labels"] = ""  # They describe the source, which is a list of paths.
+    has_table = table is not None or any(
+        given[name] not in (None, {}) for name in TableOptions.__annotations__
+    )
     return {
         **given,
-        **tables,
         **describe_storage(options),
+        "root": given["root"] and as_path(given["root"]),
+        "labels": describe_table(table, given["on"], options) if has_table else None,
+        "fields": [
+            (name, pattern)
+            for name, patterns in pairs("fields", given["fields"])
+            for pattern in as_list(patterns)
+        ],
+        "json_columns": as_list(given["json_columns"] or []),
         "source": as_paths(source),
         "pattern": as_list(given["pattern"] or []),
         "optional": as_list(given["optional"] or []),

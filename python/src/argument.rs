@@ -35,6 +35,7 @@ wanted! {
     isize => "an int";
     f32, f64 => "a number";
     String, OsString => "a str";
+    char => "one character";
     PathBuf => "a path";
     Options<'_> => "an object of shardlens";
 }

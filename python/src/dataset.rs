@@ -11,7 +11,7 @@ use shardlens::{Cell, ColumnKind, Condition, Item, Joining, Observer, Splitting}
 
 use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
-use crate::jobs::labels;
+use crate::labels::labels;
 use crate::options::Options;
 use crate::signals::abandonable;
 use crate::values::entry;
@@ -124,10 +124,7 @@ impl Dataset {
     }
 
     fn with_columns(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
-        let (labels, replace) = (
-            labels(options.get("table")?, &options)?,
-            options.get("replace")?,
-        );
+        let (labels, replace) = (labels(&options.get("table")?)?, options.get("replace")?);
         let (view, warnings) = self.scan(py, move |it| it.with_columns(&labels, replace))?;
         Ok((Self(view), warnings))
     }

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use shardlens::{Labels, Merge, Pack, Storage};
+use shardlens::{Merge, Pack, Storage};
 
 use crate::errors::Outcome;
+use crate::labels::labels;
 use crate::options::Options;
 use crate::signals::interruptible;
 
@@ -22,8 +23,15 @@ pub fn source(options: &Options<'_>) -> Outcome<Pack> {
     pack = options.apply(pack, "subset", |pack, subset: String| pack.subset(subset))?;
     pack = options.apply(pack, "upright", Pack::upright)?;
     pack = options.apply(pack, "root", |pack, root: PathBuf| pack.root(root))?;
-    if let Some(path) = options.get("labels")? {
-        pack = pack.labels(labels(path, options)?);
+    pack = options.apply(pack, "layout", |pack, name: String| pack.layout(name))?;
+    pack = options.apply_each(pack, "fields", |pack, (name, pattern): (String, String)| {
+        pack.field(name, pattern)
+    })?;
+    pack = options.apply_each(pack, "json_columns", |pack, path: String| {
+        pack.json_column(path)
+    })?;
+    if let Some(table) = options.get("labels")? {
+        pack = pack.labels(labels(&table)?);
     }
     Ok(pack)
 }
@@ -62,6 +70,9 @@ pub fn storage(options: &Options<'_>) -> Outcome<Storage> {
     storage = options.apply_each(storage, "pool", |storage, (field, side): (String, _)| {
         storage.pool(field, side)
     })?;
+    storage = options.apply_each(storage, "squeeze", |storage, field: String| {
+        storage.squeeze(field)
+    })?;
     storage = options.apply_each(storage, "compress", |storage, field: String| {
         storage.compress(field)
     })?;
@@ -89,22 +100,6 @@ pub fn storage(options: &Options<'_>) -> Outcome<Storage> {
         .map(|dtype| dtype.parse())
         .transpose()?;
     Ok(cast.into_iter().fold(storage, Storage::cast))
-}
-
-pub fn labels(path: PathBuf, options: &Options<'_>) -> Outcome<Labels> {
-    let mut labels = options.apply(Labels::new(path), "on", |labels, on: String| labels.on(&on))?;
-    labels = options.apply_each(labels, "rename", |labels, (old, new): (String, String)| {
-        labels.rename(&old, &new)
-    })?;
-    labels = options.apply_each(
-        labels,
-        "sets",
-        |labels, (name, columns): (String, Vec<String>)| labels.set(&name, &columns),
-    )?;
-    for (column, kind) in options.get::<Vec<(String, String)>>("types")? {
-        labels = labels.kind(&column, kind.parse()?);
-    }
-    Ok(labels)
 }
 
 #[pyfunction]

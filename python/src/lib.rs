@@ -9,6 +9,7 @@ mod errors;
 mod insight;
 mod integrity;
 mod jobs;
+mod labels;
 mod loader;
 mod options;
 mod pass;

@@ -112,7 +112,10 @@ impl<'a> Ids<'a> {
     fn sorted(&self) -> Result<Vec<(u128, u64)>> {
         let mut ids = Vec::with_capacity(self.dataset.len() as usize);
         for index in 0..self.dataset.len() {
-            ids.extend(self.get(index)?.map(|id| (u128::from_le_bytes(digest(&id)), index)));
+            ids.extend(
+                self.get(index)?
+                    .map(|id| (u128::from_le_bytes(digest(&id)), index)),
+            );
         }
         ids.sort_unstable();
         Ok(ids)
@@ -240,7 +243,10 @@ fn pair(
     theirs: &Ids<'_>,
     drop_incomplete: bool,
 ) -> Result<(Vec<[u64; 2]>, Vec<String>)> {
-    let (mut pairs, mut alone) = (vec![[0, NONE]; own.dataset.len() as usize], Examples::default());
+    let (mut pairs, mut alone) = (
+        vec![[0, NONE]; own.dataset.len() as usize],
+        Examples::default(),
+    );
     let mut is_used = vec![false; theirs.dataset.len() as usize];
     let mut partners = theirs.distinct()?.into_iter().peekable();
     for (id, index) in own.sorted()? {

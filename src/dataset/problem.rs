@@ -69,7 +69,7 @@ impl Verification {
                  field,
                  cause,
              }| {
-                let (file, key) = (file.to_string_lossy(), key.as_ref().map(BString::to_string));
+                let (file, key) = (file.to_string_lossy(), key.as_ref().map(crate::spelled));
                 json!({ "kind": kind, "file": file, "key": key, "field": field, "cause": cause })
             },
         );

@@ -56,6 +56,7 @@ options! {
         apply_exif: bool,
         cast: Option<DType>,
         shape: BTreeMap<String, Vec<usize>>,
+        squeeze: BTreeSet<String>,
         compress: BTreeSet<String>,
         pool: BTreeMap<String, usize>,
         pool_only: bool,
@@ -70,6 +71,10 @@ options! {
         layout: Option<RecordedLayout>,
         /// The patterns that were given.
         pattern: Vec<String>,
+        field: Vec<(String, String)>,
+        /// The name of the layout, if it was given.
+        layout_name: Option<String>,
+        json_columns: Vec<String>,
         optional: BTreeSet<String>,
         name: Option<String>,
         subset: Option<String>,
@@ -92,6 +97,13 @@ options! {
         rename: Vec<(String, String)>,
         types: Vec<(String, ColumnKind)>,
         sets: Vec<(String, Vec<String>)>,
+        /// The only columns to add.
+        keep: Vec<String>,
+        na: Vec<String>,
+        set_separator: Option<String>,
+        column_names: Vec<String>,
+        delimiter: Option<char>,
+        sheet: Option<String>,
     }
 }
 
@@ -99,6 +111,8 @@ options! {
 pub(crate) struct RecordedLayout {
     pub name: String,
     pub patterns: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fields: Vec<(String, String)>,
 }
 
 /// A key or a name in JSON: a string, or where it is not UTF-8, a list of its bytes.

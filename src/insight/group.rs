@@ -59,9 +59,9 @@ impl DuplicateGroup {
             json!({
                 "dataset": sample.dataset,
                 "index": sample.index,
-                "key": sample.key.to_string(),
-                "label": sample.label.as_ref().map(BString::to_string),
-                "split": sample.split.as_ref().map(BString::to_string),
+                "key": crate::spelled(&sample.key),
+                "label": sample.label.as_ref().map(crate::spelled),
+                "split": sample.split.as_ref().map(crate::spelled),
             })
         });
         json!({

@@ -190,7 +190,7 @@ impl StatsReport {
         let columns = self.columns.iter().map(|column| {
             let counts = column.counts.iter();
             let counts =
-                counts.map(|(name, count)| json!({ "name": name.to_string(), "count": count }));
+                counts.map(|(name, count)| json!({ "name": crate::spelled(name), "count": count }));
             let entry =
                 json!({ "categories": Value::from_iter(counts), "missing": column.missing });
             (column.name.clone(), entry)

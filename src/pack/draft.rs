@@ -1,5 +1,6 @@
 //! A sample's contents, encoded as the storage options ask. Any thread can do this.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -12,7 +13,7 @@ use crate::codec::image::Picture;
 use crate::codec::{Array, Cause, array};
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
 use crate::kernel::{DType, Size, floats};
-use crate::source::Content;
+use crate::source::{Content, FileKind};
 
 /// A record that has not yet been held against the schema.
 #[derive(Default)]
@@ -43,10 +44,15 @@ impl Draft {
         }
     }
 
-    /// Counts an image file whose extension belies its content.
+    /// Counts an image file whose extension belies its content, or that holds an array.
     pub fn compare_name(&mut self, path: &Path, content: &Content) {
         if matches!(content, Content::ImageFile(bytes) if file::is_misnamed(path, bytes)) {
             self.conversions.push(Conversion::Misnamed);
+        }
+        if matches!(content, Content::Array(_))
+            && FileKind::of(path.as_os_str().as_bytes()) == FileKind::Image
+        {
+            self.conversions.push(Conversion::Array);
         }
     }
 
@@ -106,6 +112,12 @@ impl Draft {
         name: String,
         mut array: Array,
     ) -> Result<(), Cause> {
+        if let ([1, rest @ ..], true) = (array.shape(), storage.squeezed.contains(&name))
+            && !rest.is_empty()
+        {
+            array = Array::from_bytes(array.dtype(), rest, array.bytes())
+                .map_err(|error| error.to_string())?;
+        }
         if let Some(shape) = storage
             .shapes
             .get(&name)

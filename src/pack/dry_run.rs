@@ -1,6 +1,7 @@
 //! What packing would do.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use bstr::BString;
 use indexmap::IndexMap;
@@ -44,8 +45,11 @@ impl DryRun {
     ) -> Result<Self> {
         let (len, counts) = (samples.len(), count(survey, samples, &registry)?);
         let (shown, mut examples) = (EXAMPLES.min(len), Vec::new());
-        for sample in (0..shown).map(|number| number * (len - 1) / (shown - 1).max(1)) {
-            match registry.admit_files(survey.prepare(samples[sample]))? {
+        let shown = (0..shown).map(|number| samples[number * (len - 1) / (shown - 1).max(1)]);
+        registry.fractional =
+            survey.fractional_attributes(shown.clone(), &mut |_| ControlFlow::Continue(()))?;
+        for sample in shown {
+            match registry.admit_files(survey.prepare(sample))? {
                 Ok(record) => examples.push(describe(&registry.schema, &record)),
                 Err(files) => notes.bad_files.extend(files),
             }
@@ -94,7 +98,7 @@ impl DryRun {
                 Value::from_iter(
                     counts
                         .iter()
-                        .map(|(name, count)| (name.to_string(), *count)),
+                        .map(|(name, count)| (crate::spelled(name), *count)),
                 ),
             )
         });
@@ -154,7 +158,7 @@ fn count(
 }
 
 fn describe(schema: &Schema, record: &Record) -> Value {
-    let mut example = Map::from_iter([("key".into(), record.key.to_string().into())]);
+    let mut example = Map::from_iter([("key".into(), crate::spelled(&record.key).into())]);
     for (field, value) in record
         .values
         .iter()
@@ -168,8 +172,8 @@ fn describe(schema: &Schema, record: &Record) -> Value {
     for (column, entry) in schema.columns.iter().zip(&record.entries) {
         let value = match entry {
             Entry::Missing => Value::Null,
-            Entry::Category(name) => name.to_string().into(),
-            Entry::Set(names) => names.iter().map(BString::to_string).collect(),
+            Entry::Category(name) => crate::spelled(name).into(),
+            Entry::Set(names) => names.iter().map(crate::spelled).collect(),
             Entry::Integer(value) => json!(value),
             Entry::Float(value) => json!(value),
         };

@@ -102,6 +102,14 @@ impl Job {
         };
         let options = job.pack.options_in_words(&job.registry.schema.columns);
         job.stamp.update(options.as_bytes());
+        if earlier.is_none() {
+            let all = 0..job.survey.sources.sample_count();
+            job.registry.fractional = job.survey.fractional_attributes(all, observer)?;
+            job.registry
+                .fractional
+                .iter()
+                .for_each(|name| _ = job.stamp.update(name.as_bytes()));
+        }
         if let Some((index, count)) = job.pack.part {
             job.take_part(index, count);
         }
@@ -218,6 +226,7 @@ impl Job {
                 files: notes.bad_files,
                 ignored: notes.ignored,
                 converted: registry.tally.converted(),
+                has_sound: !has_nothing,
             });
         }
         if 2 * sound < total {

@@ -14,7 +14,8 @@ use crate::error::require;
 use crate::format::{Column, Io, Manifest, Part};
 use crate::progress::Observer;
 use crate::source::{Labels, Notes, Reading, Sources};
-use crate::{BadFile, Result};
+use crate::threads::caught;
+use crate::{BadFile, Error, Result};
 
 /// Packs folders into a dataset. The same files and options always give the same bytes.
 ///
@@ -59,6 +60,26 @@ impl Pack {
     /// recognised.
     pub fn pattern(mut self, pattern: impl Into<String>) -> Self {
         self.reading.patterns.push(pattern.into());
+        self
+    }
+
+    /// Adds a field, with the pattern of its files. Each file of the first field, or of a
+    /// [`pattern`](Self::pattern), is a sample; the others are joined by the placeholders that they
+    /// share with it, as in `images/{id}.jpg` and `masks/{id}.png`.
+    pub fn field(mut self, name: impl Into<String>, pattern: impl Into<String>) -> Self {
+        self.reading.fields.push((name.into(), pattern.into()));
+        self
+    }
+
+    /// Reads the sources as a layout of this name, such as `class-folders`, whatever they look like.
+    pub fn layout(mut self, name: impl Into<String>) -> Self {
+        self.reading.layout_name = Some(name.into());
+        self
+    }
+
+    /// Makes a column of a value in each sample's JSON. `a.b` is `b` within `a`.
+    pub fn json_column(mut self, path: impl Into<String>) -> Self {
+        self.reading.json_columns.push(path.into());
         self
     }
 
@@ -230,7 +251,15 @@ impl Pack {
         notes: &mut Notes,
         observer: Observer<'_>,
     ) -> Result<Survey> {
-        let mut sources = Sources::read(&self.reading, output, notes, observer)?;
+        let table = self.labels.as_ref().and_then(Labels::file).map(Into::into);
+        let reading = Reading {
+            table,
+            classes: self.storage.ids.clone(),
+            ..self.reading.clone()
+        };
+        let sources = caught(|| Sources::read(&reading, output, notes, observer));
+        let mut sources = sources
+            .map_err(|cause| Error::Data(format!("reading {:?}: {cause}", reading.roots)))??;
         notes.bad_files.iter().try_for_each(BadFile::check_system)?;
         let unlike = earlier.map(|it| it.name_parts(&mut sources, &self.storage, notes));
         let unlike = unlike.transpose()?.unwrap_or_default();

@@ -29,7 +29,7 @@ fn agree<T: Clone + Debug + Default + PartialEq>(
         *given == unset || given == recorded,
         "--{option} ({}= in Python) is {}, and the dataset was packed {before}; leave the option \
          out, or pack these samples into a dataset of their own and merge the two",
-        option.replace('-', "_"),
+        option.replace('-', "_").replace("field", "fields"),
         plainly(given)
     );
     given.clone_from(recorded);
@@ -76,6 +76,7 @@ impl Storage {
             apply_exif: self.images.files.apply_exif,
             cast: self.cast,
             shape: self.shapes.clone().into_iter().collect(),
+            squeeze: self.squeezed.iter().cloned().collect(),
             compress: self.compressed.iter().cloned().collect(),
             pool: self.pooled.clone().into_iter().collect(),
             pool_only: self.pool_only,
@@ -108,6 +109,7 @@ impl Storage {
         Ok(Self {
             cast: record.cast,
             shapes: record.shape.clone().into_iter().collect(),
+            squeezed: record.squeeze.iter().cloned().collect(),
             compressed: record.compress.iter().cloned().collect(),
             pooled: record.pool.clone().into_iter().collect(),
             token_first: record.token_first.iter().cloned().collect(),
@@ -125,6 +127,7 @@ impl Storage {
         agree("codec", &mut own.codec, &recorded.codec)?;
         agree("apply-exif", &mut own.apply_exif, &recorded.apply_exif)?;
         agree("cast", &mut own.cast, &recorded.cast)?;
+        agree("squeeze", &mut own.squeeze, &recorded.squeeze)?;
         agree("compress", &mut own.compress, &recorded.compress)?;
         agree("pool-only", &mut own.pool_only, &recorded.pool_only)?;
         agree_on_losses(&mut own, recorded)?;
@@ -225,7 +228,8 @@ pub(super) fn revealed(store: &Store) -> Result<StorageRecipe> {
 }
 
 fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
-    let mut own = labels.record();
+    let mut labels = labels.clone();
+    let ((is_workbook, is_text), own) = (labels.takes(), &mut labels.options);
     agree("on", &mut own.on, &recorded.on).or_else(|error| {
         // Stating the join that was found by itself contradicts nothing.
         if recorded.on.is_none() {
@@ -237,7 +241,24 @@ fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
     agree("rename", &mut own.rename, &recorded.rename)?;
     agree("type", &mut own.types, &recorded.types)?;
     agree("set", &mut own.sets, &recorded.sets)?;
-    Ok(labels.clone().with_options(own))
+    agree("columns", &mut own.keep, &recorded.keep)?;
+    agree(
+        "set-separator",
+        &mut own.set_separator,
+        &recorded.set_separator,
+    )?;
+    // The rest say how a file is written, and a later one may be written otherwise.
+    own.na.retain(|word| !recorded.na.contains(word));
+    own.na.extend(recorded.na.iter().cloned());
+    own.sheet = own
+        .sheet
+        .take()
+        .or(recorded.sheet.clone().filter(|_| is_workbook));
+    own.delimiter = own.delimiter.or(recorded.delimiter.filter(|_| is_text));
+    if own.column_names.is_empty() && (is_workbook || is_text) {
+        own.column_names.clone_from(&recorded.column_names);
+    }
+    Ok(labels)
 }
 
 impl Pack {
@@ -247,15 +268,18 @@ impl Pack {
         let labels = self.labels.as_ref().map(|labels| TableRecipe {
             file: labels.place_within(&reading.roots),
             columns: survey.table_columns(),
-            ..labels.record()
+            ..labels.options.clone()
         });
         let mut source = earlier.cloned().unwrap_or_else(|| SourceRecipe {
             layout: sources.layout(),
             pattern: reading.patterns.clone(),
+            field: reading.fields.clone(),
+            layout_name: reading.layout_name.clone(),
+            json_columns: reading.json_columns.clone(),
             name: reading.name.clone(),
             subset: reading.subset.clone(),
             upright: reading.upright,
-            list: reading.list.as_ref().map(Labels::record),
+            list: reading.list.as_ref().map(|list| list.options.clone()),
             ..SourceRecipe::default()
         });
         source.labels = source.labels.or(labels.filter(|it| !it.columns.is_empty()));
@@ -278,6 +302,7 @@ impl Pack {
         let mut pack = self.clone();
         let Some(recipe) = &store.manifest.recipe else {
             pack.reading.layout = super::earlier::revealed_layout(store);
+            pack.reading.is_unrecorded = true;
             pack.storage = self.storage.continuing_unrecorded(store)?;
             return Ok(pack);
         };
@@ -291,9 +316,17 @@ impl Pack {
     fn continue_reading(&mut self, recorded: &SourceRecipe) -> Result<()> {
         let reading = &mut self.reading;
         // Where the layout was recognised, a pattern says how another source lies.
-        if !recorded.pattern.is_empty() {
+        if !(recorded.pattern.is_empty() && recorded.field.is_empty()) {
             agree("pattern", &mut reading.patterns, &recorded.pattern)?;
+            agree("field", &mut reading.fields, &recorded.field)?;
+        } else if reading.patterns.is_empty() && reading.fields.is_empty() {
+            reading.layout_name = reading.layout_name.take().or(recorded.layout_name.clone());
         }
+        agree(
+            "json-columns",
+            &mut reading.json_columns,
+            &recorded.json_columns,
+        )?;
         agree("name", &mut reading.name, &recorded.name)?;
         agree("upright", &mut reading.upright, &recorded.upright)?;
         reading.subset = reading.subset.take().or(recorded.subset.clone());

@@ -35,6 +35,8 @@ pub(super) struct Registry {
     inherited: Vec<usize>,
     /// The channels of each field that is pooled.
     pub channels: BTreeMap<String, usize>,
+    /// The columns that are floats, though their first values are whole.
+    pub fractional: IndexSet<String>,
     pub tally: Tally,
     /// Those of the runs that this one continues.
     earlier_warnings: Vec<String>,
@@ -52,6 +54,7 @@ impl Registry {
             ordered: Vec::new(),
             inherited: Vec::new(),
             channels: BTreeMap::new(),
+            fractional: IndexSet::new(),
             tally: Tally::default(),
             positions: HashMap::new(),
             earlier_warnings: Vec::new(),
@@ -156,6 +159,7 @@ impl Registry {
             ordered: Vec::new(),
             inherited: Vec::new(),
             channels: self.channels.clone(),
+            fractional: self.fractional.clone(),
             tally: Tally::default(),
             positions: self.positions.clone(),
             earlier_warnings: Vec::new(),
@@ -228,6 +232,8 @@ impl Registry {
         let is_named = name == Magnification::COLUMN || self.storage.ids.contains_key(name);
         if is_named && !given.has_names() {
             ColumnKind::Category
+        } else if given == ColumnKind::Integer && self.fractional.contains(name) {
+            ColumnKind::Float
         } else {
             given
         }

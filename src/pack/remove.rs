@@ -72,9 +72,9 @@ impl RemoveReport {
     pub fn to_json(&self) -> serde_json::Value {
         let erased = self.erased.iter();
         json!({
-            "removed": Vec::from_iter(self.removed.iter().map(BString::to_string)),
+            "removed": Vec::from_iter(self.removed.iter().map(crate::spelled)),
             "samples": self.samples,
-            "erased": Vec::from_iter(erased.map(|(column, name)| json!({ "column": column, "name": name.to_string() }))),
+            "erased": Vec::from_iter(erased.map(|(column, name)| json!({ "column": column, "name": crate::spelled(name) }))),
             "rewritten": self.rewritten,
             "purged": Vec::from_iter(self.purged.iter().map(|path| path.to_string_lossy())),
             "warnings": self.warnings,

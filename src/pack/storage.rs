@@ -19,6 +19,7 @@ pub struct Storage {
     pub(super) images: ImageOptions,
     pub(super) cast: Option<DType>,
     pub(super) shapes: IndexMap<String, Vec<usize>>,
+    pub(super) squeezed: IndexSet<String>,
     pub(super) compressed: IndexSet<String>,
     pub(super) pooled: IndexMap<String, usize>,
     pub(super) pool_only: bool,
@@ -34,6 +35,7 @@ impl Default for Storage {
             images: ImageOptions::default(),
             cast: None,
             shapes: IndexMap::new(),
+            squeezed: IndexSet::new(),
             compressed: IndexSet::new(),
             pooled: IndexMap::new(),
             pool_only: false,
@@ -112,6 +114,12 @@ impl Storage {
     /// Makes any other shape of a field an error.
     pub fn shape(mut self, field: impl Into<String>, shape: Vec<usize>) -> Self {
         self.shapes.insert(field.into(), shape);
+        self
+    }
+
+    /// Drops the first axis of a field's arrays where it is 1, as a batch of one slide leaves it.
+    pub fn squeeze(mut self, field: impl Into<String>) -> Self {
+        self.squeezed.insert(field.into());
         self
     }
 
@@ -202,7 +210,9 @@ impl Storage {
         let arrays = schema.fields.iter().filter(|field| field.pooled.is_none());
         let arrays = arrays.filter(|field| matches!(field.kind, FieldKind::Array(_)));
         let arrays = Vec::from_iter(arrays.map(|field| &field.name));
-        let mut named = (self.shapes.keys().chain(&self.compressed)).chain(self.pooled.keys());
+        let mut named = (self.shapes.keys().chain(&self.compressed))
+            .chain(&self.squeezed)
+            .chain(self.pooled.keys());
         if let Some(name) = named.find(|name| !arrays.contains(name) && !excused.contains(name)) {
             return Err(Error::unknown("array field", name, arrays));
         }

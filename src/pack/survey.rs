@@ -1,11 +1,15 @@
 //! The source as packing sees it: its folders with the label table joined, sample by sample.
 
+use indexmap::IndexSet;
+
 use super::Storage;
 use super::draft::{Draft, Prepared};
 use super::earlier::Unlike;
 use super::registry::Registry;
 use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
+use crate::progress::{Observer, report};
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
+use crate::threads::caught;
 use crate::{BadFile, Result};
 
 pub(super) struct Survey {
@@ -31,6 +35,7 @@ impl Survey {
         registry: &mut Registry,
         notes: &mut Notes,
     ) -> Result<Self> {
+        let labels = labels.map(|labels| labels.clone().with_classes(&registry.storage.ids));
         let labels = labels.map(|labels| labels.join(&sources)).transpose()?;
         let joined = labels.as_ref().map_or(&[][..], |labels| &labels.columns);
         let (mut kept, mut positions) = (Vec::new(), Vec::new());
@@ -124,7 +129,47 @@ impl Survey {
         (digest_of(hasher.finalize()), size)
     }
 
+    /// The attributes that the first sample has as integers, and another as fractions. A column's
+    /// type must be known before its first shard is written.
+    pub fn fractional_attributes(
+        &self,
+        samples: impl Iterator<Item = usize> + Clone,
+        observer: Observer<'_>,
+    ) -> Result<IndexSet<String>> {
+        let is_integer = |(name, entry)| matches!(entry, Entry::Integer(_)).then_some(name);
+        let first = samples
+            .clone()
+            .next()
+            .map(|sample| self.sources.attributes(sample));
+        let mut whole =
+            IndexSet::<_>::from_iter(first.into_iter().flatten().filter_map(is_integer));
+        let mut fractional = IndexSet::new();
+        for sample in samples {
+            if whole.is_empty() {
+                break;
+            }
+            report(observer, 0, None)?;
+            for (name, entry) in self.sources.attributes(sample) {
+                if matches!(entry, Entry::Float(number) if number.fract().abs() > 0.0) {
+                    fractional.extend(whole.swap_take(&name));
+                }
+            }
+        }
+        Ok(fractional)
+    }
+
+    /// A decoder's panic makes a bad file like any other.
     pub fn prepare(&self, sample: usize) -> Prepared {
+        let blame = |cause| {
+            Err(vec![BadFile {
+                path: self.sources.shown(sample),
+                cause,
+            }])
+        };
+        caught(|| self.draft(sample)).unwrap_or_else(blame)
+    }
+
+    fn draft(&self, sample: usize) -> Prepared {
         let SourceSample {
             contents,
             mut attributes,

@@ -111,6 +111,15 @@ impl Tally {
                     self.samples - tally.present
                 ));
             }
+            let shapes = || tally.shapes.values().flat_map(IndexMap::keys);
+            let rows = || shapes().map(|shape| shape.get(1));
+            if shapes().all(|shape| matches!(shape[..], [1, _, _])) && rows().min() != rows().max()
+            {
+                warnings.push(format!(
+                    "every {name:?} has a first axis of 1, which steps would take for a bag's rows; \
+                     --squeeze {name} (squeeze= in Python) drops it"
+                ));
+            }
             let count = tally.non_finite_values;
             warnings.extend(tally.non_finite.warning(format_args!(
                 "sample(s) hold {count} non-finite value(s) in {name:?}"

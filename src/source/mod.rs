@@ -11,6 +11,7 @@ mod kinds;
 mod labels;
 mod listing;
 mod notes;
+mod parquet;
 mod sample;
 mod sources;
 mod span;

@@ -24,6 +24,12 @@ impl Notes {
         }
     }
 
+    /// Undoes one [`Self::ignore`].
+    pub fn take_back(&mut self, reason: &'static str) {
+        self.ignored.entry(reason).and_modify(|count| *count -= 1);
+        self.ignored.retain(|_, count| *count > 0);
+    }
+
     pub fn refuse(&mut self, path: PathBuf, cause: impl ToString) {
         self.bad_files.push(BadFile {
             path,

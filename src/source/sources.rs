@@ -1,11 +1,14 @@
 //! One or more folders, archives and files, read as one list of samples.
 
+use std::ffi::OsStr;
 use std::ops::Range;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use indexmap::IndexSet;
 
+use super::arrays::Attributes;
 use super::kinds::{Columns, Context, Reading, Source, open_roots};
 use super::labels::Joinable;
 use super::listing::{WholeStamp, possible_names, source_names, stamp_file};
@@ -205,6 +208,21 @@ impl Sources {
                 0
             }
         }
+    }
+
+    /// The file that stands for a sample in messages.
+    pub fn shown(&self, sample: usize) -> PathBuf {
+        let (part, own) = self.locate(sample);
+        let path = part
+            .source
+            .paths(own)
+            .and_then(|paths| paths.into_iter().next());
+        path.unwrap_or_else(|| OsStr::from_bytes(&self.sample_key(sample)).into())
+    }
+
+    pub fn attributes(&self, sample: usize) -> Attributes {
+        let (part, sample) = self.locate(sample);
+        part.source.attributes(sample)
     }
 
     pub fn read_sample(&self, sample: usize) -> SourceSample {

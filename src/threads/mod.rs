@@ -7,4 +7,4 @@ mod pool;
 
 pub(crate) use affinity::binding_warning;
 pub(crate) use count::{count, count_of_rank};
-pub(crate) use pool::{contained, pool, spawn};
+pub(crate) use pool::{caught, contained, pool, spawn};

@@ -36,9 +36,34 @@ fn refused(cause: impl std::fmt::Display) -> Error {
 
 /// Turns a panic on a worker into an error, since whoever waits for it would otherwise hang.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(Error::Data(
-            "shardlens hit a bug of its own; please report the message above".into(),
-        ))
+    caught(work).map_err(Error::Data)?
+}
+
+/// The result of `work`, or what its panic said.
+pub(crate) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        let message = message
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        format!("shardlens hit a bug of its own ({message}); please report it")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_keeps_its_message() {
+        let index = std::hint::black_box(7);
+        assert!(
+            super::caught(|| [0][index])
+                .unwrap_err()
+                .contains("the index is 7")
+        );
+        assert!(
+            super::caught(|| panic!("plain"))
+                .unwrap_err()
+                .contains("(plain)")
+        );
+    }
 }

@@ -36,6 +36,12 @@ def _folders(root):
         write_picture(root / f"scenes/{n}_mask.png", seed=n, mode="P")
         write_picture(root / f"captioned/{n}.png", seed=n)
         (root / f"captioned/{n}.txt").write_text("noise")
+        write_picture(root / f"pets/photos/cat/pet_{n}.jpg", seed=n)
+        write_picture(root / f"pets/trimaps/pet_{n}.png", seed=n, mode="P")
+        (root / f"captioned/{n}.json").write_text(
+            '{"score": 0.5, "size": {"width": 24}}'
+        )
+    (root / "list.txt").write_text("photos/cat/0.jpg 0\nphotos/dog/0.jpg 1\n")
     write_tree(root / "xrays", ["a/1.jpg", "a/2.jpg", "masks/1.png", "masks/2.png"])
 
 

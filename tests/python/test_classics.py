@@ -356,3 +356,21 @@ def test_the_real_python_2_meta_file_names_the_classes(tmp_path, real):
     meta = Path(shutil.copyfile(real / "cifar10/batches.meta", source / "batches.meta"))
     expected = pickle.loads(meta.read_bytes(), encoding="latin1")["label_names"]
     assert pack(source, tmp_path)[0].classes == expected
+
+
+def test_cifar100_with_fine_labels_alone(tmp_path):
+    folder = tmp_path / "in"
+    for name in ("train", "test"):
+        dump(folder / name, {"data": noise(2, 3072), "fine_labels": [1, 0]})
+    dump(folder / "meta", {"fine_label_names": ["b", "a"]})
+    dataset, report = pack(folder, tmp_path)
+    assert dataset.classes == ["b", "a"] and "coarse_label" not in dataset.columns
+    assert 'no "coarse_labels"' in report["warnings"][0]
+
+
+def test_emnist_labels_beyond_the_known_names_keep_their_numbers(tmp_path):
+    labels = np.array([3, 11], np.uint8)
+    write_pair(tmp_path / "in", "emnist-digits-train", noise(2, 28, 28), labels)
+    dataset, report = pack(tmp_path / "in", tmp_path)
+    assert dataset.column("label").tolist() == [3, 11]
+    assert "beyond the set's known classes" in report["warnings"][0]

@@ -116,7 +116,8 @@ def test_a_bad_file_is_named_and_nothing_stands_in_for_it(tree, array, options):
         bad.unlink()
     else:
         save(bad, array)
-    with pytest.raises(sl.DataError, match="10x/0/3_vae.npy"):
+    named = '10x/0/3_uni_grid.npy.*"vae"' if array is None else "10x/0/3_vae.npy"
+    with pytest.raises(sl.DataError, match=named):
         pack(tree, **options)
     assert not tree.with_name("packed").joinpath("manifest.json").exists()
     kept = pack(tree, skip_bad=True, **options).keys()
@@ -217,7 +218,7 @@ def test_a_trident_folder_has_a_field_for_each_encoder(tmp_path, fields):
     write_h5(folder / "patches/a_patches.h5", {"coords": bags["uni"]["coords"]})
     write_h5(folder / "slide_features_titan/a.h5", {"features": noise(8)})
     dataset = pack(folder.parent)
-    assert set(dataset.fields) == {"coords", *fields.values()}
+    assert set(dataset.fields) == {"coords", "slide_features_titan", *fields.values()}
     assert (dataset.counts("mag"), dataset.counts("slide")) == ({"20x": 1}, {"a": 1})
     for encoder, field in fields.items():
         assert_same(dataset[0][field], bags[encoder]["features"])

@@ -10,10 +10,9 @@ from PIL import Image, ImageOps
 
 # File: words of the cause.
 REFUSED = {
-    "tiff/imagers_rgb32f_color.tiff": "floating-point",
+    # It is an array, which cannot share a field with images.
+    "tiff/imagers_rgb32f_color.tiff": "of type image in earlier samples",
     "tiff/pillow_12bit.cropped.tif": "12-bit",
-    "tiff/pillow_tiff_strip_ycbcr_jpeg_2x2_sampling.tif": "YCbCr",
-    "tiff/pillow_tiff_tiled_ycbcr_jpeg_2x2_sampling.tif": "YCbCr",
 }
 # File: the largest difference, in levels.
 DIFFERENT = {}

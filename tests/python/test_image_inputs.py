@@ -221,7 +221,6 @@ def test_what_is_no_image_is_named_with_its_cause(tmp_path, allow_truncated):
         "not a JPEG": b"Access denied",
         "cut short": saved("JPEG")[:100],
         "does not decode": patched(file, 999, "B", file[999] ^ 1),
-        "floating-point": saved("TIFF", "F"),
         "YCbCr": saved("TIFF", "YCbCr"),
     }
     files = {f"{words}.jpg": file for words, file in table.items()}

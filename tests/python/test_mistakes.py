@@ -67,7 +67,7 @@ def test_a_tilde_is_the_home_folder_in_python(small, monkeypatch):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        ("pack source", "not provided:\n  <OUT>"),
+        ("pack source", "<OUT> is missing"),
         ("pack packed source", "comes after the source"),
         ("pack source ~/out", "write out a local path"),
         ("pack source s3://bucket/out", "write out a local path"),

@@ -136,3 +136,14 @@ def test_a_reserved_name_never_takes_the_place_of_another_column(tmp_path):
     sl.pack(write(tmp_path / "a.parquet", columns), tmp_path / "out")
     dataset = sl.Dataset(tmp_path / "out")
     assert (values(dataset, "key__"), values(dataset, "key_")) == ([1], [2])
+
+
+def test_lists_of_images_and_a_split_whose_labels_have_no_type(tmp_path):
+    write(tmp_path / "in/test-0.parquet", {"images": [images([0])], "label": [None]})
+    columns = {"images": [images([1, 2])], "label": [2]}
+    write(tmp_path / "in/train-0.parquet", columns, {"label": CLASSES})
+    sl.pack(tmp_path / "in", tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    assert holds(dataset, [0, 1], "images_0")
+    assert holds(dataset.having("images_1"), [2], "images_1")
+    assert values(dataset, "label") == [None, "ant"]

@@ -67,7 +67,7 @@ def test_a_missing_member_is_bad_unless_optional(tmp_path):
     samples = plain(range(3))
     del samples[1]["cls"]
     shard = write(tmp_path / "data.tar", [*samples, {"__key__": "README", "txt": "hi"}])
-    with pytest.raises(sl.DataError, match=r"1\.cls.*--optional label"):
+    with pytest.raises(sl.DataError, match=r"1\.png.*\.cls.*--optional label"):
         sl.pack(shard, tmp_path / "out")
     report = sl.pack(shard, tmp_path / "out", optional="label")
     assert sl.Dataset(tmp_path / "out").column("label").tolist() == [0, -1, 2]
@@ -101,3 +101,49 @@ def test_the_options_of_mnist_are_refused_for_several_shards(tmp_path):
     shards = [write(tmp_path / f"a-00{n}.tar", plain([n])) for n in range(2)]
     with pytest.raises(sl.UsageError, match="--name"):
         sl.pack(shards, tmp_path / "out", name="mnist")
+
+
+def test_keys_that_come_again_are_all_packed_as_webdataset_reads_them(tmp_path):
+    samples = [{**it, "__key__": f"img{n % 3}"} for n, it in enumerate(plain(range(6)))]
+    path = write(tmp_path / "a.tar", samples)
+    report = sl.pack(path, tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    expected = wds.WebDataset(str(path), shardshuffle=False).decode()
+    assert dataset.column("label").tolist() == [it["cls"] for it in expected]
+    assert holds(dataset, range(6)) and keys(dataset)[2:4] == ["img2", "img0~1"]
+    assert "repeat a key" in report["warnings"][0] and not report["ignored"]
+
+
+def test_a_member_that_is_appended_again_is_an_update(tmp_path):
+    path = write(tmp_path / "a.tar", [*plain([1, 2]), {"__key__": "1", "cls": 7}])
+    sl.pack(path, tmp_path / "out")
+    assert sl.Dataset(tmp_path / "out").column("label").tolist() == [7, 2]
+
+
+@pytest.mark.parametrize("key", ["photo 2.0 final", "img.v2", "1.5"])
+def test_a_name_with_a_dot_is_one_more_sample(tmp_path, key):
+    samples = [*plain([0, 1, 2]), *plain([3], key)]
+    sl.pack(write(tmp_path / "a.tar", samples), tmp_path / "out")
+    dataset = sl.Dataset(tmp_path / "out")
+    assert holds(dataset, range(4)) and keys(dataset)[3] == key
+    assert dataset.column("label").tolist() == [0, 1, 2, 3]
+
+
+def test_further_integers_and_values_within_the_json_are_columns(tmp_path):
+    samples = [
+        {
+            "__key__": str(n),
+            "input.png": png(n),
+            "output.cls": 10 - n,
+            "json": {"site": "ab"[n], "scores": {"all": [0.5, n / 4]}},
+        }
+        for n in range(2)
+    ]
+    path = write(tmp_path / "a.tar", samples)
+    sl.pack(path, tmp_path / "out", json_columns=["site", "scores.all.1"])
+    dataset = sl.Dataset(tmp_path / "out")
+    columns = {name: values(dataset, name) for name in dataset.columns}
+    assert columns == {"output": [10, 9], "site": ["a", "b"], "scores_all_1": [0, 0.25]}
+    assert sl.verify(tmp_path / "out", source=path)["ok"]
+    with pytest.raises(sl.UsageError, match='Did you mean "site"'):
+        sl.pack(path, tmp_path / "other", json_columns="sites")

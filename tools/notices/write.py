@@ -22,7 +22,15 @@ TARGETS = [
 
 # Licences that ask for no more than their text, and the names under which crates keep it.
 PERMISSIVE = {"MIT", "BSD-2-Clause", "BSD-3-Clause", "Zlib"}
-LICENCE_FILES = ["LICENSE-MIT", "LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING"]
+LICENCE_FILES = [
+    "LICENSE-MIT",
+    "LICENSE-MIT.md",
+    "LICENSE",
+    "LICENSE.txt",
+    "LICENSE.md",
+    "COPYING",
+    "vendor/LICENSE",
+]
 
 # What crates hold beyond their own code: a title, and the file with its terms.
 BUNDLED = {
@@ -68,7 +76,7 @@ class Crate:
         own, *others = self.licence.split(" AND ")
         if others and self.name not in BUNDLED:
             sys.exit(f"error: {self.name} is under {self.licence}: add it to BUNDLED")
-        return set(re.split(" OR |/", own.strip("()")))
+        return set(re.split(" OR | ?/ ?", own.strip("()")))
 
 
 def cargo(*arguments: str) -> str:

@@ -8,6 +8,7 @@ pub(crate) enum Conversion {
     Cmyk,
     FirstFrame,
     Misnamed,
+    Array,
     IndicesDropped,
     Turned,
     NotTurned,
@@ -23,6 +24,7 @@ impl Conversion {
             Self::Cmyk => "CMYK, converted to RGB",
             Self::FirstFrame => "of several frames, read as the first",
             Self::Misnamed => "in another format than the extension says",
+            Self::Array => "of signed, floating-point or many-band TIFF, packed as arrays",
             Self::IndicesDropped => "stripped of palette indices by a lossy option",
             Self::Turned => "turned by the orientation tag",
             Self::NotTurned => "with an orientation tag that was not applied",
@@ -34,7 +36,8 @@ impl Conversion {
     pub fn warning(self) -> Option<&'static str> {
         match self {
             Self::NotTurned => Some(
-                "image(s) are upright only by their EXIF tag, and keep their pixels as stored; \
+                "image(s) are upright only by their EXIF tag, and keep their pixels as stored, as in \
+                 ImageFolder, while Hugging Face's load_dataset turns them; \
                  --apply-exif (apply_exif=True in Python) turns them",
             ),
             Self::Truncated => {

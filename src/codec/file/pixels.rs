@@ -4,7 +4,7 @@ use super::orientation::Turn;
 use crate::codec::image::{Picture, RAW_AREA};
 use crate::codec::{Cause, ImageCodec, tiles};
 use crate::format::{Codec, Encoded};
-use crate::kernel::{Planes, Size};
+use crate::kernel::{Planes, Size, colour};
 
 /// A whole image with all its channels and bits.
 pub(crate) struct Pixels {
@@ -49,6 +49,17 @@ impl Pixels {
             depth: 1,
             indexed: false,
         }
+    }
+
+    /// Takes interleaved inks. Pillow converts the high bytes alone.
+    pub(super) fn of_cmyk(picture: Picture, samples: &[u8]) -> Self {
+        let Picture { size, depth, .. } = picture;
+        let mut planes = Planes::new(3, size);
+        for (y, row) in samples.chunks_exact(size.width * 4 * depth).enumerate() {
+            let inverted = Vec::from_iter(row.chunks_exact(depth).map(|ink| !ink[depth - 1]));
+            colour::split_inverted_cmyk(&inverted, planes.rgb_rows_mut(y));
+        }
+        Self::of_planes(planes)
     }
 
     /// Looks the indices up in RGBA colours, and keeps them too. One past the palette is black.

@@ -1,5 +1,6 @@
 //! Tells an image file's format by its content, and decodes it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use ::image::codecs::pnm::PnmDecoder;
@@ -9,7 +10,7 @@ use ::image::{ImageDecoder, ImageFormat};
 use super::claim::checked_size;
 use super::orientation::Turn;
 use super::stream::{CUT_SHORT, Stream};
-use super::{Conversion, Pixels, bmp, gif, png, tiff};
+use super::{Conversion, Pixels, bmp, gif, jpeg2000, png, tiff};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
 
@@ -54,6 +55,7 @@ pub(in crate::codec) fn read_file(
         Some(ImageFormat::Tiff) => tiff::read(bytes, found),
         Some(ImageFormat::WebP) => read_webp(bytes, options, found),
         Some(ImageFormat::Pnm) => read_pnm(bytes),
+        _ if jpeg2000::has_signature(bytes) => jpeg2000::read(bytes, found),
         _ => Err(what_else(bytes).into()),
     }
 }
@@ -69,7 +71,7 @@ fn what_else(bytes: &[u8]) -> &'static str {
     match text.trim_ascii_start() {
         [] => "it is empty",
         [b'<', ..] => "it is an HTML or XML page, not an image",
-        _ => "it is not a JPEG, PNG, BMP, GIF, TIFF, WebP or PNM image",
+        _ => "it is not a JPEG, JPEG 2000, PNG, BMP, GIF, TIFF, WebP or PNM image",
     }
 }
 
@@ -78,6 +80,7 @@ fn read_webp(
     options: FileOptions,
     found: &mut Vec<Conversion>,
 ) -> Result<Pixels, Cause> {
+    let bytes = &*first_frame_unblended(bytes);
     let stream = Stream::new(bytes, "WebP");
     // The lossy decoder reads on past the end of its data, so the container's length decides.
     let stated = bytes.get(4..).and_then(<[u8]>::first_chunk);
@@ -91,6 +94,24 @@ fn read_webp(
     let turn = Turn::of_metadata(exif.as_deref(), xmp.as_deref());
     let pixels = decoded(&stream, decoder, usize::MAX)?;
     Ok(pixels.turned(turn.and_then(|turn| turn.if_asked(options, found))))
+}
+
+/// Pillow copies an animation's first frame, where the decoder would blend it into an empty canvas
+/// and lose the colours of its transparent pixels.
+fn first_frame_unblended(bytes: &[u8]) -> Cow<'_, [u8]> {
+    const FLAGS: usize = 8 + 15;
+    const UNBLENDED: u8 = 2;
+    let (mut bytes, mut start) = (Cow::Borrowed(bytes), 12);
+    while let Some(&[a, b, c, d, ref len @ ..]) =
+        bytes.get(start..).and_then(<[u8]>::first_chunk::<8>)
+    {
+        if [a, b, c, d] == *b"ANMF" && start + FLAGS < bytes.len() {
+            bytes.to_mut()[start + FLAGS] |= UNBLENDED;
+            break;
+        }
+        start += 8 + (u32::from_le_bytes(*len) as usize).next_multiple_of(2);
+    }
+    bytes
 }
 
 fn read_pnm(bytes: &[u8]) -> Result<Pixels, Cause> {

@@ -30,8 +30,7 @@ pub struct RepairReport {
 impl RepairReport {
     /// The report as scripts see it: that of verifying afterwards, and what was done.
     pub fn to_json(&self) -> serde_json::Value {
-        let keys =
-            |keys: &[BString]| serde_json::Value::from_iter(keys.iter().map(BString::to_string));
+        let keys = |keys: &[BString]| serde_json::Value::from_iter(keys.iter().map(crate::spelled));
         let mut report = self.remaining.to_json();
         report["restored"] = keys(&self.restored);
         report["rebuilt"] = json!(self.rebuilt);

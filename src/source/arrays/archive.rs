@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::io::{BufReader, Read};
 
-use zip::ZipArchive;
 use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
 
 use super::file::check_total;
 use crate::codec::Cause;
@@ -59,12 +59,21 @@ impl Archive {
         }
     }
 
+    /// torch can be told to write no checksums, and then writes zeros.
     pub fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Cause> {
-        self.parse(name, |reader, len| {
+        let read = |reader: &mut dyn Read, len| {
             let mut bytes = vec![0; len as usize];
             reader.read_exact(&mut bytes).map_err(unreadable)?;
             Ok(bytes)
-        })
+        };
+        if let Some(index) = self.zip.index_for_name(name) {
+            let mut member = self.zip.by_index_raw(index).map_err(damaged)?;
+            if member.crc32() == 0 && member.compression() == CompressionMethod::Stored {
+                let len = member.size();
+                return read(&mut member, len);
+            }
+        }
+        self.parse(name, read)
     }
 }
 

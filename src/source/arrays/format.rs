@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use super::members::ArrayFile;
+use super::members::{ArrayFile, Attributes};
 use super::{file, hdf5, npy, npz, safetensors, torch};
 use crate::codec::Cause;
 
@@ -26,6 +26,21 @@ impl ArrayFormat {
             b"pt" | b"pth" => Some(Self::Torch),
             _ => None,
         }
+    }
+
+    /// Reads no array.
+    pub(in crate::source) fn attributes(
+        self,
+        file: impl FnOnce() -> Result<File, Cause>,
+    ) -> Result<Attributes, Cause> {
+        let read = match self {
+            Self::Hdf5 => hdf5::attributes,
+            Self::Torch => torch::attributes,
+            _ => return Ok(Vec::new()),
+        };
+        let file = file()?;
+        let len = file::len(&file)?;
+        read(file, len)
     }
 
     pub(in crate::source) fn read(self, file: File) -> Result<ArrayFile, Cause> {

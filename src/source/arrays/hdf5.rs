@@ -16,19 +16,28 @@ use super::elements::{float_at, integer_at};
 use super::file::{check_total, in_member, require_bytes};
 use super::layout::{self, ByteOrder};
 use super::lzf;
-use super::members::{ArrayFile, MAX_MEMBERS, Member};
+use super::members::{ArrayFile, Attributes, MAX_MEMBERS, Member};
 use crate::codec::{Array, Cause};
 use crate::format::Entry;
 use crate::kernel::DType;
 
 /// A group may contain itself, so the walk needs an end.
 const MAX_DEPTH: usize = 32;
+const MAX_STRINGS: u64 = 1 << 22;
 const MAX_CHUNK_BYTES: usize = 1 << 30;
 
 const LZF_FILTER: u16 = 32000;
 
 pub(super) fn read(file: File, len: u64) -> Result<ArrayFile, Cause> {
-    catch_unwind(|| read_all(&open(file, len)?))
+    with_file(file, len, read_all)
+}
+
+pub(super) fn attributes(file: File, len: u64) -> Result<Attributes, Cause> {
+    with_file(file, len, |file| Ok(contents(file)?.1))
+}
+
+fn with_file<T>(file: File, len: u64, read: fn(&Hdf5File) -> Result<T, Cause>) -> Result<T, Cause> {
+    catch_unwind(|| read(&open(file, len)?))
         .unwrap_or_else(|_| Err("it cannot be read as HDF5: it is damaged".into()))
 }
 
@@ -57,20 +66,52 @@ fn open(file: File, len: u64) -> Result<Hdf5File, Cause> {
     Ok(file)
 }
 
-fn read_all(file: &Hdf5File) -> Result<ArrayFile, Cause> {
+fn contents(file: &Hdf5File) -> Result<(Vec<(String, Dataset)>, Attributes), Cause> {
     let root = file.root_group().map_err(refused)?;
     let mut attributes = BTreeMap::new();
     add_attributes(&mut attributes, root.attributes().map_err(refused)?);
-    let (mut members, mut total) = (Vec::new(), 0);
-    for (name, dataset) in datasets(root)? {
-        let array = array(file, &dataset, &mut total).map_err(|cause| in_member(&name, cause))?;
+    let datasets = datasets(root)?;
+    for (_, dataset) in &datasets {
         add_attributes(&mut attributes, dataset.attributes());
-        members.push((name, Member::Array(array)));
+    }
+    Ok((datasets, attributes.into_iter().collect()))
+}
+
+fn read_all(file: &Hdf5File) -> Result<ArrayFile, Cause> {
+    let (datasets, attributes) = contents(file)?;
+    let (mut members, mut total) = (Vec::new(), 0);
+    for (name, dataset) in datasets {
+        let member = match dataset.dtype() {
+            Datatype::String { .. } | Datatype::VarLen { .. } => {
+                text(file, &dataset, &mut total).map(Member::Text)
+            }
+            _ => array(file, &dataset, &mut total).map(Member::Array),
+        };
+        let member = member.map_err(|cause| in_member(&name, cause))?;
+        members.push((name, member));
     }
     Ok(ArrayFile {
-        attributes: attributes.into_iter().collect(),
+        attributes,
         ..ArrayFile::named(members)?
     })
+}
+
+/// One string as it is, and several as a flat JSON list.
+fn text(file: &Hdf5File, dataset: &Dataset, total: &mut u64) -> Result<String, Cause> {
+    let count = dataset.shape().iter().copied().fold(1, u64::saturating_mul);
+    if count > MAX_STRINGS {
+        return Err(format!("it exceeds the limit of {MAX_STRINGS} strings"));
+    }
+    check_chunk_grid(file, dataset)?;
+    let mut strings = dataset.read_strings().map_err(|cause| {
+        format!("its strings or sequences of varying length cannot be read ({cause}): save booleans, integers or floats")
+    })?;
+    let text = match strings.pop_if(|_| dataset.shape().is_empty()) {
+        Some(only) => only,
+        None => serde_json::Value::from(strings).to_string(),
+    };
+    *total += text.len() as u64;
+    check_total(*total).map(|()| text)
 }
 
 /// Every dataset, sorted by its path.
@@ -226,8 +267,6 @@ fn is_standard(dtype: DType, message: &[u8]) -> bool {
 fn type_name(datatype: &Datatype) -> &'static str {
     match datatype {
         Datatype::FixedPoint { .. } | Datatype::FloatingPoint { .. } => "non-standard numbers",
-        Datatype::String { .. } => "strings",
-        Datatype::VarLen { .. } => "strings or sequences of varying length",
         Datatype::Compound { .. } => "records or complex numbers",
         Datatype::Array { .. } => "nested arrays",
         Datatype::Reference { .. } => "references",

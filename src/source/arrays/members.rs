@@ -10,9 +10,11 @@ pub(super) const MAX_MEMBERS: usize = 1 << 14;
 pub(in crate::source) struct ArrayFile {
     /// One member with no name, or at least one named member, sorted by name.
     pub members: Vec<(Option<String>, Member)>,
-    /// HDF5's attributes of one value, sorted by name.
-    pub attributes: Vec<(String, Entry)>,
+    pub attributes: Attributes,
 }
+
+/// HDF5's attributes of one value, or the numbers and strings in torch's dict.
+pub(crate) type Attributes = Vec<(String, Entry)>;
 
 /// One value in an array file.
 #[derive(Debug)]
@@ -20,7 +22,7 @@ pub(in crate::source) enum Member {
     Array(Array),
     /// NumPy's 0-d `S` or `V`, with its trailing NULs.
     Bytes(Vec<u8>),
-    /// NumPy's 0-d `U`.
+    /// One string, or several as JSON.
     Text(String),
 }
 

@@ -19,11 +19,12 @@ mod pickle;
 mod safetensors;
 mod stack;
 mod torch;
+mod torch_dict;
 
 pub(super) use elements::{float_at, integer_at};
 pub(super) use format::ArrayFormat;
 pub(super) use layout::ByteOrder;
-pub(super) use members::Member;
+pub(super) use members::{Attributes, Member};
 pub(super) use ndarray::ndarray;
 pub(super) use pickle::{Id, Object, Pickle};
 pub(super) use stack::Stack;

@@ -32,7 +32,9 @@ pub(in crate::source) enum Object<'a> {
     },
     /// A reference to something stored outside the pickle.
     Persistent(Id),
-    /// `None`, a float, a set or a huge integer.
+    Float(f64),
+    None,
+    /// A set or a huge integer.
     Other,
 }
 
@@ -219,26 +221,26 @@ impl<'a> Parser<'a> {
     /// Follows an instruction that makes an object.
     fn object(&mut self, code: u8) -> Option<Object<'a>> {
         Some(match code {
-            b'N' => Object::Other,                                             // NONE
-            b'G' => self.take(8).map(|_| Object::Other)?,                      // BINFLOAT
-            0x8f => Object::Other,                                             // EMPTY_SET
-            0x88 => Object::Integer(1),                                        // NEWTRUE
-            0x89 => Object::Integer(0),                                        // NEWFALSE
-            b'K' => Object::Integer(self.unsigned(1)? as i64),                 // BININT1
-            b'M' => Object::Integer(self.unsigned(2)? as i64),                 // BININT2
-            b'J' => signed(self.take(4)?),                                     // BININT
-            0x8a => signed(self.counted(1)?),                                  // LONG1
+            b'N' => Object::None, // NONE
+            b'G' => Object::Float(f64::from_be_bytes(*self.take(8)?.first_chunk()?)), // BINFLOAT
+            0x8f => Object::Other, // EMPTY_SET
+            0x88 => Object::Integer(1), // NEWTRUE
+            0x89 => Object::Integer(0), // NEWFALSE
+            b'K' => Object::Integer(self.unsigned(1)? as i64), // BININT1
+            b'M' => Object::Integer(self.unsigned(2)? as i64), // BININT2
+            b'J' => signed(self.take(4)?), // BININT
+            0x8a => signed(self.counted(1)?), // LONG1
             0x8c | b'U' => Object::Text(self.counted(1)?), // SHORT_BINUNICODE, SHORT_BINSTRING
             b'X' | b'T' => Object::Text(self.counted(4)?), // BINUNICODE, BINSTRING
-            0x8d => Object::Text(self.counted(8)?),        // BINUNICODE8
-            b'C' => Object::Bytes(self.counted(1)?),       // SHORT_BINBYTES
-            b'B' => Object::Bytes(self.counted(4)?),       // BINBYTES
+            0x8d => Object::Text(self.counted(8)?), // BINUNICODE8
+            b'C' => Object::Bytes(self.counted(1)?), // SHORT_BINBYTES
+            b'B' => Object::Bytes(self.counted(4)?), // BINBYTES
             0x8e | 0x96 => Object::Bytes(self.counted(8)?), // BINBYTES8, BYTEARRAY8
-            b')' => Object::Tuple(Vec::new()),             // EMPTY_TUPLE
+            b')' => Object::Tuple(Vec::new()), // EMPTY_TUPLE
             0x85..=0x87 => Object::Tuple(self.pop(usize::from(code - 0x84))?), // TUPLE1 to 3
-            b't' => Object::Tuple(self.pop_marked()?),     // TUPLE
-            b']' => Object::List(Vec::new()),              // EMPTY_LIST
-            b'}' => Object::Dict(Vec::new()),              // EMPTY_DICT
+            b't' => Object::Tuple(self.pop_marked()?), // TUPLE
+            b']' => Object::List(Vec::new()), // EMPTY_LIST
+            b'}' => Object::Dict(Vec::new()), // EMPTY_DICT
             b'Q' => Object::Persistent(self.stack.pop()?), // BINPERSID
             // GLOBAL
             b'c' => self.line().and(self.line()).map(Object::Global)?,
@@ -251,11 +253,18 @@ impl<'a> Parser<'a> {
                 }
             }
             // REDUCE, NEWOBJ
-            b'R' | 0x81 => Object::Call {
-                arguments: self.stack.pop()?,
-                callee: self.stack.pop()?,
-                state: None,
-            },
+            b'R' | 0x81 => {
+                let (arguments, callee) = (self.stack.pop()?, self.stack.pop()?);
+                match self.objects[callee.0] {
+                    // Their items follow, as those of a plain one do.
+                    Object::Global(b"OrderedDict" | b"defaultdict") => Object::Dict(Vec::new()),
+                    _ => Object::Call {
+                        callee,
+                        arguments,
+                        state: None,
+                    },
+                }
+            }
             _ => return None,
         })
     }

@@ -1,21 +1,65 @@
 //! What `torch.save` writes: a zip archive of a pickle and the storages that it refers to.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 
 use super::archive::Archive;
-use super::file::in_member;
+use super::file::{check_total, in_member};
 use super::layout::{self, ByteOrder, View};
-use super::members::{ArrayFile, Member};
+use super::members::{ArrayFile, Attributes, Member};
 use super::ndarray::ndarray;
-use super::pickle::{Object, Pickle};
+use super::pickle::{Id, Object, Pickle};
+use super::torch_dict::{self, Value};
 use crate::codec::{Array, Cause};
 use crate::kernel::DType;
 use crate::source::span::unreadable;
 
-const REMEDY: &str = "save one dense tensor a file, or several in .safetensors or .npz";
+const REMEDY: &str = "save one dense tensor, or a dict of those";
 
-pub(super) fn read(mut file: File, len: u64) -> Result<ArrayFile, Cause> {
+pub(super) fn read(file: File, len: u64) -> Result<ArrayFile, Cause> {
+    let (mut records, bytes) = open(file, len)?;
+    let pickle = parse(&bytes)?;
+    let Some(values) = torch_dict::values(&pickle)? else {
+        return Ok(ArrayFile::unnamed(Member::Array(
+            records.array(&pickle, pickle.root)?,
+        )));
+    };
+    let (mut members, mut attributes) = (Vec::new(), Vec::new());
+    for (name, value) in values {
+        match value {
+            Value::Single(entry) => attributes.push((name, entry)),
+            Value::Json(text) => members.push((name, Member::Text(text))),
+            Value::Object(id) => {
+                let array = records
+                    .array(&pickle, id)
+                    .map_err(|cause| in_member(&name, cause))?;
+                members.push((name, Member::Array(array)));
+            }
+        }
+    }
+    Ok(ArrayFile {
+        attributes,
+        ..ArrayFile::named(members)?
+    })
+}
+
+pub(super) fn attributes(file: File, len: u64) -> Result<Attributes, Cause> {
+    let values = torch_dict::values(&parse(&open(file, len)?.1)?)?;
+    let single = |(name, value)| match value {
+        Value::Single(entry) => Some((name, entry)),
+        _ => None,
+    };
+    Ok(values.into_iter().flatten().filter_map(single).collect())
+}
+
+fn parse(bytes: &[u8]) -> Result<Pickle<'_>, Cause> {
+    Pickle::parse(bytes)
+        .ok_or_else(|| format!("its pickle is damaged or is not of tensors: {REMEDY}"))
+}
+
+/// The archive, and its pickle.
+fn open(mut file: File, len: u64) -> Result<(Records, Vec<u8>), Cause> {
     let mut first = [0];
     file.read_exact(&mut first).map_err(unreadable)?;
     if first == [0x80] {
@@ -24,28 +68,29 @@ pub(super) fn read(mut file: File, len: u64) -> Result<ArrayFile, Cause> {
             "{cause}: load it and save it again with torch.save"
         ));
     }
-    let mut archive = Archive::open(file, len)?;
+    let archive = Archive::open(file, len)?;
     let mut names = archive.names().iter();
     let folder = names.find_map(|name| name.strip_suffix("/data.pkl"));
-    let folder = folder.ok_or("it is not from torch.save: it has no data.pkl")?;
     let mut records = Records {
-        folder: folder.into(),
-        archive: &mut archive,
+        folder: folder
+            .ok_or("it is not from torch.save: it has no data.pkl")?
+            .into(),
+        archive,
+        order: ByteOrder::Little,
+        storages: HashMap::new(),
+        total: 0,
     };
-    let bytes = records.get("data.pkl")?;
-    let pickle = Pickle::parse(&bytes)
-        .ok_or_else(|| format!("its pickle is damaged or is not of one tensor: {REMEDY}"))?;
-    let array = match (tensor(&pickle), ndarray(&pickle, pickle.root)) {
-        (Some(tensor), _) => tensor.load(&mut records)?,
-        (_, Some(ndarray)) => ndarray.load()?,
-        _ => return Err(refusal(&pickle)),
-    };
-    Ok(ArrayFile::unnamed(Member::Array(array)))
+    // Older files do not say, and torch takes them as little-endian.
+    let order = format!("{}/byteorder", records.folder);
+    if records.archive.names().contains(&order) && records.get("byteorder")? == b"big" {
+        records.order = ByteOrder::Big;
+    }
+    let pickle = records.get("data.pkl")?;
+    Ok((records, pickle))
 }
 
-fn refusal(pickle: &Pickle) -> Cause {
-    let held = match (pickle.get(pickle.root), pickle.call(pickle.root)) {
-        (Object::Dict(_), _) | (_, Some(("OrderedDict", _))) => "a dict".into(),
+fn refusal(pickle: &Pickle, id: Id) -> Cause {
+    let held = match (pickle.get(id), pickle.call(id)) {
         (Object::List(_) | Object::Tuple(_), _) => "a sequence".into(),
         (_, Some((name, _))) => format!("an object made by {name:?}"),
         _ => "a Python object".into(),
@@ -54,24 +99,30 @@ fn refusal(pickle: &Pickle) -> Cause {
 }
 
 /// The archive's members, which all lie in one folder.
-struct Records<'a> {
+struct Records {
     folder: String,
-    archive: &'a mut Archive,
+    archive: Archive,
+    order: ByteOrder,
+    /// Those that were read, since tensors may share one.
+    storages: HashMap<String, Vec<u8>>,
+    /// The bytes of the arrays so far.
+    total: u64,
 }
 
-impl Records<'_> {
+impl Records {
     fn get(&mut self, name: &str) -> Result<Vec<u8>, Cause> {
         let bytes = self.archive.bytes(&format!("{}/{name}", self.folder));
         bytes.map_err(|cause| in_member(name, cause))
     }
 
-    /// Older files do not say, and torch takes them as little-endian.
-    fn byte_order(&mut self) -> Result<ByteOrder, Cause> {
-        let path = format!("{}/byteorder", self.folder);
-        match self.archive.names().contains(&path) && self.get("byteorder")? == b"big" {
-            true => Ok(ByteOrder::Big),
-            false => Ok(ByteOrder::Little),
-        }
+    fn array(&mut self, pickle: &Pickle, id: Id) -> Result<Array, Cause> {
+        let array = match (tensor(pickle, id), ndarray(pickle, id)) {
+            (Some(tensor), _) => tensor.load(self)?,
+            (_, Some(ndarray)) => ndarray.load()?,
+            _ => return Err(refusal(pickle, id)),
+        };
+        self.total += array.bytes().len() as u64;
+        check_total(self.total).map(|()| array)
     }
 }
 
@@ -84,8 +135,8 @@ struct Tensor<'a> {
     strides: Vec<usize>,
 }
 
-fn tensor<'a>(pickle: &Pickle<'a>) -> Option<Tensor<'a>> {
-    let (function, arguments) = match pickle.call(pickle.root)? {
+fn tensor<'a>(pickle: &Pickle<'a>, id: Id) -> Option<Tensor<'a>> {
+    let (function, arguments) = match pickle.call(id)? {
         ("_rebuild_parameter" | "_rebuild_parameter_with_state", &[data, ..]) => {
             pickle.call(data)?
         }
@@ -125,8 +176,12 @@ impl Tensor<'_> {
             shape: self.shape,
             strides: self.strides,
         };
-        let array = view.gather(&records.get(&format!("data/{}", self.storage_key))?)?;
-        Ok(layout::normalise(array, records.byte_order()?))
+        if !records.storages.contains_key(self.storage_key) {
+            let storage = records.get(&format!("data/{}", self.storage_key))?;
+            records.storages.insert(self.storage_key.into(), storage);
+        }
+        let array = view.gather(&records.storages[self.storage_key])?;
+        Ok(layout::normalise(array, records.order))
     }
 
     fn dtype(&self) -> Result<DType, Cause> {

@@ -10,6 +10,7 @@ use crate::examples::Examples;
 use crate::source::archive;
 use crate::source::listing::Listing;
 use crate::source::notes::Notes;
+use crate::spelling::quoted;
 
 pub(super) const SPLIT: &str = "split";
 pub(super) const LABEL: &str = "label";
@@ -18,7 +19,6 @@ pub(super) const MAX_CLASSES: i64 = 1 << 20;
 /// So many of a sample's missing files are named. Where each sample seems to bring a field of its
 /// own, naming them all would take the square of their number.
 pub(super) const MAX_MISSING: usize = 8;
-const MAX_NAME_BYTES: usize = 128;
 const SPLITS: [&str; 10] = [
     "train",
     "training",
@@ -39,13 +39,17 @@ pub(super) fn numbered_classes(highest: i64) -> IndexSet<BString> {
         .collect()
 }
 
-/// Whether a column with this value holds prose, and not the names of categories.
-pub(super) fn is_prose(column: &str, value: &str) -> bool {
-    ["text", "caption", "prompt", "description"].contains(&column) || value.len() > MAX_NAME_BYTES
-}
-
 pub(super) fn missing(field: &str) -> Cause {
     format!("it is missing (--optional {field} allows that)")
+}
+
+/// The cause for a sample's file whose sample lacks a field, which another has as `example`.
+pub(super) fn lacking(field: &str, example: Option<BString>) -> Cause {
+    let example = example.map_or(String::new(), |path| format!("another has {path:?}; "));
+    format!(
+        "its sample is missing a file for the field {field:?} ({example}--optional {} allows that)",
+        quoted(field)
+    )
 }
 
 /// The split that the last telling word of a path names, as in `imagenet-train-0001.tar`.
@@ -91,7 +95,7 @@ impl Strays {
 
     pub fn report(self, notes: &mut Notes) {
         notes.warnings.extend(self.0.warning(
-            "file(s) do not fit the layout, and are not packed (a further --pattern can take them)",
+            "file(s) do not fit the layout, and are not packed (--pattern or --field can take them)",
         ));
     }
 }

@@ -7,11 +7,13 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::options::Reading;
 use crate::Result;
+use crate::codec::Cause;
 use crate::format::{ColumnKind, Entry, RecordedLayout};
 use crate::progress::{Observer, report};
+use crate::source::arrays::Attributes;
 use crate::source::listing::Listing;
 use crate::source::notes::Notes;
-use crate::source::sample::SourceSample;
+use crate::source::sample::{Content, SourceSample};
 
 /// Each column's type, and the names that it has even where no sample does.
 pub(crate) type Columns = IndexMap<String, (ColumnKind, IndexSet<BString>)>;
@@ -48,6 +50,20 @@ pub(in crate::source) trait Source: Send + Sync {
     fn entry(&self, sample: usize, position: usize) -> Entry;
 
     fn read(&self, sample: usize) -> SourceSample;
+
+    /// The bytes of one text field of a sample, if it has that.
+    fn text(&self, sample: usize, field: &str) -> Option<Result<Vec<u8>, Cause>> {
+        let mut contents = self.read(sample).contents.into_iter();
+        match contents.find(|(name, ..)| name == field)?.1 {
+            Content::Text(text) => Some(Ok(text.into())),
+            _ => None,
+        }
+    }
+
+    /// The attributes of a sample's array files, without reading the arrays.
+    fn attributes(&self, _sample: usize) -> Attributes {
+        Vec::new()
+    }
 
     /// The files that a sample is read from, if they are its own. Otherwise any change among the
     /// source's files counts as a change of every sample.

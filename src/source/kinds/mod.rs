@@ -4,12 +4,14 @@
 mod classics;
 mod conventions;
 mod interface;
+mod json_columns;
 mod options;
 mod parquet;
 mod path_list;
 mod photo_sets;
 mod recognition;
 mod tree;
+mod unpacked;
 mod webdataset;
 
 pub(super) use interface::{Columns, Context, Source};

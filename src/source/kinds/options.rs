@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use bstr::BString;
+use indexmap::IndexMap;
+
 use crate::format::RecordedLayout;
 use crate::source::table::Labels;
 
@@ -10,6 +13,14 @@ use crate::source::table::Labels;
 pub(crate) struct Reading {
     pub roots: Vec<PathBuf>,
     pub patterns: Vec<String>,
+    /// Each field's name, and a pattern of its files.
+    pub fields: Vec<(String, String)>,
+    pub layout_name: Option<String>,
+    pub json_columns: Vec<String>,
+    /// The names of the columns whose ids are fixed.
+    pub classes: IndexMap<String, Vec<BString>>,
+    /// Whether they continue a dataset that has no recorded recipe, and are read as it was.
+    pub is_unrecorded: bool,
     /// The layout of the dataset that these sources continue.
     pub layout: Option<RecordedLayout>,
     /// The fields whose files a sample may lack.
@@ -26,4 +37,6 @@ pub(crate) struct Reading {
     pub list_root: Option<PathBuf>,
     /// Whether a table is joined, so that one within a folder is no list of its samples.
     pub has_labels: bool,
+    /// That table, if it is a file.
+    pub table: Option<PathBuf>,
 }

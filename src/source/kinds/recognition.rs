@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::interface::{Context, Recogniser, Source};
-use super::tree::{Layout, plant_each};
-use super::{classics, parquet, path_list, photo_sets, webdataset};
+use super::tree::{Layout, given_layouts, plant_each};
+use super::{classics, json_columns, parquet, path_list, photo_sets, unpacked, webdataset};
 use crate::Result;
 use crate::source::listing::Listing;
 
 /// Asked in this order. What none of them takes is read by its paths.
 const RECOGNISERS: &[Recogniser] = &[
+    // What `unpack` wrote, by its table.
+    unpacked::recognise,
     // Published sets, by their file names.
     classics::mnist,
     classics::cifar,
@@ -28,27 +30,32 @@ pub(in crate::source) fn open_roots(
     output: &Path,
     context: &mut Context<'_>,
 ) -> Result<Vec<Box<dyn Source>>> {
-    let (reading, mut given) = (context.reading, None);
-    if !reading.patterns.is_empty() {
-        given = Some(Layout::given(&reading.patterns)?);
+    let (reading, given) = (context.reading, given_layouts(context.reading)?);
+    if !given.is_empty() {
         classics::refuse_options(reading)?;
     }
     let mut listings = Listing::of_each(&reading.roots, output, context.notes, context.observer)?;
     path_list::check_options(&listings, reading)?;
-    if given.is_none()
-        && let Some(source) = recognise(&mut listings, context)?
-    {
-        return Ok(vec![source]);
-    }
-    open_each(listings, given, context)
+    let whole = given
+        .is_empty()
+        .then(|| recognise(&mut listings, context))
+        .transpose()?;
+    let sources = match whole.flatten() {
+        Some(source) => vec![source],
+        None => open_each(listings, &given, context)?,
+    };
+    sources
+        .into_iter()
+        .map(|source| json_columns::add(source, context))
+        .collect()
 }
 
 fn open_each(
     listings: Vec<Listing>,
-    given: Option<Layout>,
+    given: &[Layout],
     context: &mut Context<'_>,
 ) -> Result<Vec<Box<dyn Source>>> {
-    let may_differ = given.is_none() && listings.len() > 1;
+    let may_differ = given.is_empty() && listings.len() > 1;
     let (mut sources, mut rest) = (Vec::new(), Vec::new());
     for listing in listings {
         let mut alone = vec![listing];

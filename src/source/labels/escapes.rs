@@ -65,7 +65,7 @@ fn protected(cell: String) -> String {
     }
 }
 
-pub(super) fn unescaped(cell: &str) -> BString {
+pub(in crate::source) fn unescaped(cell: &str) -> BString {
     let mut parts = cell.strip_prefix('\'').unwrap_or(cell).split('%');
     let mut name = BString::from(parts.next().unwrap_or_default());
     for part in parts {

@@ -5,11 +5,13 @@ use indexmap::IndexSet;
 
 use super::ids::{NO_ROW, Pairing};
 use super::link::{Link, Target};
+use super::stems::bare_name;
 use super::unpacked::Unpacked;
 use crate::error::require;
-use crate::format::{ColumnKind, Entry};
+use crate::format::{ColumnKind, Entry, TableRecipe};
 use crate::source::table::{
-    Columns, Labels, Reader, Table, Values, normalise, read_bytes, spelling_warning,
+    Columns, Labels, Purpose, Reader, Table, Values, is_path, normalise, read_bytes,
+    spelling_warning,
 };
 use crate::{Error, Result};
 
@@ -42,19 +44,19 @@ impl Joined {
         &self.entries[position * self.columns.len()..][..self.columns.len()]
     }
 
-    fn new(table: &Table, columns: &Columns, link: Link, pairing: Pairing) -> Result<Self> {
+    fn new(table: &Table, columns: &Columns, ids: Option<usize>, pairing: Pairing) -> Result<Self> {
         let mut warnings = [&table.warnings[..], &pairing.warnings].concat();
         let reader = Reader {
             table,
             columns,
-            id_column: link.column,
+            id_column: ids,
         };
-        let mut values = reader.read(|column| column != link.column, &mut warnings)?;
+        let mut values = reader.read(|column| Some(column) != ids, &mut warnings)?;
         if values.is_empty() {
             let cause = "the table has only ids; add a column of labels";
             return Err(Error::Data(cause.into()));
         }
-        check_repeats(table, link, &pairing.repeats, &values)?;
+        check_repeats(table, ids.unwrap_or(0), &pairing.repeats, &values)?;
         for values in &values {
             let line = |row| format!("line {}", table.line(row));
             warnings.extend(spelling_warning(
@@ -93,29 +95,86 @@ impl Labels {
 
     fn read(&self, samples: &dyn Joinable) -> Result<Joined> {
         let targets = Target::all(samples);
-        let mentioned: IndexSet<_> = (self.on.iter().flat_map(|on| on.split('=')))
-            .chain(self.renames.iter().map(|(from, _)| from.as_str()))
+        let mentioned: IndexSet<_> = (self.options.on.iter().flat_map(|on| on.split('=')))
+            .chain(self.options.rename.iter().map(|(from, _)| from.as_str()))
             .map(normalise)
             .collect();
         let names_samples = |name: &str| {
-            mentioned.contains(name) || targets.iter().any(|target| target.goes_by(name))
+            self.by_position
+                || mentioned.contains(name)
+                || targets.iter().any(|target| target.goes_by(name))
         };
-        let table = Table::parse(&read_bytes(&self.path)?, &self.path, 2, &names_samples)?;
+        let purpose = Purpose::Labels(&names_samples);
+        let table = match &self.values {
+            Some(values) => Table::of_values(values, self, purpose)?,
+            None => Table::parse(&read_bytes(&self.path)?, &self.path, self, purpose)?,
+        };
         if let Some(unpacked) = Unpacked::recognise(&table) {
             require!(
-                self.on.is_none()
-                    && self.renames.is_empty()
-                    && self.kinds.is_empty()
-                    && self.sets.is_empty(),
+                self.options == TableRecipe::default(),
                 "the header of a table from unpack states its columns; edit that, and leave out \
-                 --on, --rename, --type and --set"
+                 --on, --rename, --type, --set and the table's other options"
             );
             return unpacked.join(samples);
         }
         let columns = Columns::new(&table, self)?;
-        let links = Link::candidates(self.on.as_deref(), &columns, &targets)?;
-        join_by_evidence(&table, &columns, &links, samples)
+        if self.by_position {
+            return join_by_position(&table, &columns, samples.len());
+        }
+        match Link::candidates(self.options.on.as_deref(), &columns, &targets) {
+            Ok(links) => join_by_evidence(&table, &columns, &links, samples),
+            Err(error) => Err(why_unlinked(&table, &targets, samples)?.unwrap_or(error)),
+        }
     }
+}
+
+fn join_by_position(table: &Table, columns: &Columns, len: usize) -> Result<Joined> {
+    require!(
+        columns.labels.options.on.is_none(),
+        "rows go to samples by their position or by their ids, not both; choose one"
+    );
+    require!(
+        table.len() == len,
+        "it has {} values for {len} samples; give one for each sample in their order, or add a \
+         column of ids and name it with on=",
+        table.len()
+    );
+    let pairing = Pairing {
+        rows: (0..len as u32).collect(),
+        repeats: Vec::new(),
+        warnings: Vec::new(),
+    };
+    Joined::new(table, columns, None, pairing)
+}
+
+/// The cause, if it is the header's fault that no column's name says that it holds ids.
+fn why_unlinked(
+    table: &Table,
+    targets: &[Target],
+    samples: &dyn Joinable,
+) -> Result<Option<Error>> {
+    if let Some(cell) = table.headings.iter().find(|cell| is_path(cell)) {
+        return Ok(Some(table.lacks_header(cell, "key")));
+    }
+    let first = table.headings.first().map_or("", String::as_str);
+    for target in targets.iter().filter(|target| target.name != "label") {
+        for sample in 0..samples.len() {
+            if target
+                .id(samples, sample)?
+                .is_some_and(|id| bare_name(&id) == bare_name(first.as_bytes()))
+            {
+                return Ok(Some(table.lacks_header(first, &target.name)));
+            }
+        }
+    }
+    Ok(table.has_row_numbers.then(|| {
+        Error::Usage(format!(
+            "its first column has no name, and was taken for the row numbers of pandas or R; if it \
+             holds the ids, call it key in the header, and otherwise join one of {:?} with \
+             --on TABLE_COLUMN=DATASET_COLUMN (on= in Python)",
+            Vec::from_iter(table.names.iter().take(50))
+        ))
+    }))
 }
 
 /// Tries each link. One fits if it matches samples, and gives none of them two meanings.
@@ -132,7 +191,8 @@ fn join_by_evidence(
         let is_meant = pairing
             .as_ref()
             .is_ok_and(|pairing| is_certain(link, &pairing.rows));
-        let joined = pairing.and_then(|pairing| Joined::new(table, columns, link, pairing));
+        let joined =
+            pairing.and_then(|pairing| Joined::new(table, columns, Some(link.column), pairing));
         match joined {
             Ok(joined) => {
                 let is_same = |(other, earlier): &(Link, Joined)| {
@@ -175,7 +235,7 @@ fn is_certain(link: Link, rows: &[u32]) -> bool {
 
 fn check_repeats(
     table: &Table,
-    link: Link,
+    ids: usize,
     repeats: &[(usize, usize)],
     values: &[Values],
 ) -> Result<()> {
@@ -192,7 +252,7 @@ fn check_repeats(
          all); keep one row for each id",
         table.line(first),
         table.line(second),
-        table.cell(first, link.column),
+        table.cell(first, ids),
         disagreements.count() + 1,
     )))
 }

@@ -13,3 +13,4 @@ mod unpacked;
 mod view;
 
 pub(crate) use join::{Joinable, Joined};
+pub(super) use unpacked::fields as unpacked_fields;

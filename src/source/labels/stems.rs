@@ -14,9 +14,9 @@ use crate::source::table::whole_number;
 const MAX_FOLDERS: usize = 32;
 /// Only these count, with those of the files that are packed, because names such as
 /// `TCGA-A1-DX1.B4F2` or `scan.v2` hold dots too.
-const EXTENSIONS: [&str; 23] = [
-    "avif", "bif", "btf", "czi", "dcm", "dicom", "gz", "isyntax", "jp2", "lif", "mrxs", "nd2",
-    "ndpi", "nii", "ome", "qptiff", "scn", "svs", "svslide", "vms", "vmu", "vsi", "zarr",
+const EXTENSIONS: [&str; 22] = [
+    "avif", "bif", "btf", "czi", "dcm", "dicom", "gz", "isyntax", "lif", "mrxs", "nd2", "ndpi",
+    "nii", "ome", "qptiff", "scn", "svs", "svslide", "vms", "vmu", "vsi", "zarr",
 ];
 
 /// Which extensions a round of matching takes for the same.
@@ -99,6 +99,12 @@ fn split_extension(id: &[u8]) -> (&[u8], &[u8]) {
     id.split_at(stem.len())
 }
 
+/// An id without its folders and extensions.
+pub(super) fn bare_name(id: &[u8]) -> &[u8] {
+    let (stem, _) = split_extension(id);
+    ends(stem).last().unwrap_or(stem)
+}
+
 /// A cell as the dataset would write it.
 pub(super) fn comparable(cell: &str, kind: ColumnKind) -> Cow<'_, [u8]> {
     let id = match cell.contains('\\') {
@@ -108,8 +114,6 @@ pub(super) fn comparable(cell: &str, kind: ColumnKind) -> Cow<'_, [u8]> {
     if kind != ColumnKind::Integer {
         return id;
     }
-    let (stem, _) = split_extension(&id);
-    let name = ends(stem).last().unwrap_or(stem);
-    let number = name.to_str().ok().and_then(whole_number);
+    let number = bare_name(&id).to_str().ok().and_then(whole_number);
     number.map_or(id, |number| number.to_string().into_bytes().into())
 }

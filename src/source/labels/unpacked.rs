@@ -21,6 +21,11 @@ pub(super) struct Unpacked<'a> {
     columns: Vec<(usize, String, ColumnKind)>,
 }
 
+/// The position and the name of each column of files, if the table is one from `unpack`.
+pub(in crate::source) fn fields(table: &Table) -> Vec<(usize, String)> {
+    Unpacked::recognise(table).map_or(Vec::new(), |unpacked| unpacked.files)
+}
+
 impl<'a> Unpacked<'a> {
     pub fn recognise(table: &'a Table) -> Option<Self> {
         let (mut files, mut columns) = (Vec::new(), Vec::new());

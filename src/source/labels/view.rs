@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 
 use super::{Joinable, Joined};
 use crate::dataset::{Dataset, Derivation, View};
+use crate::error::require;
 use crate::format::{Cell, Column, ColumnKind, Entry, Magnification, Schema};
 use crate::source::Labels;
 use crate::{Error, Result};
@@ -76,8 +77,27 @@ impl Dataset {
                 new.extend(entry.names().iter().cloned());
             }
             new.sort_unstable_by(|left, right| Magnification::compare(name, left, right));
-            let old = named.1.get(column).into_iter().flatten().cloned();
-            overrides[column] = Some((position, old.chain(new).collect()));
+            let old = named.1.get(column).map_or(&[][..], Vec::as_slice);
+            let names = match labels.classes.get(name) {
+                Some(listed) => {
+                    Entry::Set(listed.clone()).hash_into(&mut hasher);
+                    listed_ids(name, listed, if replace { &[] } else { old }, &new)?
+                }
+                None => old.iter().cloned().chain(new).collect(),
+            };
+            overrides[column] = Some((position, names));
+        }
+        let added = Vec::from_iter(
+            joined
+                .columns
+                .iter()
+                .filter(|it| it.1.has_names())
+                .map(|it| &it.0),
+        );
+        if let Some(name) = labels.classes.keys().find(|name| !added.contains(name)) {
+            return Err(
+                Error::unknown("column of names in the table called", name, added).about("classes"),
+            );
         }
         let identity = self.derived_identity(hasher.finalize().as_bytes());
         let warnings = std::mem::take(&mut joined.warnings);
@@ -88,6 +108,34 @@ impl Dataset {
             corrected,
         };
         Ok((self.derive(schema, identity, labelled), warnings))
+    }
+}
+
+/// The names by id. The `old` ones keep theirs, and the `new` must all have one.
+fn listed_ids(
+    column: &str,
+    listed: &[BString],
+    old: &[BString],
+    new: &IndexSet<BString>,
+) -> Result<IndexSet<BString>> {
+    let spelled = listed
+        .iter()
+        .map(|name| Magnification::spell(column, name.clone()));
+    let names: IndexSet<_> = spelled.collect::<Result<_, _>>().map_err(Error::Usage)?;
+    require!(
+        names.len() == listed.len(),
+        "the classes of {column:?} repeat a name; give each once"
+    );
+    require!(
+        names.iter().take(old.len()).eq(old),
+        "the classes of {column:?} must start with the dataset's own, such as {:?}; list those first, or pass replace=True",
+        &old[..old.len().min(3)]
+    );
+    match new.iter().find(|name| !names.contains(*name)) {
+        Some(name) => Err(Error::Usage(format!(
+            "the {column} {name:?} is not among the classes; add it there"
+        ))),
+        None => Ok(names),
     }
 }
 

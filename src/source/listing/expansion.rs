@@ -159,9 +159,21 @@ impl Listing {
 
         self.archives.push((container, depth));
         self.archive_folders.push(prefix.into());
-        let members = tidy(items, &old.shown(file), notes);
+        let (members, replaced) = tidy(items, &old.shown(file), notes);
         if let Err(cause) = self.add_members(&members, prefix, folders, notes)? {
             notes.refuse(old.shown(file), cause);
+        } else {
+            let (archive, prefix) = (
+                self.archives.len() as u32 - 1,
+                without_repeat(prefix, &members),
+            );
+            for (path, member) in replaced.into_iter().filter(|(path, _)| !is_hidden(path)) {
+                let path = [prefix, &path].concat();
+                let (folder, name) = split_folder(&path);
+                let folder = self.add_folder(folders, folder);
+                self.replaced
+                    .push((folder, name.into(), Place { archive, member }));
+            }
         }
         report(observer, self.len() as u64, None)
     }

@@ -18,11 +18,33 @@ impl FileKind {
     }
 
     pub fn of_extension(extension: &[u8]) -> Self {
-        match &extension.to_ascii_lowercase()[..] {
+        let mut buffer = [0; 16];
+        let Some(lowercase) = buffer.get_mut(..extension.len()) else {
+            return Self::Other;
+        };
+        lowercase.copy_from_slice(extension);
+        lowercase.make_ascii_lowercase();
+        match &*lowercase {
             b"jpg" | b"jpeg" | b"jpe" | b"jfif" | b"mpo" | b"png" | b"bmp" | b"gif" | b"tif"
-            | b"tiff" | b"webp" | b"ppm" | b"pgm" | b"pbm" | b"pnm" => Self::Image,
+            | b"tiff" | b"webp" | b"ppm" | b"pgm" | b"pbm" | b"pnm" | b"jp2" | b"j2k" | b"j2c"
+            | b"jpc" | b"jpf" | b"jpx" => Self::Image,
             b"txt" => Self::Text,
             other => ArrayFormat::of_extension(other).map_or(Self::Other, Self::Arrays),
+        }
+    }
+
+    /// For a file that was given a field, where further formats count as text.
+    pub fn of_named(name: &[u8]) -> Self {
+        let extension = name
+            .rsplit_once_str(".")
+            .unwrap_or_default()
+            .1
+            .to_ascii_lowercase();
+        match &extension[..] {
+            b"json" | b"geojson" | b"caption" | b"text" | b"xml" | b"csv" | b"md" | b"yaml" => {
+                Self::Text
+            }
+            other => Self::of_extension(other),
         }
     }
 

@@ -17,6 +17,10 @@ use crate::{Error, Result};
 pub(in crate::source) struct Listing {
     /// What the paths are relative to. For an archive that is no real folder.
     pub root: PathBuf,
+    /// The folders between the source and the root, which only wrap the data.
+    pub within: BString,
+    /// The members of archives that a later one of the same path replaced.
+    pub replaced: Vec<(u32, BString, Place)>,
     /// Relative paths, each with a final slash. The first is the root's, which is empty.
     pub folders: Vec<BString>,
     folder_of: Vec<u32>,
@@ -99,6 +103,8 @@ impl Listing {
             spool,
             archive_folders: Vec::new(),
             is_single_file: false,
+            within: BString::default(),
+            replaced: Vec::new(),
         }
     }
 
@@ -107,6 +113,7 @@ impl Listing {
         let emptied = Self {
             folders: self.folders.clone(),
             archives: self.archives.clone(),
+            replaced: std::mem::take(&mut self.replaced),
             archive_folders: self.archive_folders.clone(),
             ..Self::empty(self.root.clone(), self.spool.clone())
         };

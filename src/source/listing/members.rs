@@ -33,8 +33,15 @@ pub(super) fn without_repeat<'a>(prefix: &'a [u8], members: &Members) -> &'a [u8
     }
 }
 
-/// The items by their plain paths. A later one replaces an earlier, as in extracting.
-pub(super) fn tidy(items: Vec<Item>, archive: &std::path::Path, notes: &mut Notes) -> Members {
+pub(in crate::source) const REPLACED: &str = "members that a later one of the same name replaces";
+
+/// The items by their plain paths. A later one replaces an earlier, as in extracting; those follow.
+pub(super) fn tidy(
+    items: Vec<Item>,
+    archive: &std::path::Path,
+    notes: &mut Notes,
+) -> (Members, Vec<(BString, Member)>) {
+    let mut replaced = Vec::new();
     let mut members = IndexMap::with_capacity(items.len());
     for (path, kind) in items {
         let mut refuse = |what: &str| {
@@ -51,13 +58,14 @@ pub(super) fn tidy(items: Vec<Item>, archive: &std::path::Path, notes: &mut Note
             }
             Some(path) if path.is_empty() => {}
             Some(path) => {
-                if let Some(Kind::File(_)) = members.insert(path, kind) {
-                    notes.ignore("members that a later one of the same name replaces");
+                if let (at, Some(Kind::File(member))) = members.insert_full(path, kind) {
+                    notes.ignore(REPLACED);
+                    replaced.push((members.keys()[at].clone(), member));
                 }
             }
         }
     }
-    members
+    (members, replaced)
 }
 
 pub(super) fn resolve(members: &Members, kind: &Kind) -> Option<Member> {

@@ -15,5 +15,6 @@ pub(crate) use braces::expand_braces;
 pub(crate) use file_kind::FileKind;
 pub(super) use files::Listing;
 pub(super) use listed::{At, Listed};
+pub(super) use members::REPLACED;
 pub(super) use roots::{possible_names, prefixes, source_names};
 pub(super) use stamp::{WholeStamp, stamp_file};

@@ -1,5 +1,6 @@
 //! What a source file holds.
 
+use crate::codec::file::read_as_array;
 use crate::codec::{Array, Cause, image};
 use crate::format::Entry;
 use crate::kernel::DType;
@@ -58,7 +59,12 @@ impl FileKind {
                     .map(|(name, member)| (name, member.into()));
                 return Ok((members.collect(), file.attributes));
             }
-            Self::Image => Content::ImageFile(listing.read(file)?),
+            Self::Image => {
+                let bytes = listing.read(file)?;
+                read_as_array(&bytes)
+                    .transpose()?
+                    .map_or(Content::ImageFile(bytes), Content::Array)
+            }
             Self::Other => Content::Bytes(listing.read(file)?),
             Self::Text => {
                 let bytes = listing.read(file)?;

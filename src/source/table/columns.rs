@@ -26,6 +26,9 @@ pub(in crate::source) const KEY_NAMES: [&str; 11] = [
 
 pub(in crate::source) struct Columns<'a> {
     table: &'a Table,
+    pub labels: &'a Labels,
+    /// The columns to add, if the user chose some.
+    kept: Option<IndexSet<usize>>,
     /// The name of each column after renaming.
     pub names: IndexSet<String>,
     pub stated: Vec<Option<ColumnKind>>,
@@ -34,21 +37,38 @@ pub(in crate::source) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(table: &'a Table, labels: &Labels) -> Result<Self> {
+    pub fn new(table: &'a Table, labels: &'a Labels) -> Result<Self> {
         let mut columns = Self {
             table,
+            labels,
+            kept: None,
             names: table.names.clone(),
             stated: vec![None; table.names.len()],
             sets: Vec::new(),
         };
-        columns.rename(&labels.renames)?;
-        for (name, members) in &labels.sets {
+        columns.rename(&labels.options.rename)?;
+        for (name, members) in &labels.options.sets {
             columns.add_set(name.trim(), members)?;
         }
-        for (name, kind) in &labels.kinds {
+        for (name, kind) in &labels.options.types {
             columns.state(name, *kind)?;
         }
+        let keep = &labels.options.keep;
+        if !keep.is_empty() {
+            let plain = keep
+                .iter()
+                .filter(|name| columns.sets.iter().all(|(set, _)| set != *name));
+            columns.kept = Some(
+                plain
+                    .map(|name| columns.find(name))
+                    .collect::<Result<_>>()?,
+            );
+        }
         Ok(columns)
+    }
+
+    pub fn is_kept(&self, column: usize) -> bool {
+        self.kept.as_ref().is_none_or(|kept| kept.contains(&column))
     }
 
     /// The position of a column, by its new name or else its old one.
@@ -132,4 +152,10 @@ pub(in crate::source) fn names_classes(column: &str) -> bool {
     ["label", "class", "tag", "categor"]
         .iter()
         .any(|word| column.contains(word))
+}
+
+/// Whether a column with this value holds prose, and not the names of categories.
+pub(in crate::source) fn is_prose(column: &str, value: &str) -> bool {
+    const MAX_NAME_BYTES: usize = 128;
+    ["text", "caption", "prompt", "description"].contains(&column) || value.len() > MAX_NAME_BYTES
 }

@@ -4,19 +4,26 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use super::cells::Table;
-use super::columns::names_classes;
+use super::columns::{is_prose, names_classes};
+use super::header::Purpose;
+use super::options::Labels;
 use super::text::{at_line, composed, normalise};
 use crate::{Error, Result};
 
 /// Rows need not have the same keys, so the table could otherwise be far larger than the file.
 const MAX_CELLS_PER_BYTE: usize = 4;
 
-pub(super) fn parse(text: &str) -> Result<Table> {
+pub(super) fn parse(text: &str, labels: &Labels, purpose: Purpose) -> Result<Table> {
+    let is_open = |name: &str| {
+        let stated = labels.options.types.iter().map(|(name, _)| name);
+        matches!(purpose, Purpose::List)
+            && stated.into_iter().all(|stated| normalise(stated) != name)
+    };
     let (mut names, mut nested, mut lines) = (IndexSet::new(), IndexSet::new(), Vec::new());
     for row in rows(text) {
         let (line, row) = row?;
         for (name, value) in row {
-            if cell(&name, &value).is_none() {
+            if cell(&name, &value).is_none() || (are_captions(&name, &value) && is_open(&name)) {
                 nested.insert(name.clone());
             }
             names.insert(name);
@@ -77,8 +84,17 @@ fn rows(text: &str) -> impl Iterator<Item = Result<(u32, IndexMap<String, Value>
     })
 }
 
+fn are_captions(name: &str, value: &Value) -> bool {
+    let mut texts = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    texts.any(|text| is_prose(name.trim_end_matches('s'), text))
+}
+
 /// `None` for what is neither a single value nor a list of labels.
-fn cell(name: &str, value: &Value) -> Option<String> {
+pub(in crate::source) fn cell(name: &str, value: &Value) -> Option<String> {
     match value {
         Value::Null => Some(String::new()),
         Value::Bool(flag) => Some(u8::from(*flag).to_string()),

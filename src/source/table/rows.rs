@@ -1,31 +1,34 @@
-//! The rows of a CSV text, whatever its delimiter, and which of them is the header.
+//! The rows of a CSV text, whatever its delimiter.
 
 use csv::StringRecord;
 
+use super::header::{PREVIEW_ROWS, Purpose, is_path};
 use super::text::{at_line, normalise};
+use crate::Result;
 use crate::dataset::looks_like_formula;
-use crate::{Error, Result};
-
-/// How many rows are looked at to find the delimiter and the header.
-const PREVIEW_ROWS: usize = 100;
+use crate::error::require;
 
 /// The later ones are the less likely to occur inside cells, so they win a tie.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 
+#[derive(Clone)]
 pub(super) struct Row {
     pub line: u32,
     record: StringRecord,
     /// The number of cells up to the last that holds something.
     pub extent: usize,
+    /// Whether the empty cells at its end may be absent, as in a workbook.
+    pub is_sparse: bool,
 }
 
 impl Row {
-    fn new(line: u32, record: StringRecord) -> Self {
+    pub fn new(line: u32, record: StringRecord) -> Self {
         let empty = record.iter().rev().take_while(|cell| bare(cell).is_empty());
         Self {
             line,
             extent: record.len() - empty.count(),
             record,
+            is_sparse: false,
         }
     }
 
@@ -33,7 +36,7 @@ impl Row {
         self.record.iter().map(bare)
     }
 
-    fn filled(&self) -> usize {
+    pub fn filled(&self) -> usize {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
@@ -43,8 +46,8 @@ impl Row {
         self.record.len() == names.len() && self.cells().zip(names).all(same)
     }
 
-    pub fn check_width(&self, header: &Row) -> Result<()> {
-        let (found, remedy) = if self.record.len() < header.extent {
+    pub fn check_width(&self, header: &Row, is_given: bool) -> Result<()> {
+        let (found, remedy) = if self.record.len() < header.extent && !self.is_sparse {
             let remedy = "give it a cell for each column, even an empty one, or delete it";
             (self.record.len(), remedy)
         } else if self.extent > header.record.len() {
@@ -53,12 +56,13 @@ impl Row {
         } else {
             return Ok(());
         };
-        let (line, expected) = (header.line, header.extent);
+        let (source, expected) = match is_given {
+            true => ("--column-names".into(), header.record.len()),
+            false => (format!("the header on line {}", header.line), header.extent),
+        };
         Err(at_line(
             self.line,
-            format!(
-                "the row has {found} cell(s), but the header on line {line} has {expected}; {remedy}"
-            ),
+            format!("the row has {found} cell(s), but {source} has {expected}; {remedy}"),
         ))
     }
 }
@@ -101,6 +105,10 @@ pub(super) fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Row
                 line,
                 "a quote is never closed; close it, or remove it",
             ))),
+            Ok(true) if delimiter == b' ' => {
+                let cells = record.iter().filter(|cell| !cell.is_empty());
+                Some(Ok(Row::new(line, cells.collect())))
+            }
             Ok(true) => Some(Ok(Row::new(line, record))),
             Err(error) => Some(Err(at_line(line, error))),
         }
@@ -108,38 +116,50 @@ pub(super) fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Row
     std::iter::from_fn(next).filter(|row| !matches!(row, Ok(row) if row.extent == 0))
 }
 
-/// The delimiter that splits the most rows, and the first rows as it splits them.
-pub(super) fn find_delimiter(text: &str) -> Result<(u8, Vec<Row>)> {
-    let preview = |delimiter| rows(text, delimiter).take(PREVIEW_ROWS);
-    let splits = |row: &Result<Row>| row.as_ref().is_ok_and(|row| row.record.len() > 1);
-    let delimiter = DELIMITERS
-        .into_iter()
-        .max_by_key(|&delimiter| preview(delimiter).filter(splits).count())
-        .unwrap_or(b',');
-    Ok((delimiter, preview(delimiter).collect::<Result<_>>()?))
-}
-
-/// Titles have fewer cells than the table. A header may have too, so a known name settles it.
-pub(super) fn find_header<'a>(
-    preview: &'a [Row],
-    names_samples: &dyn Fn(&str) -> bool,
-) -> Result<&'a Row> {
-    let most = preview.iter().map(Row::filled).max().unwrap_or(0);
-    let first_full = preview.iter().position(|row| row.filled() == most);
-    let candidates = first_full.map_or(preview, |last| &preview[..=last]);
-    let mut candidates = candidates.iter().filter(|row| row.extent > 1);
-    let has_known_name = |row: &&Row| row.cells().any(|cell| names_samples(&normalise(cell)));
-    let nearly_full = |row: &&Row| row.filled() + 1 >= most && row.extent >= most;
-    // Names of groups of columns may fill the row above the header.
-    let below = first_full.and_then(|last| preview.get(last + 1));
-    (candidates.clone().chain(below).find(has_known_name))
-        .or_else(|| candidates.clone().find(nearly_full))
-        .or_else(|| candidates.next())
-        .ok_or_else(|| {
-            Error::Data(
-                "no line has two cells; the table needs a header, a column of ids and a column \
-                 of labels, with commas, semicolons or tabs between them"
-                    .into(),
-            )
-        })
+/// The delimiter that splits the most rows, with a warning if it is doubtful.
+pub(super) fn find_delimiter(
+    text: &str,
+    given: Option<char>,
+    purpose: Purpose,
+) -> Result<(u8, Option<String>)> {
+    if let Some(given) = given {
+        require!(
+            given.is_ascii() && !"\"\n\r".contains(given),
+            "{given:?} cannot be the delimiter; give one ASCII character that is no quote"
+        );
+        return Ok((given as u8, None));
+    }
+    let is_comment = |line: &&str| line.starts_with('#') || line.trim().is_empty();
+    let comments: usize = text
+        .split_inclusive('\n')
+        .take_while(is_comment)
+        .map(str::len)
+        .sum();
+    let body = if comments < text.len() {
+        &text[comments..]
+    } else {
+        text
+    };
+    let preview = |delimiter| rows(body, delimiter).take(PREVIEW_ROWS).flatten();
+    let splits = |delimiter: &u8| {
+        preview(*delimiter)
+            .filter(|row| row.record.len() > 1)
+            .count()
+    };
+    let delimiter = DELIMITERS.into_iter().max_by_key(splits).unwrap_or(b',');
+    // In a list of paths alone, spaces are part of the names.
+    let is_pair = |row: Row| row.extent > 1 && row.cells().take(row.extent - 1).any(is_path);
+    let has_spaces = match purpose {
+        Purpose::List => preview(b' ').any(is_pair),
+        Purpose::Labels(_) => preview(b' ').all(|row| row.extent > 1) && splits(&b' ') > 0,
+    };
+    Ok(match splits(&delimiter) == 0 && has_spaces {
+        true => (
+            b' ',
+            Some(
+                "the cells were split at spaces; --delimiter says what stands between them".into(),
+            ),
+        ),
+        false => (delimiter, None),
+    })
 }

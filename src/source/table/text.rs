@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// This also keeps every line and row number within 32 bits.
 const MAX_BYTES: u64 = 512 << 20;
+/// A workbook's empty cells take no room in the file, and 8 bytes each in memory.
+pub(super) const MAX_CELLS: usize = 1 << 27;
 
 /// Enough of a file to tell whether it is too long.
 pub(in crate::source) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -22,14 +24,18 @@ pub(in crate::source) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A file's text, with every line ending as `\n`.
-pub(super) fn decode(bytes: &[u8]) -> Result<String> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::Data(format!(
+pub(super) fn check_len(bytes: usize) -> Result<()> {
+    match bytes as u64 > MAX_BYTES {
+        true => Err(Error::Data(format!(
             "a label table may have {} MiB at most; remove the columns that are not needed",
             MAX_BYTES >> 20
-        )));
+        ))),
+        false => Ok(()),
     }
+}
+
+/// A file's text, with every line ending as `\n`.
+pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let is_invalid = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);

@@ -1,23 +1,18 @@
-//! The type of a column, and its cells as entries.
+//! A table's columns as values.
 
 use bstr::BString;
 use indexmap::IndexSet;
 
 use super::cells::Table;
+use super::column::{Cells, is_missing_word};
 use super::columns::Columns;
-use super::numbers::{
-    DecimalMark, could_be_thousands, is_code, is_digits, looks_numeric, whole_number,
-    without_zero_fraction,
-};
-use super::text::at_line;
+use super::numbers::{DecimalMark, without_zero_fraction};
+use crate::Result;
+use crate::error::require;
 use crate::examples::Examples;
-use crate::format::{ColumnKind, Entry};
-use crate::{Error, Result};
+use crate::format::{ColumnKind, Entry, Magnification};
 
-/// In these columns, and those that end in `_id`, numbers are names.
-const CATEGORY_NAMES: [&str; 6] = ["label", "group", "split", "source", "mag", "fold"];
-/// Without "None", which is as often a diagnosis or a treatment.
-const MISSING_WORDS: [&str; 6] = ["NA", "N/A", "NaN", "null", "#N/A", "<NA>"];
+const BAR: &str = "|";
 
 /// A new column.
 pub(in crate::source) struct Values {
@@ -33,7 +28,7 @@ pub(in crate::source) struct Values {
 pub(in crate::source) struct Reader<'a> {
     pub table: &'a Table,
     pub columns: &'a Columns<'a>,
-    pub id_column: usize,
+    pub id_column: Option<usize>,
 }
 
 impl Reader<'_> {
@@ -44,18 +39,52 @@ impl Reader<'_> {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Values>> {
         let mut values = (0..self.columns.names.len())
-            .filter(|&column| is_value(column) && !self.columns.is_in_set(column))
+            .filter(|&column| {
+                is_value(column) && self.columns.is_kept(column) && !self.columns.is_in_set(column)
+            })
             .map(|column| self.column(column, warnings))
             .collect::<Result<Vec<_>>>()?;
         for (name, members) in &self.columns.sets {
             values.push(self.set(name, members, warnings)?);
         }
+        self.check_separator(&values, warnings)?;
         Ok(values)
+    }
+
+    /// Says what a separator did, where no stated type says so.
+    fn check_separator(&self, values: &[Values], warnings: &mut Vec<String>) -> Result<()> {
+        let Some(separator) = &self.columns.labels.options.set_separator else {
+            return Ok(());
+        };
+        require!(
+            !separator.is_empty(),
+            "the set separator is empty; give it a character"
+        );
+        if !self.columns.stated.contains(&Some(ColumnKind::Set)) {
+            let is_split = |it: &&Values| it.kind == ColumnKind::Set && it.names.is_empty();
+            let split = Vec::from_iter(values.iter().filter(is_split).map(|it| &it.name));
+            warnings.push(match split.is_empty() {
+                true => format!("no cell holds the set separator {separator:?}, so no column was split"),
+                false => format!(
+                    "the column(s) {split:?} were split at {separator:?} into sets; --type COLUMN=set \
+                     names the only ones to split"
+                ),
+            });
+        }
+        Ok(())
     }
 
     fn column(&self, column: usize, warnings: &mut Vec<String>) -> Result<Values> {
         let cells = self.cells(column);
-        let kind = cells.stated.map_or_else(|| cells.infer(), Ok)?;
+        let classes = self.columns.labels.classes.get(cells.name);
+        let classes = classes.filter(|_| cells.name != Magnification::COLUMN);
+        let kind = match cells.stated.map_or_else(|| cells.infer(), Ok)? {
+            ColumnKind::Integer if classes.is_some() => ColumnKind::Category,
+            ColumnKind::Float if classes.is_some() && cells.stated.is_none() => {
+                ColumnKind::Category
+            }
+            kind => kind,
+        };
         cells.check_decimal_mark(kind)?;
         let are_numbers = cells.present().next().is_some()
             && cells.present().all(|(_, cell)| cells.is_number(cell));
@@ -74,6 +103,16 @@ impl Reader<'_> {
         warnings.extend(dropped.warning(format_args!(
             "cell(s) of {name:?} were read as missing (--type {name}={kind} keeps them as names)"
         )));
+        match (classes, cells.stated) {
+            (Some(classes), _) => name_ids(&mut entries, classes),
+            (None, None) => warnings.extend(cells.numbers_as_ids(&entries)),
+            _ => {}
+        }
+        if cells.stated == Some(ColumnKind::Set)
+            && self.columns.labels.options.set_separator.is_none()
+        {
+            warnings.extend(cells.unsplit());
+        }
 
         Ok(Values {
             name: name.into(),
@@ -126,13 +165,34 @@ impl Reader<'_> {
     }
 
     fn cells(&self, column: usize) -> Cells<'_> {
-        let table = self.table;
+        let (table, options) = (self.table, &self.columns.labels.options);
+        let missing =
+            IndexSet::<_>::from_iter(options.na.iter().map(|word| word.trim().to_lowercase()));
+        let is_missing = |cell: &str| {
+            !missing.is_empty()
+                && [cell, without_zero_fraction(cell)]
+                    .iter()
+                    .any(|it| missing.contains(&it.to_lowercase()))
+        };
         let filled: Vec<_> = (0..table.len())
-            .filter(|&row| !table.cell(row, self.id_column).is_empty())
+            .filter(|&row| {
+                self.id_column
+                    .is_none_or(|ids| !table.cell(row, ids).is_empty())
+            })
             .map(|row| (table.line(row), row, table.cell(row, column)))
-            .filter(|(.., cell)| !cell.is_empty())
+            .filter(|(.., cell)| !cell.is_empty() && !is_missing(cell))
             .collect();
+        // A list with a type of its own was written with bars, and ends in one.
+        let stated = &self.columns.stated;
+        let is_split = (stated[column] == Some(ColumnKind::Set)
+            || !stated.contains(&Some(ColumnKind::Set)))
+            && !filled.iter().any(|(.., cell)| cell.ends_with(BAR));
+        let separator = options
+            .set_separator
+            .as_deref()
+            .filter(|it| is_split && !it.is_empty());
         Cells {
+            separator: separator.unwrap_or(BAR),
             name: &self.columns.names[column],
             stated: self.columns.stated[column],
             delimiter: table.delimiter,
@@ -142,131 +202,25 @@ impl Reader<'_> {
     }
 }
 
-/// One column's text.
-struct Cells<'a> {
-    name: &'a str,
-    stated: Option<ColumnKind>,
-    delimiter: u8,
-    mark: DecimalMark,
-    /// The line, row and text of each cell that is not empty.
-    filled: Vec<(u32, usize, &'a str)>,
-}
-
-impl Cells<'_> {
-    /// The line and text of each cell that has a value.
-    fn present(&self) -> impl Iterator<Item = (u32, &str)> {
-        let cells = self.filled.iter().map(|&(line, _, cell)| (line, cell));
-        cells.filter(|(_, cell)| !is_missing_word(cell))
-    }
-
-    fn is_number(&self, cell: &str) -> bool {
-        self.mark.read(cell).is_some()
-    }
-
-    fn infer(&self) -> Result<ColumnKind> {
-        let texts = || self.present().map(|(_, cell)| cell);
-        if texts().any(|cell| cell.contains('|')) {
-            return Ok(ColumnKind::Set);
-        }
-        let named = CATEGORY_NAMES.contains(&self.name) || self.name.ends_with("_id");
-        if texts().next().is_none() || texts().any(is_code) || (named && self.name != "label") {
-            return Ok(ColumnKind::Category);
-        }
-
-        let is_fraction = |cell| self.mark.read(cell).is_some_and(|n| n.fract() != 0.0);
-        let are_names = named && !texts().any(is_fraction);
-        if let Some((line, cell)) = self.present().find(|(_, cell)| !self.is_number(cell)) {
-            // One stray cell must not turn a column of measurements into names.
-            let numeric = texts().filter(|cell| looks_numeric(cell)).count();
-            return match numeric * 2 > texts().count() && (!are_names || looks_numeric(cell)) {
-                true => Err(self.not_a_number(line, cell)),
-                false => Ok(ColumnKind::Category),
+/// Gives numbers the names whose ids they are, unless they are names themselves.
+fn name_ids(entries: &mut [Entry], classes: &[BString]) {
+    let listed = IndexSet::<_>::from_iter(classes);
+    let class = |name: &BString| {
+        classes
+            .get(name.to_string().parse::<usize>().ok()?)
+            .filter(|_| !listed.contains(name))
+    };
+    if entries
+        .iter()
+        .flat_map(Entry::names)
+        .all(|name| class(name).is_some())
+    {
+        for entry in entries {
+            let names = entry.names().iter().filter_map(class).cloned();
+            *entry = match entry {
+                Entry::Set(_) => Entry::Set(names.collect()).sorted(),
+                _ => names.map(Entry::Category).next().unwrap_or_default(),
             };
         }
-        Ok(match (are_names, texts().all(is_digits)) {
-            (true, _) => ColumnKind::Category,
-            (false, true) => ColumnKind::Integer,
-            (false, false) => ColumnKind::Float,
-        })
     }
-
-    /// Where the mark does not go with the delimiter, only a stated type says what it means.
-    fn check_decimal_mark(&self, kind: ColumnKind) -> Result<()> {
-        if kind != ColumnKind::Float || self.stated.is_some() {
-            return Ok(());
-        }
-        let with = |mark| self.present().filter(move |(_, cell)| cell.contains(mark));
-        let (doubtful, meaning, remedy) = match self.delimiter {
-            b',' => (with(',').next(), "a list", "write lists as a|b"),
-            b';' if with('.').all(|(_, cell)| could_be_thousands(cell, '.')) => {
-                (with('.').next(), "thousands", "remove the separators")
-            }
-            _ => return Ok(()),
-        };
-        let name = self.name;
-        doubtful.map_or(Ok(()), |(line, cell)| {
-            let cause = format!(
-                "could be a fraction or {meaning}; {remedy}, or read fractions with \
-                 --type {name}=float (types= in Python)"
-            );
-            Err(self.error(line, cell, &cause))
-        })
-    }
-
-    fn entry(&self, line: u32, cell: &str, kind: ColumnKind, are_numbers: bool) -> Result<Entry> {
-        match kind {
-            ColumnKind::Category if are_numbers && self.stated.is_none() => {
-                let name = self.mark.plain(cell);
-                let whole = without_zero_fraction(&name);
-                let name = if is_digits(whole) { whole } else { cell };
-                Ok(Entry::Category(name.into()))
-            }
-            ColumnKind::Category => Ok(Entry::Category(cell.into())),
-            ColumnKind::Set => {
-                let names = cell.split('|').map(str::trim);
-                let mut names = Vec::from_iter(names.filter(|name| !name.is_empty()));
-                names.sort_unstable();
-                names.dedup();
-                Ok(Entry::Set(names.into_iter().map(BString::from).collect()))
-            }
-            ColumnKind::Integer => whole_number(&self.mark.plain(cell))
-                .map(Entry::Integer)
-                .ok_or_else(|| {
-                    let cause = "is not an integer of 64 bits; correct it, or state another type";
-                    self.error(line, cell, cause)
-                }),
-            ColumnKind::Float => (self.mark.read(cell).map(Entry::Float))
-                .ok_or_else(|| self.not_a_number(line, cell)),
-        }
-    }
-
-    fn flag(&self, line: u32, cell: &str) -> Result<bool> {
-        match without_zero_fraction(&self.mark.plain(cell).to_lowercase()) {
-            "1" | "true" | "yes" => Ok(true),
-            "0" | "false" | "no" => Ok(false),
-            _ => Err(self.error(
-                line,
-                cell,
-                "is neither 0 nor 1; correct it, or leave the column out of the set",
-            )),
-        }
-    }
-
-    fn not_a_number(&self, line: u32, cell: &str) -> Error {
-        let cause = format!(
-            "is not a plain number; write it as 1234.5, with no unit or thousands separator, \
-             leave it empty, or read the column as names with --type {}=category (types= in Python)",
-            self.name
-        );
-        self.error(line, cell, &cause)
-    }
-
-    fn error(&self, line: u32, cell: &str, cause: &str) -> Error {
-        at_line(line, format!("{cell:?} in column {:?} {cause}", self.name))
-    }
-}
-
-fn is_missing_word(cell: &str) -> bool {
-    let mut words = MISSING_WORDS.iter();
-    words.any(|word| cell.eq_ignore_ascii_case(word))
 }

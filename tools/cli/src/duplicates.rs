@@ -77,7 +77,7 @@ impl Arguments {
 
     fn describe(&self, sample: &Duplicate) -> String {
         let mut line = match self.datasets.len() {
-            1 => format!("  {}", sample.key),
+            1 => format!("  {}", shardlens::spelled(&sample.key)),
             _ => format!(
                 "  {}: {}",
                 self.datasets[sample.dataset].display(),

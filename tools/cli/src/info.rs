@@ -62,7 +62,7 @@ fn to_json(dataset: &Dataset, summary: &Summary, columns: &[(&Column, Counts)]) 
     );
     let columns = columns.iter().map(|(column, counts)| {
         let category =
-            |(name, count): &(BString, u64)| json!({ "name": name.to_string(), "count": count });
+            |(name, count): &(BString, u64)| json!({ "name": shardlens::spelled(name), "count": count });
         let categories = counts
             .as_ref()
             .map(|counts| Value::from_iter(counts.iter().map(category)));

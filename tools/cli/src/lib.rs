@@ -67,7 +67,7 @@ enum Command {
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let parsed = Command::try_parse_from(arguments).map_err(pack::ask_for_output);
+    let parsed = Command::try_parse_from(arguments);
     let wants_speed = match &parsed {
         Ok(command) => matches!(command, Command::Pack(_) | Command::Bench(_)),
         Err(error) => error.kind() == clap::error::ErrorKind::DisplayVersion,

@@ -37,7 +37,7 @@ impl Arguments {
             terminal.row(header());
         }
         for index in 0..dataset.len().min(self.limit.unwrap_or(u64::MAX)) {
-            let mut row = vec![index.into(), dataset.key(index)?.to_string().into()];
+            let mut row = vec![index.into(), shardlens::spelled(dataset.key(index)?).into()];
             for (column, names) in columns.iter().zip(&names) {
                 row.push(to_json(dataset.cell(index, &column.name)?, names));
             }
@@ -57,7 +57,7 @@ impl Arguments {
 }
 
 fn to_json(cell: Cell, names: &[BString]) -> Value {
-    let name = |id: u32| Value::from(names[id as usize].to_string());
+    let name = |id: u32| Value::from(shardlens::spelled(&names[id as usize]));
     match cell {
         Cell::Category(id) => name(id),
         Cell::Set(ids) => ids.into_iter().map(name).collect(),

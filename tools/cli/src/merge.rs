@@ -8,13 +8,12 @@ use shardlens::{Merge, Result};
 use crate::terminal::{Terminal, complain, progress_bar};
 
 #[derive(clap::Args)]
+#[command(override_usage = "shardlens merge [OPTIONS] <DATASET>... <OUT>")]
 pub struct Arguments {
-    /// The datasets in their order, or the parts of one pack in any
+    /// The datasets in their order, or the parts of one pack in any, then OUT, the folder to write
+    /// the dataset to
     #[arg(required = true, value_name = "DATASET")]
-    datasets: Vec<PathBuf>,
-    /// The folder to write the dataset to
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    paths: Vec<PathBuf>,
     /// Replace a dataset in OUT, once the new one is complete
     #[arg(long)]
     overwrite: bool,
@@ -25,8 +24,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let merge = Merge::new(&self.datasets).overwrite(self.overwrite);
-        let report = merge.run_observed(&self.output, &mut progress_bar("merging"))?;
+        let (datasets, output) = crate::pack::inputs_and_output(&self.paths)?;
+        let merge = Merge::new(datasets).overwrite(self.overwrite);
+        let report = merge.run_observed(output, &mut progress_bar("merging"))?;
         if self.json {
             terminal.line(report.to_json());
         } else {
@@ -34,7 +34,7 @@ impl Arguments {
                 .warnings
                 .iter()
                 .for_each(|it| complain("warning", it));
-            let (samples, shown) = (HumanCount(report.samples), self.output.display());
+            let (samples, shown) = (HumanCount(report.samples), output.display());
             terminal.line(format_args!(
                 "merged {} into {shown}: {samples} samples in {} shard(s)",
                 report.layout, report.shards

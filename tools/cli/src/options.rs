@@ -35,6 +35,9 @@ pub struct StorageOptions {
     /// Make any other shape of this field a bad file
     #[arg(long, value_name = "FIELD=3,64,64", value_parser = named_list::<usize>)]
     shape: Vec<(String, Vec<usize>)>,
+    /// Drop the first axis of this array field where it is 1, as in (1, patches, channels)
+    #[arg(long, value_name = "FIELD")]
+    squeeze: Vec<String>,
     /// Store this array field with byte shuffling and zstd
     #[arg(long, value_name = "FIELD")]
     compress: Vec<String>,
@@ -67,6 +70,7 @@ impl StorageOptions {
             .into_iter()
             .fold(storage, Storage::shard_size);
         storage = self.cast.into_iter().fold(storage, Storage::cast);
+        storage = self.squeeze.iter().fold(storage, Storage::squeeze);
         storage = self.compress.iter().fold(storage, Storage::compress);
         storage = self.token_first.iter().fold(storage, Storage::token_first);
         storage = self.shape.iter().fold(storage, |storage, (field, shape)| {
@@ -96,7 +100,7 @@ impl StorageOptions {
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct LabelOptions {
-    /// A CSV table whose columns are joined to the samples
+    /// A table (CSV, .xlsx, Parquet or JSON Lines) whose columns are joined to the samples
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// What to join on: key, a column, or TABLE_COLUMN=DATASET_COLUMN
@@ -111,17 +115,33 @@ pub struct LabelOptions {
     /// Make one multi-label column of several 0/1 columns
     #[arg(long, value_name = "NAME=A,B,C", value_parser = named_list::<String>)]
     set: Vec<(String, Vec<String>)>,
+    /// Add only these columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// Read this word as a missing value too
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
+    na: Vec<String>,
+    /// What stands between the labels of a multi-label cell [default: |]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    set_separator: Option<String>,
+    /// The names of the columns of a table without a header; an empty name leaves one out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    column_names: Vec<String>,
+    /// What stands between the cells, such as ' ' or '\t' [default: recognised]
+    #[arg(long, value_name = "CHARACTER", value_parser = character)]
+    delimiter: Option<char>,
+    /// The sheet of an .xlsx file [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 impl LabelOptions {
     pub fn build(&self) -> Option<Labels> {
-        let is_described =
-            !(self.rename.is_empty() && self.types.is_empty() && self.set.is_empty());
         let table = self
             .labels
             .clone()
             .map(Labels::new)
-            .or_else(|| is_described.then(Labels::of_list))?;
+            .or_else(|| (*self != Self::default()).then(Labels::of_list))?;
         let mut labels = self.on.iter().fold(table, |labels, on| labels.on(on));
         labels = self
             .rename
@@ -131,6 +151,24 @@ impl LabelOptions {
             .types
             .iter()
             .fold(labels, |labels, (column, kind)| labels.kind(column, *kind));
+        labels = self
+            .columns
+            .iter()
+            .map(String::as_str)
+            .fold(labels, Labels::column);
+        labels = self.na.iter().map(String::as_str).fold(labels, Labels::na);
+        labels = self
+            .set_separator
+            .as_deref()
+            .into_iter()
+            .fold(labels, Labels::set_separator);
+        labels = self
+            .sheet
+            .as_deref()
+            .into_iter()
+            .fold(labels, Labels::sheet);
+        labels = self.delimiter.into_iter().fold(labels, Labels::delimiter);
+        labels = labels.column_names(&self.column_names);
         Some(
             self.set
                 .iter()
@@ -143,6 +181,13 @@ fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.trim()
         .parse()
         .map_err(|cause| format!("{text:?}: {cause}"))
+}
+
+/// A tab is hard to type.
+fn character(text: &str) -> Result<char, &'static str> {
+    text.replace("\\t", "\t")
+        .parse()
+        .map_err(|_| "give one character, or \\t for a tab")
 }
 
 fn named<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {

@@ -1,23 +1,21 @@
 //! `shardlens pack`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::error::{ContextKind, ContextValue};
 use indicatif::{BinaryBytes, HumanCount};
-use shardlens::{Dataset, DryRun, Pack, PackReport, Result};
+use shardlens::{Dataset, DryRun, Error, PackReport, Result};
 
 use crate::source::SourceOptions;
 use crate::terminal::{Terminal, complain, counted, progress_bar};
 
 #[derive(clap::Args)]
+#[command(override_usage = "shardlens pack [OPTIONS] <SOURCE>... <OUT>")]
 pub struct Arguments {
-    /// The folders, archives or lists to pack; several are concatenated, with a `source` column
+    /// The folders, archives or lists to pack, then OUT, the folder to write the dataset to.
+    /// Several sources are concatenated, with a `source` column
     #[arg(required = true, value_name = "SOURCE")]
-    sources: Vec<PathBuf>,
-    /// The folder to write the dataset to
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    paths: Vec<PathBuf>,
     /// Show the schema, the counts and a few samples, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -47,54 +45,50 @@ fn part(text: &str) -> std::result::Result<(u32, u32), &'static str> {
     numbers.ok_or("write it as I/N, such as 0/8")
 }
 
-/// clap takes a lone path for OUT, and would ask for the source that was given.
-pub fn ask_for_output(mut error: clap::Error) -> clap::Error {
-    let only = |name: &str| ContextValue::Strings(vec![name.into()]);
-    if error.get(ContextKind::InvalidArg) == Some(&only("<SOURCE>...")) {
-        error.insert(ContextKind::InvalidArg, only("<OUT>"));
+/// The inputs, and the last path. They are one argument, so that options may stand between them.
+pub fn inputs_and_output(paths: &[PathBuf]) -> Result<(&[PathBuf], &Path)> {
+    match paths {
+        [inputs @ .., output] if !inputs.is_empty() => Ok((inputs, output)),
+        _ => Err(Error::Usage(
+            "<OUT> is missing; give the folder to write the dataset to last".into(),
+        )),
     }
-    error
 }
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
+        let (sources, output) = inputs_and_output(&self.paths)?;
+        let pack = self
+            .options
+            .build(sources, self.threads)
+            .skip_bad(self.skip_bad)
+            .append(self.append);
+        let pack = self
+            .part
+            .into_iter()
+            .fold(pack, |pack, (index, count)| pack.part(index, count));
         if self.dry_run {
-            let outcome = self
-                .pack()
-                .dry_run_observed(&self.output, &mut progress_bar("listing"))?;
+            let outcome = pack.dry_run_observed(output, &mut progress_bar("listing"))?;
             if self.json {
                 terminal.line(outcome.to_json())
             } else {
                 print_dry_run(&outcome, terminal)
             }
         } else {
-            let report = self
-                .pack()
-                .run_observed(&self.output, &mut progress_bar("packing"))?;
+            let report = pack.run_observed(output, &mut progress_bar("packing"))?;
             if self.json {
                 terminal.line(report.to_json())
             } else {
-                self.print(&report, terminal)?
+                Self::print(&report, output, terminal)?
             }
         }
         Ok(crate::SUCCESS)
     }
 
-    fn pack(&self) -> Pack {
-        let pack = self
-            .options
-            .build(&self.sources, self.threads)
-            .skip_bad(self.skip_bad)
-            .append(self.append);
-        self.part
-            .into_iter()
-            .fold(pack, |pack, (index, count)| pack.part(index, count))
-    }
-
-    fn print(&self, report: &PackReport, terminal: &mut Terminal) -> Result<()> {
+    fn print(report: &PackReport, output: &Path, terminal: &mut Terminal) -> Result<()> {
         print_source(&report.layout, &report.ignored, &report.warnings, terminal);
         // A layout that was taken for another shows in its classes.
-        let dataset = Dataset::open(&self.output)?;
+        let dataset = Dataset::open(output)?;
         if !dataset.classes()?.is_empty() {
             let classes = counted(dataset.counts("label")?.into_iter());
             terminal.line(format_args!("classes: {classes}"));
@@ -114,7 +108,7 @@ impl Arguments {
         for file in &report.left_out {
             terminal.line(format_args!("left out: {:?}: {}", file.path, file.cause));
         }
-        let (samples, shown) = (HumanCount(report.samples), self.output.display());
+        let (samples, shown) = (HumanCount(report.samples), output.display());
         let outcome = match report.added == report.samples {
             true => format!("packed {samples} samples into {shown}"),
             false => format!(

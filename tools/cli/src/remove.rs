@@ -46,10 +46,10 @@ impl Arguments {
             .iter()
             .for_each(|it| complain("warning", it));
         for key in &report.removed {
-            terminal.line(format_args!("sample: {key}"));
+            terminal.line(format_args!("sample: {}", shardlens::spelled(key)));
         }
         for (column, name) in &report.erased {
-            terminal.line(format_args!("name: {column} {name}"));
+            terminal.line(format_args!("name: {column} {}", shardlens::spelled(name)));
         }
         for path in &report.purged {
             terminal.line(format_args!("file: {}", path.display()));

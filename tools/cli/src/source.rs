@@ -45,6 +45,16 @@ pub struct SourceOptions {
     /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
     #[arg(long)]
     pattern: Vec<String>,
+    /// A field and the paths of its files, as in 'mask=masks/{id}.png'. Fields are joined by the
+    /// placeholders that they share, and each file of the first is a sample
+    #[arg(long, value_name = "NAME=PATTERN", value_parser = field)]
+    field: Vec<(String, String)>,
+    /// Read the source as this layout, such as class-folders [default: recognised]
+    #[arg(long, value_name = "NAME")]
+    layout: Option<String>,
+    /// Make columns of these values in each sample's JSON; a.b is b within a
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    json_columns: Vec<String>,
     /// Allow samples to lack this field's file
     #[arg(long, value_name = "FIELD")]
     optional: Vec<String>,
@@ -57,7 +67,7 @@ pub struct SourceOptions {
     /// Turn EMNIST's images, which are published transposed
     #[arg(long)]
     upright: bool,
-    /// Where the paths of a CSV or JSON Lines list start [default: beside the list]
+    /// Where the paths of a list start [default: beside the list]
     #[arg(long, value_name = "FOLDER")]
     root: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Storage")]
@@ -66,12 +76,23 @@ pub struct SourceOptions {
     labels: LabelOptions,
 }
 
+fn field(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let (name, pattern) = text.split_once('=').ok_or("write it as NAME=PATTERN")?;
+    Ok((name.trim().into(), pattern.into()))
+}
+
 impl SourceOptions {
     pub fn build(&self, sources: &[PathBuf], threads: Option<usize>) -> Pack {
         let mut pack = Pack::new(sources)
             .storage(self.storage.build())
             .upright(self.upright);
         pack = self.pattern.iter().fold(pack, Pack::pattern);
+        pack = self
+            .field
+            .iter()
+            .fold(pack, |pack, (name, pattern)| pack.field(name, pattern));
+        pack = self.layout.iter().fold(pack, Pack::layout);
+        pack = self.json_columns.iter().fold(pack, Pack::json_column);
         pack = self.root.iter().fold(pack, Pack::root);
         pack = self.optional.iter().fold(pack, Pack::optional);
         pack = self.name.iter().fold(pack, Pack::name);

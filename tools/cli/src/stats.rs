@@ -68,7 +68,8 @@ fn print_column(column: &ColumnStats, samples: u64, terminal: &mut Terminal) {
     terminal.line(format_args!("{}: {values} value(s){missing}", column.name));
 
     let rows = column.counts.iter();
-    let mut rows = Vec::from_iter(rows.map(|(name, count)| (escape(&name.to_string()), *count)));
+    let mut rows =
+        Vec::from_iter(rows.map(|(name, count)| (escape(&shardlens::spelled(name)), *count)));
     let hidden = rows.len().saturating_sub(COMMONEST + RAREST);
     if hidden > 0 {
         rows.sort_by_key(|&(_, count)| std::cmp::Reverse(count));

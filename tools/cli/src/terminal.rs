@@ -1,4 +1,4 @@
-//! Output. Names come from users' files, so control characters are always shown escaped.
+//! Output. Names come from users' files, so characters that steer a terminal are shown escaped.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
@@ -60,7 +60,8 @@ impl Terminal {
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for letter in text.chars() {
-        match letter.is_control() {
+        let turns_text = matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match letter.is_control() || turns_text {
             true => escaped.push_str(&format!("\\u{:04x}", letter as u32)),
             false => escaped.push(letter),
         }
@@ -95,13 +96,13 @@ pub fn progress_bar(verb: &'static str) -> impl FnMut(Progress) -> ControlFlow<(
 }
 
 /// The first few names with their counts.
-pub fn counted(items: impl ExactSizeIterator<Item = (impl std::fmt::Display, u64)>) -> String {
+pub fn counted(items: impl ExactSizeIterator<Item = (impl AsRef<[u8]>, u64)>) -> String {
     let more = items
         .len()
         .checked_sub(SHOWN + 1)
         .map(|more| format!("and {} more", more + 1));
     let shown = items
         .take(SHOWN)
-        .map(|(name, count)| format!("{name} ({})", HumanCount(count)));
+        .map(|(name, count)| format!("{} ({})", shardlens::spelled(name), HumanCount(count)));
     Vec::from_iter(shown.chain(more)).join(", ")
 }

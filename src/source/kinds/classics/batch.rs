@@ -14,7 +14,7 @@ const MAX_NAME_BYTES: usize = 256;
 pub(super) struct Batch {
     pub pixels: Array,
     pub count: usize,
-    /// For each key that was asked for.
+    /// For the first key that was asked for, and any others that it has.
     pub labels: Vec<Numbers>,
 }
 
@@ -33,14 +33,19 @@ impl Batch {
                 ));
             }
         };
-        let labels = label_keys.iter().map(|key| {
-            let labels = labels(&pickle, value(&pickle, key)?)
-                .map(|array| Numbers::new(array, count))
-                .transpose()?;
-            labels
-                .filter(|labels| labels.width == 1)
-                .ok_or_else(|| format!("its {key:?} is not a list of integers"))
-        });
+        let is_wanted = |(at, key): &(usize, &&str)| *at == 0 || pickle.value(key).is_some();
+        let labels = label_keys
+            .iter()
+            .enumerate()
+            .filter(is_wanted)
+            .map(|(_, key)| {
+                let labels = labels(&pickle, value(&pickle, key)?)
+                    .map(|array| Numbers::new(array, count))
+                    .transpose()?;
+                labels
+                    .filter(|labels| labels.width == 1)
+                    .ok_or_else(|| format!("its {key:?} is not a list of integers"))
+            });
         Ok(Self {
             labels: labels.collect::<Result<_, _>>()?,
             pixels,

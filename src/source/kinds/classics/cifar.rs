@@ -147,13 +147,16 @@ impl Edition {
         Ok(Stacked::boxed(description, parts, context.notes))
     }
 
-    /// The names for each of the label keys, or none at all.
+    /// The names for the first of the label keys, as far as there are any.
     fn names(&self, meta: Listed<'_>, context: &mut Context<'_>) -> Result<Vec<Vec<BString>>> {
         let names = read(meta, context)?.and_then(|bytes| {
-            self.name_keys
-                .iter()
-                .map(|key| class_names(&bytes, key))
-                .collect()
+            let mut names = vec![class_names(&bytes, self.name_keys[0])?];
+            names.extend(
+                self.name_keys[1..]
+                    .iter()
+                    .filter_map(|key| class_names(&bytes, key).ok()),
+            );
+            Ok(names)
         });
         Ok(names
             .map_err(|cause| context.notes.refuse(meta.shown(), cause))
@@ -172,6 +175,13 @@ impl Edition {
                 Ok(batch) => batch,
                 Err(cause) => return Ok(Err(cause)),
             };
+        if let Some(key) = self.label_keys.get(batch.labels.len()) {
+            let warning = format!(
+                "{:?} has no {key:?}, so its samples have no {COARSE_LABEL}",
+                file.shown()
+            );
+            context.notes.warnings.push(warning);
+        }
         Ok(
             Stack::spooled(&batch.pixels, &file.listing.spool)?.and_then(|mut images| {
                 images.shape = [&[batch.count][..], &IMAGE_SHAPE].concat();

@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 
 use super::files::Found;
 use super::idx;
-use super::numbers::Numbers;
+use super::numbers::{MAX_CLASSES, Numbers};
 use super::stacked::{Column, Part, Stacked};
 use super::variant::{EMNIST_SUBSETS, Family, Pair, emnist_classes, identify, refuse_options};
 use crate::codec::Cause;
@@ -16,6 +16,7 @@ use crate::source::arrays::Stack;
 use crate::source::kinds::conventions::{LABEL, SPLIT};
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::listing::{Listed, Listing};
+use crate::source::notes::Notes;
 use crate::{BadFile, Result};
 
 /// What follows the class in a row of QMNIST's labels.
@@ -105,7 +106,7 @@ fn open(
         let labels = read(labels, file(Holds::Images), "labels", context)?;
         match images
             .zip(labels)
-            .map(|(images, labels)| set.part(pair, images, labels))
+            .map(|(images, labels)| set.part(pair, images, labels, context.notes))
         {
             Some(Ok(part)) => parts.push(part),
             Some(Err(file)) => context.notes.bad_files.push(file),
@@ -196,6 +197,7 @@ impl Set {
         pair: &Pair,
         (file, images): Opened<'_>,
         (label_file, labels): Opened<'_>,
+        notes: &mut Notes,
     ) -> Result<Part, BadFile> {
         if images.shape.len() != 3 {
             return Err(file.bad()(format!(
@@ -210,14 +212,29 @@ impl Set {
         let mut part = Part::new(Some(prefix), file.shown(), images);
         part.axes = self.is_turned.then_some(&[1, 0]);
         part.columns.insert(SPLIT, Column::constant(&pair.split));
-        self.label(&mut part, pair, &labels)
+        let unnamed = self
+            .label(&mut part, pair, &labels)
             .map_err(label_file.bad())?;
+        if unnamed > 0 {
+            notes.warnings.push(format!(
+                "{:?} has labels up to {unnamed} beyond the set's known classes, which are named by \
+                 their numbers; check that the file belongs to this set",
+                label_file.shown()
+            ));
+        }
         Ok(part)
     }
 
-    fn label(&self, part: &mut Part, pair: &Pair, labels: &Stack) -> Result<(), Cause> {
+    /// Returns how many classes had no name.
+    fn label(&self, part: &mut Part, pair: &Pair, labels: &Stack) -> Result<usize, Cause> {
         let (labels, columns) = (Numbers::read(labels, part.images.len())?, &mut part.columns);
-        let classes = pair.subset.map(emnist_classes).or(self.classes.clone());
+        let mut classes = pair.subset.map(emnist_classes).or(self.classes.clone());
+        let mut unnamed = 0;
+        if let Some(names) = classes.as_mut().filter(|_| pair.family == Family::Emnist) {
+            let count = labels.class_count(MAX_CLASSES)?;
+            unnamed = count.saturating_sub(names.len());
+            names.extend((names.len()..count).map(|number| number.to_string().into()));
+        }
         if let Some(subset) = pair.subset.filter(|_| self.has_subsets) {
             columns.insert(LABEL, labels.classes(None)?);
             columns.insert("subset", Column::constant(subset));
@@ -241,7 +258,7 @@ impl Set {
         if pair.family == Family::Qmnist && pair.split == "test" {
             columns.insert("subset", qmnist_test_subsets());
         }
-        Ok(())
+        Ok(unnamed)
     }
 }
 

@@ -66,9 +66,9 @@ impl Numbers {
         (0..self.rows * self.width).map(|index| self.float(index))
     }
 
-    /// Each row's first number, as the id of a class. Without `names`, its name is the number.
-    pub fn classes(&self, names: Option<&[BString]>) -> Result<Column, Cause> {
-        let (limit, mut count) = (names.map_or(MAX_CLASSES, <[_]>::len), 0);
+    /// One more than the highest class, which must be below `limit`.
+    pub fn class_count(&self, limit: usize) -> Result<usize, Cause> {
+        let mut count = 0;
         for row in 0..self.rows {
             let label = self.float(row * self.width);
             if label.fract() != 0.0 || !(0.0..limit as f64).contains(&label) {
@@ -78,6 +78,12 @@ impl Numbers {
             }
             count = count.max(label as usize + 1);
         }
+        Ok(count)
+    }
+
+    /// Each row's first number, as the id of a class. Without `names`, its name is the number.
+    pub fn classes(&self, names: Option<&[BString]>) -> Result<Column, Cause> {
+        let count = self.class_count(names.map_or(MAX_CLASSES, <[_]>::len))?;
         let names: Arc<[BString]> = names.map_or_else(|| numbered(count), Into::into);
         let numbers = self.clone();
         Ok(Column::new(

@@ -4,26 +4,12 @@ use ::parquet::record::Field;
 use bstr::BString;
 use indexmap::IndexSet;
 
-use super::file::File;
 use super::roles::Role;
 use crate::codec::Cause;
 use crate::format::{ColumnKind, Entry};
-use crate::source::kinds::conventions::{LABEL, MAX_CLASSES, is_prose, numbered_classes};
-
-fn integer(value: &Field) -> Option<i64> {
-    match *value {
-        Field::Bool(value) => Some(value.into()),
-        Field::Byte(value) => Some(value.into()),
-        Field::Short(value) => Some(value.into()),
-        Field::Int(value) => Some(value.into()),
-        Field::Long(value) => Some(value).filter(|&value| value != i64::MIN),
-        Field::UByte(value) => Some(value.into()),
-        Field::UShort(value) => Some(value.into()),
-        Field::UInt(value) => Some(value.into()),
-        Field::ULong(value) => value.try_into().ok(),
-        _ => None,
-    }
-}
+use crate::source::kinds::conventions::{LABEL, MAX_CLASSES, numbered_classes};
+use crate::source::parquet::{File, integer};
+use crate::source::table::is_prose;
 
 /// A column's values in all the files.
 pub(super) struct Column {

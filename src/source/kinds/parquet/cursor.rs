@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ::parquet::record::Field;
 
-use super::file::Rows;
 use crate::codec::Cause;
+use crate::source::parquet::Rows;
 use crate::source::sample::Content;
 
 /// Rows that were read ahead of their turn are dropped beyond this size, and read again if wanted.
 const MAX_WAITING_BYTES: usize = 256 << 20;
 
-/// Each field's content, if the row has one.
-type Row = Vec<Option<Content>>;
+/// Each column's contents: one, or those of a list. A null has none.
+type Row = Vec<Vec<Option<Content>>>;
 
 /// A cursor for each row group that is being read.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Cursor {
             let values = rows
                 .read()
                 .inspect_err(|cause| self.rows = Some(Err(cause.clone())))?;
-            let row = Row::from_iter(values.into_iter().map(content));
+            let row = Row::from_iter(values.into_iter().map(contents));
             self.next += 1;
             if self.next > wanted {
                 return Ok(row);
@@ -85,6 +85,13 @@ impl Cursor {
                 self.waiting_bytes -= size(&oldest);
             }
         }
+    }
+}
+
+fn contents(value: Field) -> Vec<Option<Content>> {
+    match value {
+        Field::ListInternal(list) => list.elements().iter().cloned().map(content).collect(),
+        value => vec![content(value)],
     }
 }
 
@@ -111,6 +118,7 @@ fn size(row: &Row) -> usize {
         _ => 0,
     };
     row.iter()
+        .flatten()
         .map(|content| size_of_val(content) + len(content))
         .sum()
 }

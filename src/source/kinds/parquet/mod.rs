@@ -2,7 +2,6 @@
 
 mod columns;
 mod cursor;
-mod file;
 mod part;
 mod recognition;
 mod roles;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 
-use super::file::File;
 use super::roles::{Role, roles};
 use crate::codec::Cause;
 use crate::source::kinds::conventions::split_of;
 use crate::source::listing::Listing;
+use crate::source::parquet::File;
 use crate::source::span::Span;
 use crate::{Error, Result};
 
@@ -63,16 +63,26 @@ pub(super) fn common_roles(parts: &[Part]) -> Result<IndexMap<String, Role>> {
     let Some(first) = parts.first() else {
         return Ok(IndexMap::new());
     };
-    let common = roles(&first.file);
-    if let Some(other) = parts.iter().find(|part| roles(&part.file) != common) {
-        return Err(Error::Data(format!(
-            "{:?} and {:?} differ in their columns or classes, as the configs of a dataset do; give the folder or the files of one",
-            first.path, other.path
-        )));
+    let mut common = roles(&first.file);
+    for part in parts {
+        let own = roles(&part.file);
+        let agrees = |(name, role): (String, Role)| match common.get_mut(&name) {
+            Some(known) if *known == Role::Null => {
+                *known = role;
+                true
+            }
+            known => known.is_some_and(|known| role == Role::Null || role == *known),
+        };
+        if own.len() != first.file.columns().len() || !own.into_iter().all(agrees) {
+            return Err(Error::Data(format!(
+                "{:?} and {:?} differ in their columns or classes, as the configs of a dataset do; give the folder or the files of one",
+                first.path, part.path
+            )));
+        }
     }
-    if !common.values().any(|role| *role == Role::Image) {
+    if !common.values().any(Role::has_images) {
         return Err(Error::Data(format!(
-            "none of the columns {:?} of {:?} holds images; if it lists paths, save it as CSV and pack that",
+            "none of the columns {:?} of {:?} holds images; if it lists paths, give the file itself as the source",
             Vec::from_iter(common.keys()),
             first.path
         )));

@@ -42,8 +42,10 @@ pub(in crate::source) fn recognise(
             }
         }
     }
-    let has_images = |part: &Part| roles(&part.file).values().any(|role| *role == Role::Image);
-    if loose > 0 && !parts.iter().any(has_images) {
+    let has_images = |part: &Part| roles(&part.file).values().any(Role::has_images);
+    let may_be_lists =
+        notes.bad_files.is_empty() && listings.iter().all(|listing| listing.is_single_file);
+    if (loose > 0 || may_be_lists) && !parts.iter().any(has_images) {
         return Ok(None);
     }
     context

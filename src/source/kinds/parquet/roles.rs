@@ -6,17 +6,27 @@ use indexmap::IndexMap;
 use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
 use serde_json::Value;
 
-use super::file::File;
 use crate::format::ColumnKind;
+use crate::source::parquet::File;
 use crate::source::table::names_classes;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Role {
     Image,
+    /// A list of images, each of which becomes a field.
+    Images,
+    /// Arrow's type for a column without any value, which fits every other.
+    Null,
     Text,
     /// With the names of its classes, if the file has them.
     Column(ColumnKind, Option<Vec<BString>>),
     LeftOut,
+}
+
+impl Role {
+    pub fn has_images(&self) -> bool {
+        matches!(self, Self::Image | Self::Images)
+    }
 }
 
 pub(super) fn roles(file: &File) -> IndexMap<String, Role> {
@@ -33,6 +43,19 @@ fn role(column: &Type, feature: &Value) -> Role {
             && part.get_physical_type() == Physical::BYTE_ARRAY
             && kind(part).is_none()
     };
+    let is_image = |column: &Type, feature: &Value| {
+        let mut parts = column
+            .is_group()
+            .then(|| column.get_fields())
+            .into_iter()
+            .flatten();
+        // Audio and video are stored in the same way.
+        parts.any(|part| part.name() == "bytes" && is_bytes(part))
+            && feature["_type"].as_str().is_none_or(|kind| kind == "Image")
+    };
+    if column.get_basic_info().logical_type_ref() == Some(&LogicalType::Unknown) {
+        return Role::Null;
+    }
     if column.is_primitive() {
         return match (kind(column), class_names(feature)) {
             (Some(ColumnKind::Integer), Some(names)) => {
@@ -45,16 +68,18 @@ fn role(column: &Type, feature: &Value) -> Role {
             _ => Role::LeftOut,
         };
     }
-    if column
-        .get_fields()
-        .iter()
-        .any(|part| part.name() == "bytes" && is_bytes(part))
-    {
-        // Audio and video are stored in the same way.
-        let is_image = feature["_type"].as_str().is_none_or(|kind| kind == "Image");
-        return if is_image { Role::Image } else { Role::LeftOut };
+    let inner = if feature.is_array() {
+        &feature[0]
+    } else {
+        &feature["feature"]
+    };
+    if is_image(column, feature) {
+        return Role::Image;
     }
-    let names = class_names(&feature["feature"]).or_else(|| class_names(&feature[0]));
+    if list_element(column).is_some_and(|element| is_image(element, inner)) {
+        return Role::Images;
+    }
+    let names = class_names(inner);
     match list_element(column).and_then(kind) {
         Some(ColumnKind::Category) => Role::Column(ColumnKind::Set, None),
         Some(ColumnKind::Integer) if names.is_some() || names_classes(column.name()) => {

@@ -14,6 +14,8 @@ use crate::source::sample::SourceSample;
 use crate::{Error, Result};
 
 const CONFIG: &str = "config";
+/// Each image of a list becomes a field, and a schema is made for a handful.
+const MAX_LIST_LEN: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Parquet {
@@ -29,6 +31,7 @@ struct Field {
     column: String,
     name: String,
     is_required: bool,
+    is_list: bool,
 }
 
 struct Group {
@@ -99,13 +102,15 @@ impl Parquet {
             column.number_classes(&name);
             let free = free_name(&name, &published);
             match column.role {
-                Role::Image | Role::Text => self.fields.push(Field {
-                    is_required: column.role == Role::Image
+                Role::Image | Role::Images | Role::Text => self.fields.push(Field {
+                    is_list: column.role == Role::Images,
+                    is_required: column.role.has_images()
                         && !context.reading.optional.contains(&name),
                     column: name,
                     name: free,
                 }),
                 Role::Column(..) => drop(self.columns.insert(free, column)),
+                Role::Null => context.notes.ignore("Parquet columns without any value"),
                 Role::LeftOut => {
                     context.notes.ignore("Parquet columns of other types");
                     left_out.push(name);
@@ -230,10 +235,28 @@ impl Source for Parquet {
             Ok(contents) => contents,
             Err(cause) => return sample.with("", path, Err(cause)),
         };
-        for (field, content) in self.fields.iter().zip(contents) {
-            if content.is_some() || field.is_required {
-                let content = content.ok_or_else(|| missing(&field.column));
-                sample = sample.with(&field.name, path.join(&field.column), content);
+        for (field, contents) in self.fields.iter().zip(contents) {
+            let path = path.join(&field.column);
+            if contents.len() > MAX_LIST_LEN {
+                let cause = format!(
+                    "it has {} images, past the limit of {MAX_LIST_LEN} in one sample; give each a row",
+                    contents.len()
+                );
+                sample = sample.with(&field.name, path, Err(cause));
+                continue;
+            }
+            if field.is_required && contents.iter().all(Option::is_none) {
+                sample = sample.with(&field.name, path.clone(), Err(missing(&field.column)));
+            }
+            for (number, content) in contents.into_iter().enumerate() {
+                let name = if field.is_list {
+                    format!("{}_{number}", field.name)
+                } else {
+                    field.name.clone()
+                };
+                sample = content.into_iter().fold(sample, |sample, it| {
+                    sample.with(&name, path.clone(), Ok(it))
+                });
             }
         }
         sample

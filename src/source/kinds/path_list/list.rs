@@ -6,9 +6,11 @@ use indexmap::IndexSet;
 
 use crate::Result;
 use crate::format::Schema;
-use crate::source::kinds::conventions::is_prose;
 use crate::source::listing::FileKind;
-use crate::source::table::{Columns, KEY_NAMES, Labels, Reader, Table, Values, at_line, normalise};
+use crate::source::table::{
+    Columns, KEY_NAMES, Labels, Purpose, Reader, Table, Values, at_line, is_path, is_prose,
+    normalise,
+};
 
 const PATH_ENDINGS: [&str; 5] = ["_file_name", "_filename", "_file_path", "_path", "_file"];
 
@@ -23,13 +25,19 @@ pub(super) struct List {
 
 impl List {
     pub fn parse(bytes: &[u8], path: &Path, options: &Labels) -> Result<Self> {
-        let mut table = Table::parse(bytes, path, 1, &|name| KEY_NAMES.contains(&name))?;
-        check_header(&table)?;
+        let mut table = Table::parse(bytes, path, options, Purpose::List)?;
+        // A list without a header would lose its first sample to it.
+        if let Some(cell) = table.headings.iter().find(|cell| is_path(cell)) {
+            return Err(table.lacks_header(cell, "path"));
+        }
         let columns = Columns::new(&table, options)?;
         let is_open =
             |column: &usize| columns.stated[*column].is_none() && !columns.is_in_set(*column);
         let open = (0..columns.names.len()).filter(is_open);
-        let files = file_columns(&table, &columns, open.clone())?;
+        let mut files = file_columns(&table, &columns, open.clone())?;
+        let first = files[0].1;
+        files.retain(|&(_, column)| column == first || columns.is_kept(column));
+        let open = open.filter(|&column| columns.is_kept(column));
         let is_file = |column| files.iter().any(|(_, other)| *other == column);
         let texts = open.filter(|&column| !is_file(column) && is_text(&table, &columns, column));
         let texts = Vec::from_iter(texts.map(|column| (columns.names[column].clone(), column)));
@@ -37,7 +45,7 @@ impl List {
         let reader = Reader {
             table: &table,
             columns: &columns,
-            id_column: files[0].1,
+            id_column: Some(files[0].1),
         };
         let is_field = |column| is_file(column) || texts.iter().any(|(_, other)| *other == column);
         let mut warnings = Vec::new();
@@ -81,18 +89,6 @@ impl List {
             .map(|(name, _)| name.as_str())
             .or(values.map(|values| values.name.as_str()))
     }
-}
-
-/// A list without a header would lose its first sample to it.
-fn check_header(table: &Table) -> Result<()> {
-    let is_path = |name: &&String| FileKind::of(name.as_bytes()).is_sample();
-    let Some(name) = table.names.iter().find(is_path) else {
-        return Ok(());
-    };
-    let cause = format!(
-        "the header has the path {name:?}; add a first line that names the columns, such as path,label"
-    );
-    Err(at_line(table.header_line, cause))
 }
 
 fn is_text(table: &Table, columns: &Columns, column: usize) -> bool {

@@ -43,7 +43,11 @@ impl Part {
         {
             return Ok(None);
         }
-        let options = reading.list.clone().unwrap_or_else(Labels::of_list);
+        let options = reading
+            .list
+            .clone()
+            .unwrap_or_else(Labels::of_list)
+            .with_classes(&reading.classes);
         let list = bytes
             .and_then(|bytes| List::parse(&bytes, &path, &options))
             .map_err(|error| error.about(path.display()))?;

@@ -50,12 +50,14 @@ pub(in crate::source) fn check_options(listings: &[Listing], reading: &Reading) 
         .iter()
         .filter(|listing| !candidates(listing).is_empty());
     require!(
-        reading.list.is_none() || lists.clone().next().is_some(),
-        "rename, types and sets describe a table; pass labels too, or give a list of paths as the source"
+        reading.list.is_none()
+            || !reading.json_columns.is_empty()
+            || lists.clone().next().is_some(),
+        "rename, types, sets, na and the like describe a table; pass labels too, or give a list of paths as the source"
     );
     require!(
         reading.list_root.is_none() || lists.any(|listing| listing.is_single_file),
-        "root says where the paths of a list start, and no source is a CSV or JSON Lines file; leave it out"
+        "root says where the paths of a list start, and no source is a table; leave it out"
     );
     Ok(())
 }

@@ -50,6 +50,7 @@ fn parse<T>(
     parse: fn(&[u8]) -> Result<T, Cause>,
 ) -> Result<Option<T>> {
     let bad = |file: Listed<'_>, cause| Error::BadFiles {
+        has_sound: false,
         files: vec![file.bad()(cause)],
         ignored: Default::default(),
         converted: Default::default(),

@@ -1,34 +1,46 @@
-//! The folders of an archive that merely wrap its contents.
+//! The folders that merely wrap a source's contents.
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use crate::format::Magnification;
 use crate::source::kinds::conventions::is_split;
 use crate::source::listing::Listing;
 
+/// How the folders that lie outside the root start, once it has moved.
+pub(super) const OUTSIDE: &[u8] = b"../";
+
 impl Listing {
-    /// Leaves out of every path the folders that hold all the rest, but never a class or a split.
-    pub fn leave_enclosing_folders(&mut self) {
-        loop {
-            let mut folders = self.samples().map(|file| self.folder(file));
-            let Some((top, _)) = folders
-                .clone()
-                .next()
-                .and_then(|folder| folder.split_once_str("/"))
-            else {
-                return;
-            };
-            let prefix = [top, b"/"].concat();
-            let is_enclosing = folders.clone().all(|folder| folder.starts_with(&prefix))
-                && folders.any(|folder| folder.len() > prefix.len());
-            drop(folders);
-            if !is_enclosing || is_telling(top) {
-                return;
-            }
-            self.root = self.full_path(top);
-            for folder in &mut self.folders {
-                *folder = folder.strip_prefix(&prefix[..]).unwrap_or_default().into();
-            }
+    /// The folder that holds all the images and arrays, if it is no class, split or magnification.
+    pub(super) fn enclosing_folder(&self) -> Option<BString> {
+        let mut folders = self.samples().map(|file| self.folder(file));
+        let (top, _) = folders.clone().next()?.split_once_str("/")?;
+        let prefix = [top, b"/"].concat();
+        let is_enclosing = folders.clone().all(|folder| folder.starts_with(&prefix))
+            && folders.any(|folder| folder.len() > prefix.len());
+        (is_enclosing && !is_telling(top) && !self.could_be_class(&prefix)).then(|| prefix.into())
+    }
+
+    /// Whether a real folder has samples of its own, or an empty class beside it.
+    fn could_be_class(&self, folder: &[u8]) -> bool {
+        let is_top =
+            |folder: &&BString| folder.find_iter("/").count() == 1 && !folder.starts_with(OUTSIDE);
+        let is_empty =
+            |top: &BString| !(0..self.len()).any(|file| self.folder(file).starts_with(top));
+        let is_own = |file| self.folder(file) == folder && self.kind(file).is_sample();
+        self.archives.is_empty()
+            && ((0..self.len()).any(is_own)
+                || self.folders.iter().filter(is_top).take(16).any(is_empty))
+    }
+
+    /// Makes a folder, given with its final slash, the root.
+    pub(super) fn enter(&mut self, prefix: &[u8]) {
+        self.root = self.full_path(&prefix[..prefix.len() - 1]);
+        self.within.extend(prefix);
+        for folder in &mut self.folders {
+            *folder = folder
+                .strip_prefix(prefix)
+                .map_or_else(|| [OUTSIDE, folder].concat(), Into::into)
+                .into();
         }
     }
 }

@@ -8,42 +8,79 @@ use bstr::BString;
 use super::samples::Tree;
 use crate::BadFile;
 use crate::codec::Cause;
-use crate::source::kinds::conventions::MAX_MISSING;
+use crate::source::kinds::conventions::{MAX_MISSING, lacking};
 use crate::source::sample::{Content, SourceSample};
 
-/// The array that a slide's bag is named after.
-const BAG: &str = "features";
+/// What a slide's bag is called. STAMP has the second.
+const BAGS: [&str; 2] = ["features", "feats"];
 
 impl SourceSample {
-    pub(super) fn read(tree: &Tree, files: &[u32]) -> Self {
-        let mut sample = Self::default();
-        for &file in files {
+    pub(super) fn read(tree: &Tree, index: usize) -> Self {
+        let (mut sample, files) = (Self::default(), tree.files(index));
+        for file in tree.all_files(index) {
             let path = tree.listing.shown(file as usize);
-            if let Err(cause) = sample.add_file(tree, file, &path) {
-                sample.bad_files.push(BadFile { path, cause });
-            }
+            let added = match tree.layout.has_bags() && !files.contains(&file) {
+                true => sample.add_to_bag(tree, file, &path),
+                false => sample.add_file(tree, file, &path),
+            };
+            sample
+                .bad_files
+                .extend(added.err().map(|cause| BadFile { path, cause }));
         }
         let present: HashSet<_> = files.iter().map(|&file| tree.field(file)).collect();
-        let absent = tree
+        let gathered = tree
             .fields
             .iter()
             .filter(|(field, _)| !present.contains(*field));
-        let lacking =
-            absent.filter_map(|(field, &example)| missing_file(tree, files[0], field, example));
+        let gathered = gathered.map(|(field, &example)| match tree.layout.has_bags() {
+            true => (
+                field_name(tree, example, Some(BAGS[0].into()), 0),
+                Some(example),
+            ),
+            false => (field.clone(), Some(example)),
+        });
+        let has = |field: &str| {
+            tree.partners
+                .of(index)
+                .any(|file| tree.given_field(file) == Some(field))
+        };
+        let joined = tree
+            .partners
+            .fields
+            .iter()
+            .filter(|(field, _)| !tree.layout.is_lenient() && !has(field));
+        let absent = gathered.chain(joined.map(|(field, (_, example))| (field.clone(), *example)));
+        let lacking = absent.filter_map(|(field, example)| lacks(tree, files[0], &field, example));
         sample.bad_files.extend(lacking.take(MAX_MISSING));
         sample
     }
 
+    /// Takes one array of a file that a tool keeps beside a bag, unless the bag's own file has it.
+    fn add_to_bag(&mut self, tree: &Tree, file: u32, path: &Path) -> Result<(), Cause> {
+        let name = tree.field(file);
+        if self.contents.iter().all(|(other, ..)| *other != name) {
+            let (members, _) = tree.kind(file).read(&tree.listing, file as usize)?;
+            let wanted = if tree.field_place(file).is_some() {
+                BAGS[0]
+            } else {
+                &name
+            };
+            let member = members
+                .into_iter()
+                .find(|(own, _)| own.as_ref().is_none_or(|own| own == wanted));
+            let (_, content) = member.ok_or_else(|| format!("it has no array {wanted:?}"))?;
+            self.contents.push((name, content, path.into()));
+        }
+        Ok(())
+    }
+
     fn add_file(&mut self, tree: &Tree, file: u32, path: &Path) -> Result<(), Cause> {
-        let (members, attributes) = tree
-            .listing
-            .kind(file as usize)
-            .read(&tree.listing, file as usize)?;
+        let (members, attributes) = tree.kind(file).read(&tree.listing, file as usize)?;
         let count = members.len();
         for (member, content) in members {
             let name = field_name(tree, file, member, count);
-            if tree.layout.has_bags
-                && name.starts_with(BAG)
+            if tree.layout.has_bags()
+                && BAGS.iter().any(|bag| name.starts_with(bag))
                 && matches!(&content, Content::Array(bag) if bag.bytes().is_empty())
             {
                 return Err("its bag is empty".into());
@@ -55,7 +92,7 @@ impl SourceSample {
                     {}
                 Some((.., first)) => {
                     return Err(format!(
-                        "it and {first:?} both give the field {name:?}, and they differ"
+                        "it and {first:?} both give the field {name:?}, and they differ; keep one, or pack them apart and join the datasets"
                     ));
                 }
             }
@@ -77,50 +114,23 @@ impl SourceSample {
 fn field_name(tree: &Tree, file: u32, member: Option<String>, count: usize) -> String {
     let is_captured = tree.field_place(file).is_some();
     match member {
-        _ if tree.layout.has_bags => match member.unwrap_or(BAG.into()) {
-            member if member == BAG && is_captured && tree.names_encoders => {
-                format!("{BAG}_{}", tree.field(file))
+        _ if tree.layout.has_bags() => match member.unwrap_or(BAGS[0].into()) {
+            member if BAGS.contains(&&member[..]) && is_captured && tree.names_encoders => {
+                format!("{member}_{}", tree.field(file))
             }
             member => member,
         },
-        Some(member) if !is_captured => member,
+        Some(member) if !is_captured && tree.given_field(file).is_none() => member,
         Some(member) if count > 1 => format!("{}_{member}", tree.field(file)),
         _ => tree.field(file),
     }
 }
 
-/// The file of `field` that a sample lacks, unless it may. Another sample has it as `example`.
-fn missing_file(tree: &Tree, sibling: u32, field: &str, example: u32) -> Option<BadFile> {
-    let name = match tree.layout.has_bags {
-        true => field_name(tree, example, Some(BAG.into()), 0),
-        false => field.into(),
-    };
-    (!tree.optional.contains(&name)).then(|| BadFile {
-        path: tree
-            .listing
-            .full_path(&expected_path(tree, sibling, example)),
-        cause: format!(
-            "it is missing, while {:?} exists (--optional {name} allows that)",
-            BString::from(tree.path(example))
-        ),
+/// Blames a sample's `own` file for a field that it lacks, unless it may. Another has `example`.
+fn lacks(tree: &Tree, own: u32, field: &str, example: Option<u32>) -> Option<BadFile> {
+    let is_optional = |name: &String| *name == field || name.replacen(BAGS[1], BAGS[0], 1) == field;
+    (!tree.optional.iter().any(is_optional)).then(|| BadFile {
+        path: tree.listing.shown(own as usize),
+        cause: lacking(field, example.map(|file| BString::from(tree.path(file)))),
     })
-}
-
-/// Where a sample that has the file `sibling` would have its file like `example`.
-fn expected_path(tree: &Tree, sibling: u32, example: u32) -> Vec<u8> {
-    let (mut path, example_path) = (tree.path(sibling), tree.path(example));
-    if let Some((own, other)) = tree.field_place(sibling).zip(tree.field_place(example)) {
-        path.splice(own, example_path[other].iter().copied());
-        return path;
-    }
-    let mut example_key = Vec::new();
-    tree.write_key(example, &mut example_key);
-    tree.write_key(sibling, &mut path);
-    [
-        &path,
-        example_path
-            .strip_prefix(&example_key[..])
-            .unwrap_or_default(),
-    ]
-    .concat()
 }

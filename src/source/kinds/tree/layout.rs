@@ -1,207 +1,277 @@
-//! Recognising a folder's layout, which means choosing built-in patterns.
+//! A layout: the patterns that make samples, and those of the files that are joined to them.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use bstr::ByteSlice;
+use regex::bytes::{Regex, RegexBuilder};
 
-use super::pattern::Pattern;
+use super::pattern::{Matcher, Pattern};
+use super::table::{List, ROWS, Row, SPLITS_OF_CLASSES};
 use crate::Result;
 use crate::error::require;
 use crate::format::RecordedLayout;
-use crate::source::kinds::conventions::is_split;
-use crate::source::listing::{FileKind, Listing};
-
-const SLIDE_BAGS: [(&str, &str); 5] = [
-    ("TRIDENT features", "{mag}/features_{field}/{slide}.h5"),
-    ("TRIDENT features", "features_{field}/{slide}.h5"),
-    ("CLAM features", "h5_files/{slide}.h5"),
-    ("CLAM features", "pt_files/{slide}.pt"),
-    ("slide features", "{slide}.h5"),
-];
-
-/// How the names of CLAM's and TRIDENT's other folders start.
-const BY_PRODUCTS: [&str; 8] = [
-    "contours",
-    "masks",
-    "patches",
-    "pt_files",
-    "slide_features",
-    "stitches",
-    "thumbnails",
-    "visualization",
-];
-
-const FEATURE_TREE: &str = "{mag}/**/{id:int}_{field}.npy";
+use crate::source::listing::FileKind;
 
 const GIVEN: &str = "as given";
+const WITH_SIDE_FILES: &str = " with side files";
+
+pub(super) static TABLE: LazyLock<Vec<Layout>> =
+    LazyLock::new(|| ROWS.iter().map(Layout::of_row).collect());
 
 pub(crate) fn splits_of_classes() -> RecordedLayout {
-    RecordedLayout {
-        name: "splits of class folders".into(),
-        patterns: vec!["{split}/{label}/**/*".into(), "{split}/*".into()],
-    }
+    Layout::of_row(&SPLITS_OF_CLASSES).recorded()
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(in crate::source) struct Layout {
-    name: String,
+    title: String,
     /// A file belongs to the first that it matches.
     pub(super) patterns: Vec<Pattern>,
-    /// Whether files are slides' `features` and `coords`, and `{field}` names the encoder.
-    pub has_bags: bool,
+    /// Each has a field. Its files go to the samples that agree on the placeholders that both have.
+    pub(super) joined: Vec<Pattern>,
+    pub(super) row: Option<&'static Row>,
+    pub(super) marker: Option<Regex>,
+    by_products: Option<Regex>,
+    other_data: Option<Regex>,
     /// Class folders of images may hold arrays too, which are then no samples.
-    pub images_only: bool,
+    pub(super) images_only: bool,
 }
 
 impl Layout {
-    fn new(name: &str, patterns: &[impl AsRef<str>]) -> Result<Self> {
+    /// Without any of `patterns`, those of the first field make the samples.
+    fn new(
+        title: &str,
+        patterns: &[impl AsRef<str>],
+        fields: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<Self> {
         let patterns = patterns.iter().map(|text| Pattern::parse(text.as_ref()));
+        let mut patterns = patterns.collect::<Result<Vec<_>>>()?;
+        let joined = fields
+            .iter()
+            .map(|(field, text)| Pattern::of_field(field.as_ref(), text.as_ref()));
+        let mut joined = joined.collect::<Result<Vec<_>>>()?;
+        if let Some(first) = joined
+            .first()
+            .map(|it| it.field.clone())
+            .filter(|_| patterns.is_empty())
+        {
+            (patterns, joined) = joined
+                .into_iter()
+                .partition(|pattern| pattern.field == first);
+        }
+        require!(
+            !patterns.is_empty(),
+            "the layout {title:?} has no pattern; give one"
+        );
         Ok(Self {
-            name: name.into(),
-            patterns: patterns.collect::<Result<_>>()?,
-            has_bags: false,
-            images_only: false,
+            title: title.into(),
+            patterns,
+            joined,
+            ..Self::default()
         })
     }
 
-    pub fn given(patterns: &[String]) -> Result<Self> {
-        let layout = Self::new(GIVEN, patterns)?;
+    fn of_row(row: &'static Row) -> Self {
+        let regex = |text| {
+            let regex = RegexBuilder::new(text)
+                .unicode(false)
+                .dot_matches_new_line(true)
+                .build();
+            regex.expect("the table's expressions are valid")
+        };
+        Self {
+            row: Some(row),
+            marker: row.marker.map(regex),
+            by_products: row.by_products.map(regex),
+            other_data: row.other_data.map(regex),
+            ..Self::new(row.title, row.patterns, row.fields)
+                .expect("the table's patterns are valid")
+        }
+    }
+
+    pub fn given(patterns: &[String], fields: &[(String, String)]) -> Result<Self> {
+        require!(
+            patterns.len() + fields.len() <= u8::MAX.into(),
+            "there are over 255 patterns; give fewer"
+        );
+        let layout = Self::new(GIVEN, patterns, fields)?;
         let columns = |pattern: &Pattern| {
-            let names = pattern.captures.iter().map(|(name, _)| name.clone());
-            BTreeSet::from_iter(names.filter(|name| name != Pattern::FIELD))
+            BTreeSet::from_iter(pattern.columns().map(|(name, _)| name.clone()))
         };
         require!(
             !layout.gathers()
                 || layout
                     .patterns
                     .iter()
-                    .all(|pattern| columns(pattern) == columns(&layout.patterns[0])),
+                    .all(|it| columns(it) == columns(&layout.patterns[0])),
             "the files of a sample must agree on its columns; give each of {patterns:?} the same placeholders, apart from {{field}}"
         );
+        for pattern in &layout.joined {
+            require!(
+                !layout.shared(pattern).is_empty(),
+                "{:?} shares no placeholder with {:?}, so their files cannot be paired; write what \
+                 their paths have in common as {{id}} in both",
+                pattern.text,
+                layout.patterns[0].text
+            );
+        }
         Ok(layout)
     }
 
-    pub fn recognise(listing: &Listing) -> Result<Self> {
-        let has_images = (0..listing.len()).any(|file| listing.kind(file) == FileKind::Image);
-        for (name, pattern) in SLIDE_BAGS {
-            let layout = Self {
-                has_bags: true,
-                ..Self::new(name, &[pattern])?
-            };
-            if layout.fits_most(listing) {
-                return Ok(layout);
-            }
-        }
-        let tree = Self::new("features by magnification", &[FEATURE_TREE])?;
-        // Class folders are often called 0, 1 and 2. Magnifications have their x.
-        let has_x = |folder: &bstr::BString| {
-            folder
-                .split_str("/")
-                .next()
-                .is_some_and(|top| top.find_byteset("xX").is_some())
-        };
-        if listing.folders.iter().any(has_x) && tree.fits_most(listing) {
-            return Ok(tree);
-        }
-        let is_wanted = |&file: &usize| !has_images || listing.kind(file) == FileKind::Image;
-        let layout = Self::of_classes(listing, listing.samples().filter(is_wanted))?;
-        Ok(Self {
-            images_only: has_images,
+    /// The same samples, with the files that lie beside them under these fields and extensions.
+    pub(super) fn with_side_files(&self, sides: &[(&str, &str)]) -> Self {
+        let fields = [("image", "*")]
+            .iter()
+            .chain(sides)
+            .flat_map(|&(field, extension)| {
+                let folders = self
+                    .patterns
+                    .iter()
+                    .map(|it| it.text.trim_end_matches('*').trim_end_matches("**/"));
+                folders.map(move |folders| (field, format!("{folders}{{id:join}}.{extension}")))
+            });
+        let title = format!("{}{WITH_SIDE_FILES}", self.title);
+        let layout = Self::new(&title, &[""; 0], &Vec::from_iter(fields))
+            .expect("the table's patterns are valid");
+        Self {
+            row: self.row,
+            images_only: true,
             ..layout
-        })
+        }
     }
 
-    fn of_record(record: &RecordedLayout) -> Result<Self> {
+    pub(super) fn of_record(record: &RecordedLayout) -> Result<Self> {
+        if let Some(known) = TABLE.iter().find(|layout| layout.recorded() == *record) {
+            return Ok(known.clone());
+        }
+        let title = record.name.trim_end_matches(WITH_SIDE_FILES);
         Ok(Self {
-            has_bags: SLIDE_BAGS.iter().any(|(name, _)| *name == record.name),
-            ..Self::new(&record.name, &record.patterns)?
+            row: ROWS.iter().find(|row| row.title == title),
+            ..Self::new(&record.name, &record.patterns, &record.fields)?
         })
     }
 
     /// Nothing for patterns that were given.
     pub fn record(&self) -> Option<RecordedLayout> {
-        (self.name != GIVEN).then(|| RecordedLayout {
-            name: self.name.clone(),
-            patterns: self.patterns.iter().map(|it| it.text.clone()).collect(),
-        })
+        (self.title != GIVEN).then(|| self.recorded())
     }
 
-    /// A dataset's own layout, where that fits the listing and gives a column that this does not.
-    pub fn or_recorded(self, record: Option<&RecordedLayout>, listing: &Listing) -> Result<Self> {
-        let Some(recorded) = record.map(Self::of_record).transpose()? else {
-            return Ok(self);
-        };
-        let captures = |layout: &Self| {
-            let all = layout.patterns.iter().flat_map(|pattern| &pattern.captures);
-            BTreeSet::from_iter(all.map(|(name, _)| name.clone()))
-        };
-        Ok(
-            match !captures(&recorded).is_subset(&captures(&self)) && recorded.fits_most(listing) {
-                true => Self {
-                    images_only: self.images_only,
-                    ..recorded
-                },
-                false => self,
-            },
-        )
-    }
-
-    /// Whether the pattern takes at least half of the files that could be samples.
-    fn fits_most(&self, listing: &Listing) -> bool {
-        let (mut path, mut matcher) = (Vec::new(), self.patterns[0].matcher());
-        let (mut fitting, mut others) = (0u64, 0);
-        for file in listing.samples() {
-            listing.write_path(file, &mut path);
-            if matcher.matches(&path) {
-                fitting += 1;
-            } else if !self.is_by_product(&path) {
-                others += 1;
-            }
-        }
-        fitting > 0 && fitting >= others
-    }
-
-    /// Whether a file is one of those that the tools which make slide bags leave beside them.
-    pub fn is_by_product(&self, path: &[u8]) -> bool {
-        let is_known = |part: &[u8]| {
-            BY_PRODUCTS
-                .iter()
-                .any(|known| part.starts_with(known.as_bytes()))
-        };
-        self.has_bags && path.rsplit_str("/").skip(1).any(is_known)
-    }
-
-    fn of_classes(listing: &Listing, samples: impl Iterator<Item = usize>) -> Result<Self> {
-        let (mut path, mut deepest, mut only_splits) = (Vec::new(), 0, true);
-        for file in samples {
-            listing.write_path(file, &mut path);
-            if let Some((top, _)) = path.split_once_str("/") {
-                deepest = deepest.max(path.iter().filter(|&&byte| byte == b'/').count());
-                only_splits &= is_split(top);
-            }
-        }
-        match (deepest, only_splits) {
-            (0, _) => Self::new("unlabelled files", &["*"]),
-            (1, true) => Self::new("splits of unlabelled files", &["{split}/*"]),
-            (_, true) => Self::of_record(&splits_of_classes()),
-            (_, false) => Self::new("class folders", &["{label}/**/*"]),
+    fn recorded(&self) -> RecordedLayout {
+        let plain = self.patterns.iter().filter(|it| it.field.is_none());
+        RecordedLayout {
+            name: self.title.clone(),
+            patterns: plain.map(|it| it.text.clone()).collect(),
+            fields: self
+                .all()
+                .filter_map(|it| Some((it.field.clone()?, it.text.clone())))
+                .collect(),
         }
     }
 
-    /// Whether several files can form one sample.
+    /// Every pattern, in the order of their numbers.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Pattern> {
+        self.patterns.iter().chain(&self.joined)
+    }
+
+    /// The placeholders that pair a joined pattern's files with samples.
+    pub(super) fn shared<'a>(&self, joined: &'a Pattern) -> Vec<&'a str> {
+        let names = joined.captures.iter().map(|(name, _)| &name[..]);
+        names
+            .filter(|&name| name != Pattern::FIELD && self.patterns.iter().any(|it| it.has(name)))
+            .collect()
+    }
+
+    pub(super) fn columns(&self) -> BTreeSet<&String> {
+        self.patterns
+            .iter()
+            .flat_map(Pattern::columns)
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    pub fn has_bags(&self) -> bool {
+        self.row.is_some_and(|row| row.has_bags)
+    }
+
+    pub(super) fn is_general(&self) -> bool {
+        self.row.is_some_and(Row::is_general)
+    }
+
+    /// Whether samples may lack the joined fields, as a test split lacks its masks.
+    pub(super) fn is_lenient(&self) -> bool {
+        self.row.is_some_and(|row| !row.is_general())
+    }
+
+    pub(super) fn lists(&self) -> &'static [List] {
+        self.row.map_or(&[], |row| row.lists)
+    }
+
+    pub(super) fn is_by_product(&self, path: &[u8]) -> bool {
+        self.by_products
+            .as_ref()
+            .is_some_and(|regex| regex.is_match(path))
+    }
+
+    pub(super) fn is_other_data(&self, path: &[u8]) -> bool {
+        self.other_data
+            .as_ref()
+            .is_some_and(|regex| regex.is_match(path))
+    }
+
+    /// Whether several files can form one sample by differing in `{field}` alone.
     pub fn gathers(&self) -> bool {
         self.patterns
             .iter()
-            .flat_map(|pattern| &pattern.captures)
-            .any(|(name, _)| name == Pattern::FIELD)
+            .any(|pattern| pattern.has(Pattern::FIELD))
     }
 
-    pub fn describe(&self) -> String {
-        let patterns: Vec<_> = self
-            .patterns
-            .iter()
-            .map(|pattern| &pattern.text[..])
-            .collect();
-        format!("{} ({})", self.name, patterns.join(" and "))
+    pub(super) fn sorter(&self) -> Sorter<'_> {
+        Sorter {
+            layout: self,
+            matchers: self.all().map(Pattern::matcher).collect(),
+        }
+    }
+
+    /// The patterns as the command takes them.
+    pub(super) fn as_options(&self, within: &str) -> String {
+        Vec::from_iter(self.all().map(|it| it.as_option(within))).join(" ")
+    }
+
+    /// A layout with fields is shown as the options that give it. `within` is what wraps the data.
+    pub(super) fn describe(&self, within: &str) -> String {
+        if self.all().any(|pattern| pattern.field.is_some()) {
+            return format!("{} ({})", self.title, self.as_options(within));
+        }
+        let patterns = Vec::from_iter(
+            self.patterns
+                .iter()
+                .map(|it| format!("{within}{}", it.text)),
+        );
+        format!("{} ({})", self.title, patterns.join(" and "))
+    }
+}
+
+/// Finds the pattern that a file belongs to.
+pub(super) struct Sorter<'a> {
+    layout: &'a Layout,
+    pub matchers: Vec<Matcher<'a>>,
+}
+
+impl Sorter<'_> {
+    /// The number of the pattern, whose matcher then holds the placeholders. Of two fields that a
+    /// file could be, as `1_mask.png` fits `{id}.*` and `{id}_mask.*`, the one that spells more of it.
+    pub fn find(&mut self, path: &[u8], kind: FileKind) -> Option<usize> {
+        let is_wanted = kind == FileKind::Image || (kind.is_sample() && !self.layout.images_only);
+        let mut best: Option<(usize, &Pattern)> = None;
+        for (number, matcher) in self.matchers.iter_mut().enumerate() {
+            let own = matcher.pattern;
+            let may_win = best
+                .is_none_or(|(_, best)| best.field != own.field && best.literals < own.literals);
+            if may_win && (is_wanted || own.spells_extension) && matcher.matches(path) {
+                best = Some((number, own));
+            }
+        }
+        best.map(|(number, _)| number)
+            .filter(|_| !self.layout.is_other_data(path))
     }
 }

@@ -1,26 +1,33 @@
 //! One folder's files, matched to its patterns, put in order and gathered into samples.
 //!
-//! Beside its name, a file costs 24 bytes here and 8 for each column.
+//! Beside its name, a file costs 25 bytes here and 8 for each column.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 
+use super::enclosing::OUTSIDE;
 use super::layout::Layout;
+use super::partners::Partners;
 use super::path_column::{MISSING, PathColumn};
 use super::pattern::{Capture, Matcher, Pattern};
-use crate::Result;
+use crate::codec::Cause;
 use crate::error::require;
 use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry, RecordedLayout};
-use crate::source::archive;
-use crate::source::kinds::conventions::{LABEL, Strays};
+use crate::source::arrays::Attributes;
+use crate::source::kinds::conventions::LABEL;
 use crate::source::kinds::interface::{Columns, Source};
 use crate::source::listing::{FileKind, Listing};
 use crate::source::notes::Notes;
 use crate::source::sample::SourceSample;
+use crate::{Result, spelled};
+
+/// The pattern of a file that fits none.
+const NONE: u8 = u8::MAX;
 
 pub(super) struct Tree {
     pub listing: Listing,
@@ -30,14 +37,17 @@ pub(super) struct Tree {
     pub optional: Vec<String>,
     /// Whether bags are named after their encoders, because the sources have several.
     pub names_encoders: bool,
-    columns: IndexMap<String, PathColumn>,
+    pub columns: IndexMap<String, PathColumn>,
+    pub partners: Partners,
+    /// The number of each listed file's pattern.
+    pattern_numbers: Vec<u8>,
     /// The name that each kind of file in a sample goes by, with one such file.
     pub fields: IndexMap<String, u32>,
     /// For every listed file, one code for each column, and where `{field}` is in its path.
-    codes: Vec<u64>,
+    pub codes: Vec<u64>,
     field_places: Vec<[u16; 2]>,
     /// The files that are packed, in index order, and where in that each sample starts.
-    order: Vec<u32>,
+    pub order: Vec<u32>,
     starts: Vec<u32>,
 }
 
@@ -49,8 +59,7 @@ impl Tree {
         notes: &mut Notes,
     ) -> Result<Self> {
         let mut columns = IndexMap::new();
-        let captures = layout.patterns.iter().flat_map(|pattern| &pattern.captures);
-        for (name, capture) in captures.filter(|(name, _)| name != Pattern::FIELD) {
+        for (name, capture) in layout.patterns.iter().flat_map(Pattern::columns) {
             let kind = if *capture == Capture::Integer {
                 ColumnKind::Integer
             } else {
@@ -64,7 +73,14 @@ impl Tree {
                 "the patterns give {{{name}}} two types; choose one"
             );
         }
+        for list in layout.lists() {
+            columns
+                .entry(list.column.into())
+                .or_insert(PathColumn::new(list.column, ColumnKind::Category));
+        }
         let mut tree = Self {
+            pattern_numbers: vec![NONE; listing.len()],
+            partners: Partners::default(),
             codes: vec![MISSING; columns.len() * listing.len()],
             field_places: vec![[0; 2]; listing.len()],
             gathers: layout.gathers(),
@@ -77,43 +93,105 @@ impl Tree {
             layout,
             columns,
         };
-        tree.match_files(notes);
+        tree.match_files();
         tree.add_empty_classes(notes);
         tree.sort();
         tree.gather();
+        tree.partners = Partners::new(&tree);
         Ok(tree)
     }
 
-    fn match_files(&mut self, notes: &mut Notes) {
-        let mut matchers: Vec<_> = self.layout.patterns.iter().map(Pattern::matcher).collect();
-        let (mut path, mut strays, width) = (Vec::new(), Strays::default(), self.columns.len());
-        for file in 0..self.listing.len() {
-            let kind = self.listing.kind(file);
-            let is_wanted = kind == FileKind::Image || kind.is_sample() && !self.layout.images_only;
+    fn match_files(&mut self) {
+        let (mut sorter, mut path, width) = (self.layout.sorter(), Vec::new(), self.columns.len());
+        for file in
+            (0..self.listing.len()).filter(|&file| !self.listing.folder(file).starts_with(OUTSIDE))
+        {
             self.listing.write_path(file, &mut path);
+            let Some(number) = sorter.find(&path, self.listing.kind(file)) else {
+                continue;
+            };
+            let (matcher, is_joined) = (
+                &sorter.matchers[number],
+                number >= self.layout.patterns.len(),
+            );
             let codes = &mut self.codes[file * width..][..width];
-            let mut matchers = matchers
-                .iter_mut()
-                .filter(|matcher| is_wanted || matcher.pattern.spells_extension);
-            if let Some(place) =
-                matchers.find_map(|matcher| capture(matcher, &path, &mut self.columns, codes))
+            if let Some(place) = field_place(matcher)
+                && (is_joined || encode(matcher, &path, &mut self.columns, codes).is_some())
             {
-                self.field_places[file] = place;
-                self.order.push(file as u32);
-            } else if self.layout.is_by_product(&path) {
-                notes.ignore("masks, patches and other by-products");
-            } else if archive::stem(&path).is_some() {
-                notes.ignore("archives beside the samples, which were not opened");
-            } else {
-                strays.add(&self.listing, file, notes);
+                (self.field_places[file], self.pattern_numbers[file]) = (place, number as u8);
+                self.order.extend((!is_joined).then_some(file as u32));
             }
         }
-        strays.report(notes);
+    }
+
+    /// Takes a layout that gives the same samples, and joins fewer fields to them.
+    pub fn change_layout(&mut self, layout: Layout) {
+        let numbers = Vec::from_iter(self.layout.all().enumerate().map(|(number, old)| {
+            let new = layout.all().position(|new| new.text == old.text);
+            new.or(Some(number).filter(|&number| number < layout.patterns.len()))
+                .map_or(NONE, |it| it as u8)
+        }));
+        for number in self
+            .pattern_numbers
+            .iter_mut()
+            .filter(|number| **number != NONE)
+        {
+            *number = numbers[usize::from(*number)];
+        }
+        self.layout = layout;
+        self.partners = Partners::new(self);
+    }
+
+    pub fn sample_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn pattern_number(&self, file: u32) -> Option<usize> {
+        Some(self.pattern_numbers[file as usize])
+            .filter(|&number| number != NONE)
+            .map(Into::into)
+    }
+
+    pub fn pattern(&self, file: u32) -> Option<&Pattern> {
+        self.layout.all().nth(self.pattern_number(file)?)
+    }
+
+    /// The field that a file's pattern was given.
+    pub fn given_field(&self, file: u32) -> Option<&str> {
+        self.pattern(file)?.field.as_deref()
+    }
+
+    pub fn kind(&self, file: u32) -> FileKind {
+        match self.given_field(file) {
+            Some(_) => FileKind::of_named(self.listing.name(file as usize)),
+            None => self.listing.kind(file as usize),
+        }
+    }
+
+    pub fn all_files(&self, sample: usize) -> impl Iterator<Item = u32> {
+        self.files(sample)
+            .iter()
+            .copied()
+            .chain(self.partners.of(sample))
+    }
+
+    /// What the paths of printed patterns start with.
+    pub fn within(&self) -> String {
+        spelled(&self.listing.within)
     }
 
     /// An empty class keeps its id, so that the labels of two splits agree.
     fn add_empty_classes(&mut self, notes: &mut Notes) {
         let mut empty = Examples::default();
+        // Another pattern may have taken a folder's files, as Tiny ImageNet's `val/images`.
+        let is_taken = |&&file: &&u32| {
+            self.pattern_numbers[file as usize] as usize + 1 < self.layout.patterns.len()
+                && self.layout.is_lenient()
+        };
+        let taken = HashSet::<_>::from_iter(self.order.iter().filter(is_taken).flat_map(|&file| {
+            let folder = self.listing.folder(file as usize);
+            folder.find_iter("/").map(move |end| &folder[..=end])
+        }));
         for pattern in self
             .layout
             .patterns
@@ -123,6 +201,8 @@ impl Tree {
             let mut matcher = pattern.matcher();
             for folder in &self.listing.folders {
                 if matcher.matches(folder)
+                    && !folder.starts_with(OUTSIDE)
+                    && !taken.contains(&folder[..])
                     && let Some((_, _, name)) = matcher.captured().last()
                     && self.columns[LABEL].names.insert(folder[name].into())
                 {
@@ -171,7 +251,7 @@ impl Tree {
     }
 
     /// The files of a sample, of which there is at least one.
-    fn files(&self, sample: usize) -> &[u32] {
+    pub fn files(&self, sample: usize) -> &[u32] {
         &self.order[self.starts[sample] as usize..self.starts[sample + 1] as usize]
     }
 
@@ -186,9 +266,14 @@ impl Tree {
     }
 
     pub fn field(&self, file: u32) -> String {
-        match self.field_place(file) {
-            Some(place) => self.path(file)[place].to_str_lossy().into(),
-            None => self.listing.kind(file as usize).default_field().into(),
+        let captured = self
+            .field_place(file)
+            .map(|place| self.path(file)[place].to_str_lossy().into_owned());
+        match (self.given_field(file), captured) {
+            (Some(given), Some(captured)) => format!("{given}_{captured}"),
+            (given, captured) => {
+                captured.unwrap_or_else(|| given.unwrap_or(self.kind(file).default_field()).into())
+            }
         }
     }
 
@@ -212,14 +297,31 @@ impl Tree {
         }
     }
 
-    fn codes(&self, file: u32) -> &[u64] {
+    pub fn codes(&self, file: u32) -> &[u64] {
         &self.codes[file as usize * self.columns.len()..][..self.columns.len()]
     }
 }
 
 impl Source for Tree {
     fn describe(&self) -> String {
-        self.layout.describe()
+        let is_shown = self.listing.archives.is_empty() || !self.layout.joined.is_empty();
+        let mut words = self.layout.describe(&if is_shown {
+            self.within()
+        } else {
+            String::new()
+        });
+        for column in BTreeSet::from_iter(self.layout.lists().iter().map(|list| list.column)) {
+            let lists = self
+                .layout
+                .lists()
+                .iter()
+                .filter(|list| list.column == column);
+            words += &format!(
+                ", with {column} from {}",
+                Vec::from_iter(lists.map(|list| list.path)).join(", ")
+            );
+        }
+        words
     }
 
     fn layout(&self) -> Option<RecordedLayout> {
@@ -227,7 +329,7 @@ impl Source for Tree {
     }
 
     fn len(&self) -> usize {
-        self.starts.len() - 1
+        self.sample_count()
     }
 
     fn columns(&self) -> Columns {
@@ -248,33 +350,60 @@ impl Source for Tree {
     }
 
     fn paths(&self, sample: usize) -> Option<Vec<PathBuf>> {
-        self.files(sample)
-            .iter()
-            .map(|&file| self.listing.real_path(file as usize))
+        self.all_files(sample)
+            .map(|file| self.listing.real_path(file as usize))
             .collect()
     }
 
     fn read(&self, sample: usize) -> SourceSample {
-        SourceSample::read(self, self.files(sample))
+        SourceSample::read(self, sample)
+    }
+
+    fn text(&self, sample: usize, field: &str) -> Option<Result<Vec<u8>, Cause>> {
+        let file = self
+            .all_files(sample)
+            .find(|&file| self.field(file) == field)?;
+        Some(self.listing.read(file as usize))
+    }
+
+    fn attributes(&self, sample: usize) -> Attributes {
+        let of_file = |&file: &u32| match self.kind(file) {
+            FileKind::Arrays(format) => format.attributes(|| self.listing.open(file as usize)).ok(),
+            _ => None,
+        };
+        self.files(sample)
+            .iter()
+            .filter_map(of_file)
+            .flatten()
+            .collect()
     }
 }
 
-/// If the path fits the pattern, fills `codes` and returns the place of `{field}`.
-fn capture(
-    matcher: &mut Matcher<'_>,
+/// Where `{field}` is in the path that matched, or an empty place.
+fn field_place(matcher: &Matcher<'_>) -> Option<[u16; 2]> {
+    let place = matcher
+        .captured()
+        .find(|(name, ..)| *name == Pattern::FIELD);
+    let place = place.map(|(_, _, place)| place).unwrap_or_default();
+    Some([place.start.try_into().ok()?, place.end.try_into().ok()?])
+}
+
+/// Fills `codes` from the path that matched.
+fn encode(
+    matcher: &Matcher<'_>,
     path: &[u8],
     columns: &mut IndexMap<String, PathColumn>,
     codes: &mut [u64],
-) -> Option<[u16; 2]> {
-    matcher.matches(path).then(|| codes.fill(MISSING))?;
-    let mut field = [0; 2];
-    for (name, _, place) in matcher.captured() {
-        match columns.get_full_mut(name) {
-            Some((at, _, column)) => codes[at] = column.encode(&path[place])?,
-            None => field = [place.start.try_into().ok()?, place.end.try_into().ok()?],
+) -> Option<()> {
+    for (name, _, place) in matcher
+        .captured()
+        .filter(|(_, capture, _)| *capture != Capture::Join)
+    {
+        if let Some((at, _, column)) = columns.get_full_mut(name) {
+            codes[at] = column.encode(&path[place])?;
         }
     }
-    Some(field)
+    Some(())
 }
 
 fn folder_and_name(path: &[u8]) -> (&[u8], &[u8]) {

@@ -3,16 +3,51 @@
 use bstr::ByteSlice;
 use indexmap::{IndexMap, IndexSet};
 
-use super::shards::split_name;
 use crate::codec::Cause;
 use crate::source::kinds::conventions::{LABEL, MAX_CLASSES};
 use crate::source::listing::{FileKind, Listing};
+use crate::source::table::whole_number;
 
 pub(super) const CLASS: &str = "cls";
 
-pub(super) fn suffix(listing: &Listing, file: u32) -> String {
-    let (_, suffix) = split_name(listing.name(file as usize)).unwrap_or_default();
-    suffix.to_str_lossy().to_lowercase()
+/// A file of a sample, whose name is a stem, a dot and a suffix.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub file: u32,
+    pub stem_len: u16,
+}
+
+impl Member {
+    pub fn stem(self, listing: &Listing) -> &[u8] {
+        &listing.name(self.file as usize)[..self.stem_len.into()]
+    }
+
+    pub fn suffix(self, listing: &Listing) -> String {
+        listing.name(self.file as usize)[usize::from(self.stem_len) + 1..]
+            .to_str_lossy()
+            .to_lowercase()
+    }
+}
+
+/// The integer column that a suffix such as `output.cls` stands for.
+pub(super) fn integer_column(suffix: &str) -> Option<String> {
+    Some(
+        suffix
+            .strip_suffix(CLASS)?
+            .strip_suffix('.')?
+            .replace('.', "_"),
+    )
+}
+
+pub(super) fn integer(listing: &Listing, file: u32) -> Result<i64, Cause> {
+    let bytes = listing.read(file as usize)?;
+    let number = bytes.trim_ascii().to_str().ok().and_then(whole_number);
+    number.ok_or_else(|| {
+        format!(
+            "it holds {:?}, where an integer is expected",
+            bytes[..bytes.len().min(40)].as_bstr()
+        )
+    })
 }
 
 pub(super) fn kind(suffix: &str) -> FileKind {

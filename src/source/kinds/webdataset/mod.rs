@@ -1,5 +1,6 @@
 //! WebDataset shards: tars in which the members that share a stem form a sample.
 
+mod grouping;
 mod members;
 mod recognition;
 mod samples;

@@ -1,16 +1,18 @@
 //! The samples of all the shards.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bstr::BString;
 use indexmap::{IndexMap, IndexSet};
 
-use super::members::{self, CLASS, Fields};
+use super::members::{self, CLASS, Fields, Member};
 use super::shards;
+use crate::codec::Cause;
+use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry};
 use crate::source::kinds::conventions::{
-    LABEL, MAX_MISSING, SPLIT, missing, numbered_classes, split_of,
+    LABEL, MAX_MISSING, SPLIT, lacking, numbered_classes, split_of,
 };
 use crate::source::kinds::interface::{Columns, Context, Source};
 use crate::source::listing::{Listing, prefixes};
@@ -23,7 +25,9 @@ pub(super) struct WebDataset {
     shards: Vec<Origin>,
     samples: Vec<Sample>,
     /// The members of all samples, in their order.
-    files: Vec<u32>,
+    files: Vec<Member>,
+    /// The columns of suffixes such as `output.cls`, with the value of each sample that has one.
+    integers: IndexMap<String, HashMap<usize, i64>>,
     fields: Fields,
     /// The fields that each sample must have, with the first suffix of each.
     required: IndexMap<String, String>,
@@ -43,6 +47,8 @@ struct Sample {
     shard: u32,
     /// `None` if it has no `.cls` that can be read.
     class: Option<i32>,
+    /// How many samples of its shard had its key before.
+    repeat: u32,
     files_end: usize,
 }
 
@@ -71,6 +77,12 @@ impl WebDataset {
             .ignore_many("files that belong to no sample of a shard", others);
         source.listings = listings;
         source.settle(&context.reading.optional);
+        let mut repeated = Examples::default();
+        for sample in (0..source.len()).filter(|&sample| source.samples[sample].repeat > 0) {
+            repeated.add(source.key(sample));
+        }
+        let what = "sample(s) repeat a key of their shard, and were packed under keys of their own";
+        context.notes.warnings.extend(repeated.warning(what));
         Ok(source)
     }
 
@@ -81,12 +93,11 @@ impl WebDataset {
         origin: Origin,
         context: &mut Context<'_>,
     ) -> Result<()> {
-        let suffixes = |group: &[u32]| {
-            Vec::from_iter(group.iter().map(|&file| members::suffix(listing, file)))
-        };
-        let groups = shard.groups(listing);
+        let suffixes = |group: &[Member]| Vec::from_iter(group.iter().map(|it| it.suffix(listing)));
+        let is_literal = context.reading.is_unrecorded;
+        let groups = shard.samples(listing, is_literal);
         // A README must not become a field that every sample lacks.
-        for suffixes in groups.iter().map(|group| suffixes(group)) {
+        for suffixes in groups.iter().map(|(group, _)| suffixes(group)) {
             if suffixes
                 .iter()
                 .any(|suffix| members::kind(suffix).is_sample())
@@ -94,23 +105,32 @@ impl WebDataset {
                 self.fields.add_sample(suffixes);
             }
         }
-        for mut group in groups {
+        for (mut group, repeat) in groups {
             if self.samples.len().is_multiple_of(1024) {
                 context.tick()?;
             }
-            group.retain(|&file| {
-                self.fields
-                    .by_suffix
-                    .contains_key(&members::suffix(listing, file))
-            });
+            group.retain(|it| self.fields.by_suffix.contains_key(&it.suffix(listing)));
             if !group.is_empty() {
-                let class = group
-                    .iter()
-                    .find(|&&file| shards::is_class(listing.name(file as usize)));
+                let mut class = None;
+                for member in &group {
+                    let suffix = member.suffix(listing);
+                    if suffix == CLASS {
+                        class = members::class(listing, member.file).ok();
+                    } else if let Some(column) =
+                        members::integer_column(&suffix).filter(|_| !is_literal)
+                    {
+                        let value = members::integer(listing, member.file).ok();
+                        self.integers
+                            .entry(column)
+                            .or_default()
+                            .extend(value.map(|it| (self.samples.len(), it)));
+                    }
+                }
                 self.files.extend(&group);
                 self.samples.push(Sample {
                     shard: self.shards.len() as u32,
-                    class: class.and_then(|&file| members::class(listing, file).ok()),
+                    class,
+                    repeat,
                     files_end: self.files.len(),
                 });
             }
@@ -137,7 +157,7 @@ impl WebDataset {
         self.names_shards = hashes.windows(2).any(|pair| pair[0] == pair[1]);
     }
 
-    fn members(&self, sample: usize) -> (&Origin, &Listing, &[u32]) {
+    fn members(&self, sample: usize) -> (&Origin, &Listing, &[Member]) {
         let start = sample
             .checked_sub(1)
             .map_or(0, |before| self.samples[before].files_end);
@@ -153,12 +173,6 @@ impl WebDataset {
     fn has_labels(&self) -> bool {
         self.fields.by_suffix.contains_key(CLASS)
     }
-}
-
-/// A member's path up to the first dot of its name.
-fn stem_path(listing: &Listing, file: u32) -> Vec<u8> {
-    let (stem, _) = shards::split_name(listing.name(file as usize)).unwrap_or_default();
-    [listing.folder(file as usize), stem].concat()
 }
 
 impl Source for WebDataset {
@@ -177,6 +191,11 @@ impl Source for WebDataset {
             let names = numbered_classes(highest.unwrap_or(-1).into());
             columns.insert(LABEL.into(), (ColumnKind::Category, names));
         }
+        columns.extend(
+            self.integers
+                .keys()
+                .map(|name| (name.clone(), (ColumnKind::Integer, IndexSet::new()))),
+        );
         if self.shards.iter().any(|shard| shard.split.is_some()) {
             columns.insert(SPLIT.into(), (ColumnKind::Category, IndexSet::new()));
         }
@@ -194,12 +213,23 @@ impl Source for WebDataset {
         } else {
             &[]
         };
-        [shard, &stem_path(listing, files[0])[origin.folder_len..]]
+        let repeat = Some(self.samples[sample].repeat).filter(|&repeat| repeat > 0);
+        let repeat = repeat.map_or(String::new(), |repeat| format!("~{repeat}"));
+        let folder = &listing.folder(files[0].file as usize)[origin.folder_len..];
+        [shard, folder, files[0].stem(listing), repeat.as_bytes()]
             .concat()
             .into()
     }
 
     fn entry(&self, sample: usize, position: usize) -> Entry {
+        let integers = position
+            .checked_sub(self.has_labels().into())
+            .and_then(|at| self.integers.get_index(at));
+        if let Some((_, values)) = integers {
+            return values
+                .get(&sample)
+                .map_or(Entry::Missing, |&value| Entry::Integer(value));
+        }
         let name = if position == 0 && self.has_labels() {
             let class = self.samples[sample].class.filter(|&class| class >= 0);
             class.map(|class| class.to_string().into())
@@ -212,29 +242,44 @@ impl Source for WebDataset {
     fn read(&self, index: usize) -> SourceSample {
         let (_, listing, files) = self.members(index);
         let (mut sample, mut present) = (SourceSample::default(), HashSet::new());
-        for &file in files {
-            let suffix = members::suffix(listing, file);
+        for member in files {
+            let (suffix, file) = (member.suffix(listing), member.file);
             let field = &self.fields.by_suffix[&suffix];
             present.insert(field);
-            if suffix != CLASS {
-                sample = sample.with_file(field, members::kind(&suffix), listing, file as usize);
-            } else if self.samples[index].class.is_none()
-                && let Err(cause) = members::class(listing, file)
-            {
-                sample.bad_files.push(BadFile {
-                    path: listing.shown(file as usize),
-                    cause,
-                });
-            }
+            let failure =
+                match members::integer_column(&suffix).and_then(|it| self.integers.get(&it)) {
+                    Some(values) if values.contains_key(&index) => None,
+                    Some(_) => members::integer(listing, file).err(),
+                    None if suffix == CLASS && self.samples[index].class.is_some() => None,
+                    None if suffix == CLASS => members::class(listing, file).err(),
+                    None => {
+                        sample =
+                            sample.with_file(field, members::kind(&suffix), listing, file as usize);
+                        None
+                    }
+                };
+            let path = || listing.shown(file as usize);
+            sample.bad_files.extend(failure.map(|cause| BadFile {
+                path: path(),
+                cause,
+            }));
         }
-        let lacking = self
+        let absent = self
             .required
             .iter()
             .filter(|(field, _)| !present.contains(field));
-        for (field, suffix) in lacking.take(MAX_MISSING) {
-            let path = [&stem_path(listing, files[0])[..], b".", suffix.as_bytes()].concat();
-            sample = sample.with(field, listing.full_path(&path), Err(missing(field)));
+        for (field, suffix) in absent.take(MAX_MISSING) {
+            let cause = lacking(field, Some(format!("*.{suffix}").into()));
+            sample = sample.with(field, listing.shown(files[0].file as usize), Err(cause));
         }
         sample
+    }
+
+    fn text(&self, sample: usize, field: &str) -> Option<Result<Vec<u8>, Cause>> {
+        let (_, listing, files) = self.members(sample);
+        let member = files
+            .iter()
+            .find(|it| self.fields.by_suffix[&it.suffix(listing)] == field)?;
+        Some(listing.read(member.file as usize))
     }
 }

@@ -15,6 +15,8 @@ pub(super) struct Shard {
     /// What its members' paths start with.
     pub folder: BString,
     pub files: Vec<u32>,
+    /// Whether a path comes twice among them.
+    pub has_repeats: bool,
 }
 
 /// A name's stem and its suffix, which starts at the first dot.
@@ -77,6 +79,7 @@ pub(super) fn find(listing: &Listing) -> Vec<Shard> {
         Shard {
             folder: folder.into(),
             files,
+            has_repeats: false,
         }
     };
     shards.into_iter().map(shard).collect()
@@ -95,7 +98,7 @@ fn extracted_shard(folder: &[u8]) -> &[u8] {
 }
 
 impl Shard {
-    /// The files of each sample, in the order of their first members.
+    /// The files that agree up to the first dot of their names, in the order of their first members.
     pub fn groups(&self, listing: &Listing) -> Vec<Vec<u32>> {
         let mut groups = IndexMap::<_, Vec<u32>>::new();
         for &file in &self.files {

@@ -1,62 +1,74 @@
 //! One Parquet file, read through the `parquet` crate.
 
-use std::io::BufReader;
+use std::io::{BufReader, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use ::parquet::errors::ParquetError;
+use ::parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use ::parquet::record::Field;
+use ::parquet::record::reader::{ReaderIter, TreeBuilder};
+use ::parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use bytes::Bytes;
-use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
-use parquet::record::reader::{ReaderIter, TreeBuilder};
-use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use serde_json::Value;
 
 use crate::codec::Cause;
 use crate::source::listing::Listing;
-use crate::source::span::{Span, unreadable};
+use crate::source::span::{Span, room_for, unreadable};
 
 /// The reader holds this many values of each column, and the pages that they lie in.
 const BATCH_ROWS: usize = 8;
 
-/// A set has more files than a process may keep open, so a plain one is opened for each page.
-struct Chunks {
-    path: std::path::PathBuf,
-    member: Option<Span>,
-    len: u64,
+enum Chunks {
+    /// A set has more files than a process may keep open, so a plain one is opened for each page.
+    Path(std::path::PathBuf, u64),
+    Member(Span),
+    Memory(Bytes),
 }
 
 impl Chunks {
-    fn part(&self, start: u64, len: u64) -> Result<Span, Cause> {
-        match &self.member {
-            Some(span) => span.part(start, len),
-            None => std::fs::File::open(&self.path)
+    fn part(&self, start: u64, len: u64) -> Result<Box<dyn Read + Send>, ParquetError> {
+        let span = match self {
+            Self::Memory(bytes) => {
+                return Ok(Box::new(Cursor::new(bytes.get_bytes(start, len as usize)?)));
+            }
+            Self::Member(span) => Ok(span.clone()),
+            Self::Path(path, _) => std::fs::File::open(path)
                 .and_then(Span::whole)
-                .map_err(unreadable)?
-                .part(start, len),
-        }
+                .map_err(unreadable),
+        };
+        Ok(Box::new(
+            span.and_then(|span| span.part(start, len))
+                .map_err(ParquetError::General)?,
+        ))
     }
 }
 
 impl Length for Chunks {
     fn len(&self) -> u64 {
-        self.len
+        match self {
+            Self::Path(_, len) => *len,
+            Self::Member(span) => span.len(),
+            Self::Memory(bytes) => bytes.len() as u64,
+        }
     }
 }
 
 impl ChunkReader for Chunks {
-    type T = BufReader<Span>;
+    type T = BufReader<Box<dyn Read + Send>>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let rest = self.part(start, self.len.saturating_sub(start));
-        rest.map(BufReader::new).map_err(ParquetError::General)
+        self.part(start, self.len().saturating_sub(start))
+            .map(BufReader::new)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let bytes = self
-            .part(start, length as u64)
-            .and_then(|part| part.to_vec());
-        bytes.map(Bytes::from).map_err(ParquetError::General)
+        let mut part = self.part(start, length as u64)?;
+        let mut bytes = room_for(length as u64).map_err(ParquetError::General)?;
+        bytes.resize(length, 0);
+        part.read_exact(&mut bytes)
+            .map_err(|error| ParquetError::General(unreadable(error)))?;
+        Ok(bytes.into())
     }
 }
 
@@ -81,12 +93,18 @@ pub(super) struct File {
 
 impl File {
     pub fn open(listing: &Listing, file: usize, span: Span) -> Result<Self, Cause> {
-        let len = span.len();
-        let chunks = Chunks {
-            path: listing.shown(file),
-            member: listing.place(file).map(|_| span),
-            len,
-        };
+        Self::new(match listing.place(file) {
+            Some(_) => Chunks::Member(span),
+            None => Chunks::Path(listing.shown(file), span.len()),
+        })
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Result<Self, Cause> {
+        Self::new(Chunks::Memory(Bytes::copy_from_slice(bytes)))
+    }
+
+    fn new(chunks: Chunks) -> Result<Self, Cause> {
+        let len = chunks.len();
         let reader = guarded(|| SerializedFileReader::new(chunks))?;
         let groups = reader.metadata().row_groups().iter();
         let groups = Vec::from_iter(groups.map(|group| group.num_rows() as usize));
@@ -150,5 +168,20 @@ impl Rows {
             .into_iter()
             .map(|(_, value)| value)
             .collect())
+    }
+}
+
+pub(super) fn integer(value: &Field) -> Option<i64> {
+    match *value {
+        Field::Bool(value) => Some(value.into()),
+        Field::Byte(value) => Some(value.into()),
+        Field::Short(value) => Some(value.into()),
+        Field::Int(value) => Some(value.into()),
+        Field::Long(value) => Some(value).filter(|&value| value != i64::MIN),
+        Field::UByte(value) => Some(value.into()),
+        Field::UShort(value) => Some(value.into()),
+        Field::UInt(value) => Some(value.into()),
+        Field::ULong(value) => value.try_into().ok(),
+        _ => None,
     }
 }

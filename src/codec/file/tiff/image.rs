@@ -2,54 +2,44 @@
 
 use std::borrow::Cow;
 
-use ::tiff::decoder::{ChunkType, Decoder, Limits};
 use ::tiff::tags::{ByteOrder, Tag};
 use ::tiff::{ColorType, TiffResult};
 
-use super::claim::checked_size;
-use super::orientation::Turn;
-use super::pixels::{opaque, unpacked};
-use super::stream::{CUT_SHORT, Reader, Stream};
-use super::{Conversion, Pixels};
+use super::page::{self, Page, first};
+use super::ycbcr;
 use crate::codec::Cause;
+use crate::codec::file::orientation::Turn;
+use crate::codec::file::pixels::opaque;
+use crate::codec::file::stream::{CUT_SHORT, Stream};
+use crate::codec::file::{Conversion, Pixels};
 use crate::codec::image::Picture;
-use crate::kernel::{Planes, Size, colour};
-
-type Page<'a> = Decoder<Reader<'a>>;
 
 // Values of tags.
-const UNCOMPRESSED: u16 = 1;
 const BLACK_IS_ZERO: u8 = 1;
 const PALETTE: u16 = 3;
 const PREMULTIPLIED: u16 = 1;
 const LOWEST_BIT_FIRST: u16 = 2;
 
-/// No compression but that of faxes shrinks anything by more.
-const MAX_RATIO: usize = 4096;
-
-pub(super) fn read(bytes: &[u8], found: &mut Vec<Conversion>) -> Result<Pixels, Cause> {
+pub(in crate::codec::file) fn read(
+    bytes: &[u8],
+    found: &mut Vec<Conversion>,
+) -> Result<Pixels, Cause> {
     let original = Stream::new(bytes, "TIFF");
-    let mut page = Decoder::new(original.reader()).map_err(|error| original.cause(error))?;
+    let mut page = page::open(&original)?;
     let palette = palette(&mut page).map_err(|error| original.cause(error))?;
     let bytes =
         readable(bytes, &mut page, palette.is_some()).ok_or_else(|| original.cause(CUT_SHORT))?;
     let stream = Stream::new(&bytes, "TIFF");
-    let mut page = Decoder::new(stream.reader()).map_err(|error| stream.cause(error))?;
-    let mut limits = Limits::default();
-    limits.decoding_buffer_size = 8 * Size::MAX_AREA;
-    limits.intermediate_buffer_size = limits.intermediate_buffer_size.max(bytes.len());
-    page = page.with_limits(limits);
-
-    let pixels = pixels(&stream, &mut page, palette, found)?;
+    let mut page = page::open(&stream)?;
+    let pixels = match ycbcr::is_jpeg(&mut page) {
+        true => ycbcr::read(&stream, &mut page)?,
+        false => pixels(&stream, &mut page, palette, found)?,
+    };
     let tag = first(&mut page, Tag::Orientation).and_then(|tag| u8::try_from(tag).ok());
     let turn = tag.and_then(Turn::of_tag);
     found.extend(turn.map(|_| Conversion::Turned));
     found.extend(page.more_images().then_some(Conversion::FirstFrame));
     Ok(pixels.turned(turn))
-}
-
-fn first(page: &mut Page, tag: Tag) -> Option<u16> {
-    page.find_tag_unsigned_vec(tag).ok()??.first().copied()
 }
 
 fn palette(page: &mut Page) -> TiffResult<Option<Vec<[u8; 4]>>> {
@@ -69,18 +59,12 @@ fn readable<'a>(bytes: &'a [u8], page: &mut Page, has_palette: bool) -> Option<C
         relabel_as_grey(bytes.to_mut(), page)?;
     }
     if first(page, Tag::FillOrder) == Some(LOWEST_BIT_FIRST) {
-        let mut numbers = |strips, tiles| {
-            let found = page.get_tag_u32_vec(strips);
-            found.or_else(|_| page.get_tag_u32_vec(tiles)).ok()
-        };
-        let starts = numbers(Tag::StripOffsets, Tag::TileOffsets)?;
-        let lens = numbers(Tag::StripByteCounts, Tag::TileByteCounts)?;
         // Chunks that overlap could otherwise take any time.
         let mut unclaimed = bytes.len();
-        for (start, len) in starts.into_iter().zip(lens) {
-            unclaimed = unclaimed.checked_sub(len as usize)?;
-            let chunk = bytes.to_mut().get_mut(start as usize..)?;
-            for byte in chunk.get_mut(..len as usize)? {
+        for (start, len) in page::chunks(page)? {
+            unclaimed = unclaimed.checked_sub(len)?;
+            let chunk = bytes.to_mut().get_mut(start..)?;
+            for byte in chunk.get_mut(..len)? {
                 *byte = byte.reverse_bits();
             }
         }
@@ -108,7 +92,7 @@ fn relabel_as_grey(bytes: &mut [u8], page: &mut Page) -> Option<()> {
 fn layout(stream: &Stream, page: &mut Page) -> Result<(usize, usize), Cause> {
     let refused = |kind: &str| {
         Err(format!(
-            "it is a TIFF of {kind} samples, which are not read; save it as PNG, or as an array"
+            "it is a TIFF of {kind} samples, which are not read as an image; save it as PNG, or as an array"
         ))
     };
     match first(page, Tag::SampleFormat) {
@@ -125,7 +109,7 @@ fn layout(stream: &Stream, page: &mut Page) -> Result<(usize, usize), Cause> {
         } => (2, bit_depth),
         ColorType::RGB(bits) => (3, bits),
         ColorType::RGBA(bits) | ColorType::CMYK(bits) => (4, bits),
-        ColorType::YCbCr(_) => return refused("YCbCr"),
+        ColorType::YCbCr(_) => return refused("YCbCr, but not JPEG,"),
         other => return refused(&format!("{other:?}")),
     };
     match (channels, bits) {
@@ -141,16 +125,9 @@ fn pixels(
     found: &mut Vec<Conversion>,
 ) -> Result<Pixels, Cause> {
     let (channels, bits) = layout(stream, page)?;
-    let (width, height) = page.dimensions().map_err(|error| stream.cause(error))?;
-    let held = 8 * stream.bytes.len() / (channels * bits);
-    let possible = match first(page, Tag::Compression) {
-        None | Some(UNCOMPRESSED) => held,
-        _ if bits == 1 => usize::MAX,
-        _ => held * MAX_RATIO,
-    };
-    let size = checked_size(width, height, possible)?;
+    let size = page::size(stream, page, channels, bits)?;
     let picture = Picture::new(size, channels, bits.div_ceil(8));
-    let mut samples = samples(stream, page, picture, bits)?;
+    let mut samples = page::samples(stream, page, picture, bits)?;
     if let Some(palette) = palette {
         return match (channels, picture.depth) {
             (1, 1) => Ok(Pixels::of_palette(size, &samples, &palette)),
@@ -159,7 +136,7 @@ fn pixels(
     }
     if let Ok(ColorType::CMYK(_)) = page.colortype() {
         found.push(Conversion::Cmyk);
-        return Ok(from_cmyk(picture, &samples));
+        return Ok(Pixels::of_cmyk(picture, &samples));
     }
     if bits < 8 {
         let step = u8::MAX / ((1 << bits) - 1);
@@ -169,89 +146,6 @@ fn pixels(
         divide_by_alpha(picture, &mut samples);
     }
     Ok(Pixels::new(picture, &samples))
-}
-
-/// Interleaved, and in whole bytes.
-fn samples(
-    stream: &Stream,
-    page: &mut Page,
-    picture: Picture,
-    bits: usize,
-) -> Result<Vec<u8>, Cause> {
-    let Picture {
-        size,
-        channels,
-        depth,
-        ..
-    } = picture;
-    let failed = |error| stream.cause(error);
-    let layout = page.image_buffer_layout().map_err(failed)?;
-    let planes = layout.planes.clamp(1, channels);
-    let stride = (size.width * channels / planes * bits).div_ceil(8);
-    let plane_len = stride * size.height;
-    if channels % planes != 0 || layout.complete_len != plane_len * layout.planes {
-        return Err(stream.cause("its samples are laid out in an unusual way"));
-    }
-    let mut rows = vec![0; plane_len * planes];
-    if planes > 1 && page.get_chunk_type() == ChunkType::Tile {
-        read_planar_tiles(stream, page, picture, &mut rows, stride)?;
-    } else {
-        page.read_image_bytes(&mut rows).map_err(failed)?;
-    }
-    if bits < 8 {
-        return Ok(unpacked(&rows, stride, size.width, bits));
-    }
-    if planes == 1 {
-        return Ok(rows);
-    }
-    let mut samples = Vec::with_capacity(rows.len());
-    for start in (0..plane_len).step_by(depth) {
-        for plane in rows.chunks_exact(plane_len) {
-            samples.extend(&plane[start..start + depth]);
-        }
-    }
-    Ok(samples)
-}
-
-/// The decoder cuts the padding off the lowest tiles of the first plane alone, and would overrun.
-fn read_planar_tiles(
-    stream: &Stream,
-    page: &mut Page,
-    picture: Picture,
-    rows: &mut [u8],
-    stride: usize,
-) -> Result<(), Cause> {
-    let (width, height) = page.chunk_dimensions();
-    let (tile_stride, mut number) = (width as usize * picture.depth, 0);
-    for plane in rows.chunks_exact_mut(stride * picture.size.height) {
-        for band in plane.chunks_mut(stride * height as usize) {
-            for left in (0..stride).step_by(tile_stride) {
-                let mut tile = page
-                    .read_chunk(number)
-                    .map_err(|error| stream.cause(error))?;
-                let (tile, len) = (tile.as_buffer(0), tile_stride.min(stride - left));
-                for (row, part) in band
-                    .chunks_exact_mut(stride)
-                    .zip(tile.as_bytes().chunks_exact(len))
-                {
-                    row[left..][..len].copy_from_slice(part);
-                }
-                number += 1;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Pillow converts the high bytes alone.
-fn from_cmyk(picture: Picture, samples: &[u8]) -> Pixels {
-    let Picture { size, depth, .. } = picture;
-    let mut planes = Planes::new(3, size);
-    for (y, row) in samples.chunks_exact(size.width * 4 * depth).enumerate() {
-        let inverted = Vec::from_iter(row.chunks_exact(depth).map(|ink| !ink[depth - 1]));
-        colour::split_inverted_cmyk(&inverted, planes.rgb_rows_mut(y));
-    }
-    Pixels::of_planes(planes)
 }
 
 fn divide_by_alpha(picture: Picture, samples: &mut [u8]) {

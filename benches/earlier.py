@@ -1,0 +1,54 @@
+"""The Python package of an earlier commit, to be timed beside the working tree's."""
+
+import os
+import subprocess
+import tempfile
+import zipfile
+from pathlib import Path
+
+from benches import ROOT
+from benches.recipe import BenchmarkError
+
+FOLDER = ROOT / "build/earlier"
+
+
+def package(commit: str) -> Path:
+    """The folder to put on `PYTHONPATH`. A commit is built once."""
+    command = ["git", "rev-parse", "--short", "--verify", f"{commit}^{{commit}}"]
+    found = subprocess.run(
+        command, cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    if found.returncode:
+        raise BenchmarkError(
+            f"{commit!r} is no commit of this checkout; fetch it, or name another"
+        )
+    built = FOLDER / found.stdout.strip()
+    if not built.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=FOLDER) as name:
+            _build(commit, Path(name)).rename(built)
+    return built
+
+
+def _build(commit: str, folder: Path) -> Path:
+    files = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "--touch"], input=files, cwd=folder, check=True)
+    # The dependencies are mostly those that are built already.
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(ROOT / "target")}
+    build = [
+        "maturin",
+        "build",
+        "--release",
+        "--compatibility",
+        "linux",
+        "--out",
+        "wheel",
+    ]
+    subprocess.run(build, cwd=folder, env=environment, check=True)
+    (wheel,) = (folder / "wheel").iterdir()
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder / "package")
+    # cargo would take what that build left for the working tree's.
+    for library in ("src", "tools/cli/src", "python/src"):
+        (ROOT / library / "lib.rs").touch()
+    return folder / "package"
