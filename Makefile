@@ -40,7 +40,7 @@ define apt-install
 endef
 
 .PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts crash fuzz gpu-check develop compilers photos
-.PHONY: wheel sdist maturin install-check notices
+.PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
 help:
@@ -52,6 +52,7 @@ help:
 	@echo "make test-ffcv             run the manual's FFCV snippets, after installing FFCV"
 	@echo "make format                apply rustfmt and ruff"
 	@echo "make develop               build the Python package and the command into .venv"
+	@echo "make declarations          write the Python of the steps and options that Rust declares"
 	@echo "make wheel                 build a wheel for release, into dist/"
 	@echo "make sdist                 build the source distribution, into dist/"
 	@echo "make notices               write NOTICES.txt from the linked crates' licences"
@@ -130,6 +131,9 @@ fuzz: develop
 		RUSTC_BOOTSTRAP=1 cargo fuzz run --codegen-units 16 $$target -- \
 			-max_total_time=$(SECONDS) -timeout=10 || exit 1; \
 	done
+
+declarations: develop
+	$(BIN)/python tools/declarations/generate.py
 
 gpu-check: compilers $(TOOLS)
 	$(BIN)/python tools/gpu-check/bundle.py

@@ -14,6 +14,7 @@ from .errors import UsageError
 
 Path = str | os.PathLike[str]
 Names = str | Iterable[str]
+Words = str | float | Iterable[str | float]
 # A name, torchvision's `InterpolationMode` or one of Pillow's constants.
 Filter = str | int | enum.Enum
 
@@ -90,6 +91,30 @@ def pairs(name: str, mapping: Mapping[Any, Any] | None) -> list[tuple[Any, Any]]
         found = reprlib.repr(mapping)
         raise UsageError(f"{name} cannot be {found}; give a dict from names to values")
     return list((mapping or {}).items())
+
+
+def listed_pairs(name: str, mapping: Any) -> list[tuple[Any, list[Any]]]:
+    return [(key, as_list(value)) for key, value in pairs(name, mapping)]
+
+
+def each_pair(name: str, mapping: Any) -> list[tuple[Any, Any]]:
+    """A key with several values gives a pair for each."""
+    return [(key, it) for key, values in listed_pairs(name, mapping) for it in values]
+
+
+def by_field(option: Any) -> list[Any]:
+    """One value for all fields, or a dict from each to its own."""
+    return list(option.items()) if isinstance(option, Mapping) else [(None, option)]
+
+
+def texts(values: Any) -> list[str]:
+    return [str(value) for value in as_list(values)]
+
+
+def words(values: Any) -> list[Any]:
+    """Names, where a number stands for its digits."""
+    listed = [] if isinstance(values, str) and not values else as_list(values)
+    return [str(it) if type(it) in (int, float) else it for it in listed]
 
 
 def spread(value: Any, count: int) -> list[Any]:

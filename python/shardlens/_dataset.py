@@ -14,8 +14,9 @@ from typing_extensions import Unpack
 from . import _native
 from ._arguments import Path, as_absolute, as_array, as_indices, as_path, pairs
 from ._conditions import describe_conditions
+from ._declared import TableOptions
 from ._hints import check_keywords, hint, with_hints
-from ._tables import Classes, Table, TableOptions, describe_table
+from ._tables import Classes, Table, describe_table
 from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
 

@@ -8,7 +8,8 @@ from typing_extensions import Unpack
 
 from . import _native
 from ._arguments import Path, as_path
-from ._packing import Source, check_options, describe_source
+from ._pack_options import check_options
+from ._packing import Source, describe_source
 from .errors import UsageError
 
 

@@ -10,7 +10,8 @@ from ._dataset import Dataset
 from ._foreign import ForeignSampler
 from ._samplers import Sampler, Shuffle
 from .errors import UsageError
-from .transforms._step import Steps, describe_steps
+from .transforms._foreign import Converter
+from .transforms._step import Steps, described
 
 Masks = str | Sequence[str] | Mapping[str, int]
 Transform = Steps | Mapping[Any, Steps]
@@ -93,7 +94,10 @@ def describe_transform(transform: Transform | None) -> list[Any]:
         return []
     by_field = transform if isinstance(transform, Mapping) else {(): transform}
     return [
-        ([names] if isinstance(names, str) else names, describe_steps(steps))
+        (
+            [names] if isinstance(names, str) else names,
+            described(Converter().convert(steps)),
+        )
         for names, steps in by_field.items()
     ]
 

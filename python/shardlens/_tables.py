@@ -4,31 +4,19 @@ import datetime
 import decimal
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from ._arguments import Names, Path, as_absolute, as_list, pairs
+from ._arguments import Path, as_absolute, texts
+from ._declared import TableOptions
+from ._pack_options import describe_options
 from .errors import UsageError
 
 # Or a DataFrame of pandas or Polars, or an Arrow table.
 Table = Path | Mapping[str, Iterable[Any]] | Any
 Classes = Iterable[object] | Mapping[str, Iterable[object]]
-
-
-class TableOptions(TypedDict, total=False):
-    """How a table is read. They are those of `shardlens pack --labels`."""
-
-    rename: Mapping[str, str] | None
-    types: Mapping[str, str] | None
-    sets: Mapping[str, Sequence[str]] | None
-    columns: Names | None
-    na: str | float | Iterable[str | float] | None
-    set_separator: str | None
-    column_names: Sequence[str] | None
-    delimiter: str | None
-    sheet: str | None
 
 
 def describe_table(
@@ -38,14 +26,10 @@ def describe_table(
     classes: Classes | None = None,
 ) -> tuple[str, dict[str, Any]]:
     """Without a table, the options are those of a list that is itself the source."""
-    described = {name: options.get(name) for name in TableOptions.__annotations__}
-    for name in ("rename", "types", "sets"):
-        described[name] = pairs(name, described[name])
-    for name in ("columns", "na", "column_names"):
-        described[name] = [] if described[name] is None else _names(described[name])
+    described = describe_options(options, TableOptions)
     if not isinstance(classes, Mapping):
         classes = {} if classes is None else {"label": classes}
-    classes = {column: _names(names) for column, names in classes.items()}
+    classes = {column: texts(names) for column, names in classes.items()}
     if table is None or isinstance(table, str | bytes | os.PathLike):
         described["path"] = as_absolute(table) if table else ""
     else:
@@ -56,13 +40,6 @@ def describe_table(
     by_position = isinstance(table, Mapping) and on is None
     described.update(on=on, by_position=by_position, classes=list(classes.items()))
     return "table", described
-
-
-def _names(names: Any) -> list[str]:
-    return [
-        str(name)
-        for name in (as_list(names) if isinstance(names, Iterable) else [names])
-    ]
 
 
 def _columns(table: Any) -> Mapping[Any, Any]:

@@ -13,7 +13,8 @@ from typing_extensions import Self, Unpack
 
 from . import _native
 from ._arguments import Path, as_path, pairs
-from ._packing import Storage, check_options, describe_storage
+from ._declared import StorageOptions
+from ._pack_options import check_options, describe_options
 from .errors import UsageError
 
 _FIELD_TYPES: dict[str, Any] = {
@@ -51,9 +52,9 @@ class Writer:
         part: tuple[int, int] | None = None,
         fields: Mapping[str, str] | None = None,
         columns: Mapping[str, str] | None = None,
-        **storage: Unpack[Storage],
+        **storage: Unpack[StorageOptions],
     ) -> None:
-        check_options(storage, Storage)
+        check_options(storage, StorageOptions)
         self._fields = dict(pairs("fields", fields))
         for name, kind in self._fields.items():
             if kind not in _FIELD_TYPES:
@@ -65,7 +66,7 @@ class Writer:
             "append": append,
             "part": part,
             "columns": pairs("columns", columns),
-            **describe_storage(storage),
+            **describe_options(storage, StorageOptions),
         }
         self._native = _native.Writer(("Writer", options))
         self._report: dict[str, Any] | None = None

@@ -16,6 +16,7 @@ pub fn save(py: Python<'_>, view: &Dataset, options: Options<'_>) -> Outcome<Str
     let save = Save::new(&view.0).overwrite(options.get("overwrite")?);
     let save = options.apply(save, "shard_size", Save::shard_size)?;
     let output: PathBuf = options.get("out")?;
+    options.finish()?;
     let report = interruptible(py, |observer| save.run_observed(output, observer))?;
     Ok(report.to_json().to_string())
 }
@@ -45,6 +46,7 @@ pub fn remove(
         remove = remove.filter(column, condition);
     }
     let path: PathBuf = options.get("path")?;
+    options.finish()?;
     let report = interruptible(py, |observer| remove.run_observed(path, observer))?;
     Ok(report.to_json().to_string())
 }

@@ -82,6 +82,7 @@ impl Dataset {
             options.get::<Vec<(String, f64)>>("fractions")?,
             splitting(&options)?,
         );
+        options.finish()?;
         Ok(self
             .scan_observed(py, move |it, observer| {
                 it.split_observed(&fractions, &how, observer)
@@ -94,6 +95,7 @@ impl Dataset {
     /// Each fold's two views, one after the other.
     fn kfold(&self, py: Python<'_>, options: Options<'_>) -> Outcome<Vec<Self>> {
         let (folds, how) = (options.get("folds")?, splitting(&options)?);
+        options.finish()?;
         Ok(self
             .scan_observed(py, move |it, observer| {
                 it.kfold_observed(folds, &how, observer)
@@ -118,6 +120,7 @@ impl Dataset {
             .on(options.get::<String>("on")?)
             .prefix(options.get::<String>("prefix")?)
             .drop_incomplete(options.get("drop_incomplete")?);
+        options.finish()?;
         let other = other.0.clone();
         let (view, warnings) = self.scan(py, move |it| it.join(&other, &how))?;
         Ok((Self(view), warnings))
@@ -125,6 +128,7 @@ impl Dataset {
 
     fn with_columns(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
         let (labels, replace) = (labels(&options.get("table")?)?, options.get("replace")?);
+        options.finish()?;
         let (view, warnings) = self.scan(py, move |it| it.with_columns(&labels, replace))?;
         Ok((Self(view), warnings))
     }

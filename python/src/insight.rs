@@ -17,6 +17,7 @@ pub fn duplicates(
 ) -> Outcome<String> {
     let datasets = Vec::from_iter(datasets.iter().map(|dataset| dataset.get().0.clone()));
     let field: Option<String> = options.get("field")?;
+    options.finish()?;
     let found = interruptible(py, |observer| {
         shardlens::duplicates_observed(&datasets, field.as_deref(), observer)
     })?;
@@ -28,6 +29,7 @@ pub fn duplicates(
 pub fn stats(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> Outcome<String> {
     let stats = options.apply(Stats::new(&dataset.0), "samples", Stats::samples)?;
     let stats = options.apply(stats, "num_threads", Stats::threads)?;
+    options.finish()?;
     let report = interruptible(py, |observer| stats.run_observed(observer))?;
     Ok(report.to_json().to_string())
 }

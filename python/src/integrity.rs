@@ -11,11 +11,11 @@ use crate::options::Options;
 use crate::signals::interruptible;
 
 fn given_source(options: &Options<'_>) -> Outcome<Option<Pack>> {
-    options
-        .get::<Option<Options<'_>>>("source")?
-        .as_ref()
-        .map(source)
-        .transpose()
+    let Some(given) = options.get::<Option<Options<'_>>>("source")? else {
+        return Ok(None);
+    };
+    let pack = source(&given)?;
+    given.finish().map(|()| Some(pack))
 }
 
 #[pyfunction]
@@ -40,6 +40,7 @@ pub fn verify(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
     let verifier = options.apply(verifier, "expect", |verifier, text: String| {
         verifier.expect(&text)
     })?;
+    options.finish()?;
     let found = interruptible(py, |observer| match pack {
         Some(pack) => pack.verify_observed(path, &verifier, observer),
         None => verifier.run_observed(path, observer),
@@ -60,6 +61,7 @@ pub fn repair(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
             .fold(repair, Repair::source),
         options.get("path")?,
     );
+    options.finish()?;
     Ok(
         interruptible(py, |observer| repair.run_observed(path, observer))?
             .to_json()

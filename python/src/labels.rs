@@ -9,6 +9,7 @@ use shardlens::{Entry, Labels};
 use crate::argument::Argument;
 use crate::errors::Outcome;
 use crate::options::Options;
+use crate::pack_options::TableOptions;
 use crate::values::entry;
 
 /// A value of a table in memory.
@@ -37,27 +38,8 @@ pub fn labels(options: &Options<'_>) -> Outcome<Labels> {
         ),
         None => Labels::new(options.get::<PathBuf>("path")?),
     };
-    labels = labels
-        .by_position(options.get("by_position")?)
-        .column_names(&options.get::<Vec<String>>("column_names")?);
+    labels = labels.by_position(options.get("by_position")?);
     labels = options.apply(labels, "on", |labels, on: String| labels.on(&on))?;
-    labels = options.apply(labels, "sheet", |labels, name: String| labels.sheet(&name))?;
-    labels = options.apply(labels, "delimiter", Labels::delimiter)?;
-    labels = options.apply(labels, "set_separator", |labels, text: String| {
-        labels.set_separator(&text)
-    })?;
-    labels = options.apply_each(labels, "columns", |labels, name: String| {
-        labels.column(&name)
-    })?;
-    labels = options.apply_each(labels, "na", |labels, word: String| labels.na(&word))?;
-    labels = options.apply_each(labels, "rename", |labels, (old, new): (String, String)| {
-        labels.rename(&old, &new)
-    })?;
-    labels = options.apply_each(
-        labels,
-        "sets",
-        |labels, (name, columns): (String, Vec<String>)| labels.set(&name, &columns),
-    )?;
     labels = options.apply_each(
         labels,
         "classes",
@@ -65,8 +47,6 @@ pub fn labels(options: &Options<'_>) -> Outcome<Labels> {
             labels.classes(&column, names.into_iter().map(OsString::into_encoded_bytes))
         },
     )?;
-    for (column, kind) in options.get::<Vec<(String, String)>>("types")? {
-        labels = labels.kind(&column, kind.parse()?);
-    }
-    Ok(labels)
+    labels = TableOptions::apply(options, labels)?;
+    options.finish().map(|()| labels)
 }

@@ -6,12 +6,14 @@ mod batch;
 mod changes;
 mod dataset;
 mod errors;
+mod forms;
 mod insight;
 mod integrity;
 mod jobs;
 mod labels;
 mod loader;
 mod options;
+mod pack_options;
 mod pass;
 mod preview;
 mod samplers;
@@ -30,6 +32,13 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| shardlens_cli::run(arguments))
 }
 
+/// The steps and the options of `pack` as JSON, from which their Python is written.
+#[pyfunction]
+fn declarations() -> String {
+    serde_json::json!({ "steps": steps::declarations(), "options": pack_options::declarations() })
+        .to_string()
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -41,6 +50,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<preview::Preview>()?;
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(declarations, module)?)?;
     module.add_function(wrap_pyfunction!(changes::remove, module)?)?;
     module.add_function(wrap_pyfunction!(changes::save, module)?)?;
     module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;

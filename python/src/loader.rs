@@ -49,7 +49,9 @@ impl Loader {
         )?;
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);
+            way.finish()?;
         }
+        options.finish()?;
         Ok(Self(Arc::new(abandonable(py, dataset.0.len(), |_| {
             builder.build()
         })?)))

@@ -7,7 +7,7 @@ use crate::errors::Outcome;
 use crate::options::Options;
 
 pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
-    Ok(match &sampler.0[..] {
+    let built = match &sampler.0[..] {
         "Shuffle" => {
             let (shuffle, block) = (
                 Shuffle::new().repeats(sampler.get("repeats")?),
@@ -45,7 +45,8 @@ pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
             .batched(sampler.get("batched")?)
             .into(),
         other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
-    })
+    };
+    sampler.finish().map(|()| built)
 }
 
 fn balanced(sampler: &Options<'_>) -> Outcome<Balanced> {

@@ -43,8 +43,11 @@ impl Writer {
         let builder = options.apply(builder, "part", |it, [index, count]: [u32; 2]| {
             it.part(index, count)
         })?;
-        let mut writer = builder.open(options.get::<PathBuf>("out")?)?;
-        for (name, kind) in options.get::<Vec<(String, String)>>("columns")? {
+        let output: PathBuf = options.get("out")?;
+        let columns: Vec<(String, String)> = options.get("columns")?;
+        options.finish()?;
+        let mut writer = builder.open(output)?;
+        for (name, kind) in columns {
             writer.declare_column(&name, kind.parse()?)?;
         }
         Ok(Self(Mutex::new(Some(writer))))

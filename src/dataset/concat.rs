@@ -12,13 +12,13 @@ use crate::error::require;
 use crate::format::{Cell, Loss, Magnification, Pooled, Schema, Value};
 
 struct Concat {
-    parts: Vec<Part>,
+    parts: Vec<ConcatMember>,
     schema: Schema,
     names: Vec<IndexSet<BString>>,
     len: u64,
 }
 
-struct Part {
+struct ConcatMember {
     dataset: Dataset,
     start: u64,
     /// Its own position of each field.
@@ -71,7 +71,7 @@ impl Dataset {
                 .iter()
                 .map(|field| own.field(&field.name).ok())
                 .collect();
-            joint.parts.push(Part {
+            joint.parts.push(ConcatMember {
                 dataset: dataset.clone(),
                 start: joint.len,
                 fields,
@@ -112,7 +112,7 @@ pub(crate) fn joint_names(joint: &Schema, views: &[&dyn View]) -> Result<Vec<Ind
 }
 
 impl Concat {
-    fn locate(&self, index: u64) -> (&Part, u64) {
+    fn locate(&self, index: u64) -> (&ConcatMember, u64) {
         let part = &self.parts[self.parts.partition_point(|part| part.start <= index) - 1];
         (part, index - part.start)
     }

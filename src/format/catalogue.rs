@@ -7,7 +7,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::container::{Container, Index};
-use super::table::{Lists, Table, bisect};
+use super::table::{Lists, TableLocation, bisect};
 use super::version::check_members;
 use super::{FieldKind, FileId, Form, Io, Manifest, Removed};
 use crate::{BadFile, Result};
@@ -21,10 +21,10 @@ pub(crate) struct Catalogue {
 
 struct Contents {
     /// For each field, the distinct forms, how many values have each, and what they are.
-    forms: Vec<(Lists, Table, FieldKind)>,
+    forms: Vec<(Lists, TableLocation, FieldKind)>,
     columns: Vec<CategoryTables>,
     left_out: [Lists; 2],
-    removed: Table,
+    removed: TableLocation,
 }
 
 /// A run is the samples of one category in one shard.
@@ -35,8 +35,8 @@ struct CategoryTables {
     ids: Lists,
     /// For each category, how many of its samples lie in each of its runs and those before.
     run_ends: Lists,
-    run_shard: Table,
-    run_local_id: Table,
+    run_shard: TableLocation,
+    run_local_id: TableLocation,
 }
 
 /// Where a sample of a category is: the `nth` of those with `local_id` in `shard`.
@@ -53,7 +53,7 @@ impl Catalogue {
         let path = folder.join(manifest.catalogue.name(Self::EXTENSION));
         let (file, contents) = Container::open(path, &manifest.catalogue, io, |index| {
             index.table("manifest")?;
-            Contents::claim(index, manifest)
+            Contents::locate(index, manifest)
         })?;
         // Distinct names and paths take room. Forms may be evenly spaced, but not by the million.
         let names = contents.columns.iter().map(|column| &column.names);
@@ -76,7 +76,7 @@ impl Catalogue {
         let (_, manifest) = Container::open(path.into(), &catalogue, Io::Pread, |index| {
             let manifest: Manifest = index.clone().json("manifest")?;
             check_members(path, &index.json("manifest")?, &manifest)?;
-            Contents::claim(index, &manifest).map(|_| manifest)
+            Contents::locate(index, &manifest).map(|_| manifest)
         })?;
         Manifest {
             catalogue,
@@ -186,7 +186,7 @@ impl Catalogue {
 }
 
 impl Contents {
-    fn claim(index: &mut Index<'_>, manifest: &Manifest) -> Result<Self> {
+    fn locate(index: &mut Index<'_>, manifest: &Manifest) -> Result<Self> {
         let mut forms = Vec::new();
         for (at, field) in manifest.schema.fields.iter().enumerate() {
             let name = |table: &str| format!("field.{at}.{table}");
@@ -219,7 +219,7 @@ impl Contents {
             columns,
             left_out,
             removed: match manifest.removed {
-                0 => Table::default(),
+                0 => TableLocation::default(),
                 _ => index.table("removed")?,
             },
         })

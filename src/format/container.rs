@@ -9,7 +9,7 @@ use rkyv::rancor;
 use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
 use super::header::{ARCHIVE_ALIGNMENT, HEADER_LEN, Header, offset_in};
-use super::table::{ArchivedTables, Lists, Table};
+use super::table::{ArchivedTables, Lists, TableLocation};
 use super::version::{parse_json, too_new};
 use super::{FileId, Io};
 use crate::{Error, Result};
@@ -27,7 +27,7 @@ pub(super) struct Container {
 #[derive(Clone)]
 pub(super) struct Index<'a> {
     file: &'a Container,
-    tables: BTreeMap<&'a [u8], (Table, bool)>,
+    tables: BTreeMap<&'a [u8], (TableLocation, bool)>,
 }
 
 impl Container {
@@ -36,7 +36,7 @@ impl Container {
         path: PathBuf,
         id: &FileId,
         io: Io,
-        claim: impl FnOnce(&mut Index<'_>) -> Result<T>,
+        locate: impl FnOnce(&mut Index<'_>) -> Result<T>,
     ) -> Result<(Self, T)> {
         let tables_start =
             |header: &[u8]| bytemuck::pod_read_unaligned::<Header>(header).tables_start as usize;
@@ -51,12 +51,12 @@ impl Container {
         };
 
         let mut index = file.index(header.index_start as usize)?;
-        let claimed = claim(&mut index)?;
+        let located = locate(&mut index)?;
         if let Some((name, _)) = index.tables.iter().find(|(_, (_, required))| *required) {
             let cause = format!("it needs the table {:?}", bstr::BStr::new(name));
             return Err(too_new(file.path(), cause));
         }
-        Ok((file, claimed))
+        Ok((file, located))
     }
 
     fn index(&self, index_start: usize) -> Result<Index<'_>> {
@@ -73,7 +73,7 @@ impl Container {
                 .get(name_start..name_end)
                 .ok_or_else(|| self.malformed())?;
             name_start = name_end;
-            let table = Table {
+            let table = TableLocation {
                 base: stored.base.into(),
                 step: stored.step.into(),
                 len: stored.len.into(),
@@ -142,7 +142,7 @@ impl Container {
     }
 
     #[inline(always)]
-    pub fn get(&self, table: &Table, position: u64) -> Result<u64> {
+    pub fn get(&self, table: &TableLocation, position: u64) -> Result<u64> {
         if position >= table.len {
             return Err(self.malformed());
         }
@@ -158,7 +158,7 @@ impl Container {
     }
 
     /// A stretch of a table of bytes.
-    pub fn bytes(&self, table: &Table, range: Range<u64>) -> Result<&[u8]> {
+    pub fn bytes(&self, table: &TableLocation, range: Range<u64>) -> Result<&[u8]> {
         match range.is_empty() {
             true => Ok(&[]),
             false if table.width != 1 || range.end > table.len => Err(self.malformed()),
@@ -202,7 +202,7 @@ impl Container {
 }
 
 impl Index<'_> {
-    pub fn table(&mut self, name: &str) -> Result<Table> {
+    pub fn table(&mut self, name: &str) -> Result<TableLocation> {
         let absent = || {
             too_new(
                 self.file.path(),

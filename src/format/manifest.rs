@@ -32,7 +32,7 @@ pub(crate) struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lossy: Vec<Loss>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub part: Option<Part>,
+    pub part: Option<PartMark>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<Recipe>,
     /// How many digests of removed keys and names the catalogue has.
@@ -81,14 +81,14 @@ impl From<Order> for [u32; 3] {
 
 /// Says that a dataset is one of the parts of a pack.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Part {
+pub(crate) struct PartMark {
     pub index: u32,
     pub count: u32,
     /// A hash of the options, and of the keys and columns of all the parts.
     pub of: String,
 }
 
-impl Part {
+impl PartMark {
     pub fn check(index: u32, count: u32) -> Result<()> {
         require!(
             index < count,

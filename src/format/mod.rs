@@ -40,7 +40,7 @@ pub(crate) use entry::hash_part;
 pub(crate) use header::FileId;
 pub use loss::Loss;
 pub(crate) use magnification::Magnification;
-pub(crate) use manifest::{MANIFEST, Manifest, Order, Part, ShardEntry};
+pub(crate) use manifest::{MANIFEST, Manifest, Order, PartMark, ShardEntry};
 pub use mode::Mode;
 pub(crate) use payload::{Payload, Written};
 pub(crate) use recipe::{Name, Recipe, RecordedLayout, SourceRecipe, StorageRecipe, TableRecipe};

@@ -7,7 +7,7 @@ use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
 use super::container::{Container, Index};
 use super::header::HEADER_LEN;
-use super::table::{Lists, Table};
+use super::table::{Lists, TableLocation};
 use super::{
     Cell, ColumnKind, FieldKind, FileId, Form, Io, Order, Schema, ShardEntry, Value, VerifyPolicy,
 };
@@ -24,19 +24,19 @@ pub(super) struct Contents {
     pub schema: Schema,
     order: Order,
     keys: Lists,
-    padding: Table,
+    padding: TableLocation,
     pub fields: Vec<Option<FieldTables>>,
     pub columns: Vec<Option<ColumnTables>>,
 }
 
 pub(super) struct FieldTables {
     kind: FieldKind,
-    form: Table,
+    form: TableLocation,
     forms: Lists,
-    offset: Table,
-    length: Table,
-    first_digest: Table,
-    digests: Table,
+    offset: TableLocation,
+    length: TableLocation,
+    first_digest: TableLocation,
+    digests: TableLocation,
     checked: Checked,
 }
 
@@ -53,7 +53,7 @@ impl Shard {
     pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema, io: Io) -> Result<Self> {
         let path = folder.join(entry.file.name(Self::EXTENSION));
         let (file, contents) = Container::open(path, &entry.file, io, |index| {
-            Contents::claim(index, Some(schema))
+            Contents::locate(index, Some(schema))
         })?;
         if file.plausible(contents.keys.len())? != u64::from(entry.samples) {
             return Err(file.malformed());
@@ -65,7 +65,7 @@ impl Shard {
     pub fn describe(path: &Path) -> Result<(ShardEntry, Schema)> {
         let id = FileId::of(path)?;
         let (file, contents) = Container::open(path.into(), &id, Io::Pread, |index| {
-            Contents::claim(index, None)
+            Contents::locate(index, None)
         })?;
         file.check_tables()?;
         Ok((
@@ -246,7 +246,7 @@ impl Shard {
 
 impl Contents {
     /// Without a dataset's schema, the shard's own stands for it.
-    fn claim(index: &mut Index<'_>, schema: Option<&Schema>) -> Result<Self> {
+    fn locate(index: &mut Index<'_>, schema: Option<&Schema>) -> Result<Self> {
         let own: Schema = index.json("schema")?;
         let schema = schema.unwrap_or(&own);
         let mut fields = Vec::new();
@@ -254,7 +254,7 @@ impl Contents {
             let position = own.fields.iter().position(|own| own.is_like(field));
             fields.push(
                 position
-                    .map(|at| FieldTables::claim(index, at, field.kind))
+                    .map(|at| FieldTables::locate(index, at, field.kind))
                     .transpose()?,
             );
         }
@@ -264,7 +264,7 @@ impl Contents {
             let position = position.filter(|&at| own.columns[at] == *column);
             columns.push(
                 position
-                    .map(|at| ColumnTables::claim(index, at, column.kind))
+                    .map(|at| ColumnTables::locate(index, at, column.kind))
                     .transpose()?,
             );
         }
@@ -280,7 +280,7 @@ impl Contents {
 }
 
 impl FieldTables {
-    fn claim(index: &mut Index<'_>, position: usize, kind: FieldKind) -> Result<Self> {
+    fn locate(index: &mut Index<'_>, position: usize, kind: FieldKind) -> Result<Self> {
         let name = |table: &str| format!("field.{position}.{table}");
         let digests = index.table(&name("digests"))?;
         Ok(Self {
@@ -301,7 +301,7 @@ impl FieldTables {
 }
 
 impl ColumnTables {
-    fn claim(index: &mut Index<'_>, position: usize, kind: ColumnKind) -> Result<Self> {
+    fn locate(index: &mut Index<'_>, position: usize, kind: ColumnKind) -> Result<Self> {
         let name = |table: &str| format!("column.{position}.{table}");
         let [mut rows, mut names] = [Lists::default(); 2];
         if kind.has_names() {

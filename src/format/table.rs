@@ -26,7 +26,7 @@ pub(super) struct StoredTable {
 
 /// Where an opened table lies in its file.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Table {
+pub(super) struct TableLocation {
     pub base: u64,
     pub step: u64,
     pub len: u64,
@@ -37,8 +37,8 @@ pub(super) struct Table {
 /// A list of lists: the items end to end, and where each list starts and the last one ends.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Lists {
-    pub bounds: Table,
-    pub items: Table,
+    pub bounds: TableLocation,
+    pub items: TableLocation,
 }
 
 impl Lists {

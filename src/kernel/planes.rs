@@ -9,9 +9,9 @@ use super::{Region, Size};
 pub(crate) const SLACK: usize = 64;
 
 /// Fresh memory costs a page fault for every 4 KiB, so each thread keeps what it has used, in
-/// order of size.
+/// order of size, up to these limits on all of them together.
 const SPARE_BUFFERS: usize = 6;
-const SPARE_BYTES: usize = 64 << 20;
+pub(super) const SPARE_BYTES: usize = 64 << 20;
 
 thread_local! {
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
@@ -178,6 +178,22 @@ impl Drop for Planes {
             if spare.len() > SPARE_BUFFERS {
                 spare.remove(0);
             }
+            while spare.iter().map(Vec::len).sum::<usize>() > SPARE_BYTES {
+                spare.remove(0);
+            }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_keeps_no_more_than_its_limit() {
+        let sides = [100, 2000, 3000, 4000, 4500, 9000];
+        drop(sides.map(|side| Planes::new(3, Size::square(side))));
+        let kept = SPARE.with_borrow(|spare| spare.iter().map(Vec::len).sum::<usize>());
+        assert!((3 * 4500 * 4500..=SPARE_BYTES).contains(&kept), "{kept}");
     }
 }

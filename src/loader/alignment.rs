@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const SAMPLES: u64 = 8;
 const DRAWS: u64 = 128;
 
-/// For each sample and draw, the part of the stored image that each outlet shows.
+/// For each sample and draw, the part of the stored image that each array shows.
 type Trials = Vec<Vec<Option<Vec<Affine>>>>;
 
 fn tried_samples(dataset: &Dataset) -> impl Iterator<Item = u64> {

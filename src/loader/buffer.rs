@@ -177,13 +177,21 @@ impl Slots {
         })
     }
 
-    /// The bytes of one slot, which can be claimed once.
+    /// The bytes of one slot, which is handed out once.
     #[expect(clippy::mut_from_ref, reason = "each slot is handed out once")]
-    pub fn claim(&self, slot: usize) -> &mut [u8] {
-        let (range, claimed) = &self.slots[slot];
-        assert!(!claimed.swap(true, Relaxed), "a slot was claimed twice");
-        // SAFETY: slots lie within the buffer and do not overlap, and this one was unclaimed.
+    pub fn hand_out(&self, slot: usize) -> &mut [u8] {
+        let (range, is_out) = &self.slots[slot];
+        assert!(!is_out.swap(true, Relaxed), "a slot was handed out twice");
+        // SAFETY: slots lie within the buffer and do not overlap, and this one was not out.
         unsafe { std::slice::from_raw_parts_mut(self.buffer.start().add(range.start), range.len()) }
+    }
+
+    pub fn get_mut(&mut self, slot: usize) -> &mut [u8] {
+        &mut self.buffer.bytes_mut()[self.slots[slot].0.clone()]
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = &Range<usize>> {
+        self.slots.iter().map(|slot| &slot.0)
     }
 
     pub fn into_buffer(self) -> Buffer {

@@ -1,9 +1,9 @@
 //! Describing a loader, and checking the description before any batch is made.
 
-use super::assembly::Recipe;
 use super::fields::FieldOptions;
 use super::handle::Settings;
 use super::mixer::Mixer;
+use super::recipe::Recipe;
 use super::{Collate, Loader, OnError, Ranks};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::BatchArray;
 use super::buffer::{Pool, Slots};
 use super::padding::Padding;
+use crate::codec::Array;
 use crate::error::require;
-use crate::transform::Outlet;
+use crate::kernel::DType;
+use crate::transform::ArraySpec;
 use crate::{Error, Result};
 
 /// How the samples of a field are joined. Each way gives one buffer, and so one copy to a GPU.
@@ -64,17 +66,23 @@ pub(super) struct Collation {
     padded: Option<Vec<usize>>,
 }
 
+impl Collation {
+    pub fn is_laid_out_as(&self, other: &Self) -> bool {
+        self.padded == other.padded && self.slots.ranges().eq(other.slots.ranges())
+    }
+}
+
 impl Collator {
     /// Refuses shapes, all different, that cannot be joined in this way.
     pub fn new(
         collate: &Collate,
         name: &str,
-        outlet: &Outlet,
+        spec: &ArraySpec,
         shapes: &[Vec<usize>],
     ) -> Result<Self> {
         match (collate, shapes) {
             (Collate::Stack, [first, second, ..]) => {
-                let way = outlet.spatial_axes.map_or(FOR_ARRAYS, |_| FOR_IMAGES);
+                let way = spec.spatial_axes.map_or(FOR_ARRAYS, |_| FOR_IMAGES);
                 Err(unstackable(name, way, first, second))
             }
             (Collate::Stack, _) => Ok(Self::Stack),
@@ -83,14 +91,14 @@ impl Collator {
                 let joins =
                     |shape: &Vec<usize>| !shape.is_empty() && shape.get(1..) == shapes[0].get(1..);
                 require!(
-                    shapes.iter().all(joins) && outlet.spatial_axes.is_none(),
+                    shapes.iter().all(joins) && spec.spatial_axes.is_none(),
                     "\"concat\" joins rows, so it needs arrays that differ in their first axis alone; \
                      use \"list\" or \"pad\""
                 );
                 Ok(Self::Concat)
             }
             (Collate::Pad { size, centered }, _) => {
-                Padding::new(size, *centered, outlet.spatial_axes, shapes).map(Self::Pad)
+                Padding::new(size, *centered, spec.spatial_axes, shapes).map(Self::Pad)
             }
         }
     }
@@ -112,7 +120,7 @@ impl Collator {
     pub fn begin(
         &self,
         name: &str,
-        outlet: &Outlet,
+        spec: &ArraySpec,
         shapes: &[&[usize]],
         pool: &Arc<Pool>,
     ) -> Result<Collation> {
@@ -128,8 +136,7 @@ impl Collator {
             _ => {}
         }
         let len = |shape: &&[usize]| {
-            outlet
-                .dtype
+            spec.dtype
                 .bytes(padded.as_deref().unwrap_or(shape))
                 .unwrap_or(usize::MAX)
         };
@@ -151,20 +158,48 @@ impl Collator {
         }
     }
 
+    /// Writes a sample that was made apart.
+    pub fn put(&self, collation: &mut Collation, sample: usize, values: &Array, outside: u16) {
+        let slot = collation.slots.get_mut(sample);
+        match (self, &collation.padded) {
+            (Self::Pad(padding), Some(target)) => padding.place(values, outside, target, slot),
+            _ => slot.copy_from_slice(values.bytes()),
+        }
+    }
+
+    /// The inverse of [`Self::put`].
+    pub fn get(
+        &self,
+        collation: &mut Collation,
+        sample: usize,
+        dtype: DType,
+        shape: &[usize],
+    ) -> Array {
+        let (slot, mut values) = (
+            collation.slots.get_mut(sample),
+            Array::zeros(dtype, shape.into()),
+        );
+        match (self, &collation.padded) {
+            (Self::Pad(padding), Some(target)) => padding.take(slot, target, &mut values),
+            _ => values.bytes_mut().copy_from_slice(slot),
+        }
+        values
+    }
+
     /// The array and its companion.
     pub fn finish(
         &self,
-        outlet: &Outlet,
+        spec: &ArraySpec,
         Collation { slots, padded }: Collation,
         shapes: &[&[usize]],
         pool: &Arc<Pool>,
     ) -> Result<(BatchArray, Option<BatchArray>)> {
-        let (buffer, dtype, count) = (slots.into_buffer(), outlet.dtype, shapes.len());
+        let (buffer, dtype, count) = (slots.into_buffer(), spec.dtype, shapes.len());
         let each = padded.as_deref().unwrap_or(shapes[0]);
         let shapes = || shapes.iter().copied();
         let mut array = BatchArray {
-            channels_last: outlet.channels_last,
-            deferred: outlet.normalize.clone().filter(|_| outlet.is_deferred),
+            channels_last: spec.channels_last,
+            deferred: spec.normalize.clone().filter(|_| spec.is_deferred),
             ..BatchArray::new(buffer, dtype, [&[count], each].concat())
         };
         let companion = match self {

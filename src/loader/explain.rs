@@ -91,20 +91,20 @@ impl Explanation {
     }
 
     fn say_results(&mut self, task: &Task, output: &super::output::Output) {
-        for (((name, _), outlet), planned) in output
+        for (((name, _), spec), planned) in output
             .collators
             .iter()
-            .zip(&output.pipeline.outlets)
+            .zip(&output.pipeline.specs)
             .zip(&task.outputs)
         {
-            let later = if outlet.is_deferred && outlet.normalize.is_some() {
+            let later = if spec.is_deferred && spec.normalize.is_some() {
                 ", to be normalised on the device"
             } else {
                 ""
             };
             self.say(format_args!(
                 "  gives {name:?}: {} {:?}{later}",
-                outlet.dtype, planned.shape
+                spec.dtype, planned.shape
             ));
         }
     }

@@ -8,7 +8,7 @@ use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::{Field, FieldKind, Mode};
 use crate::random::Key;
-use crate::transform::{Outlet, Pipeline, PipelineOptions, Step};
+use crate::transform::{ArraySpec, Pipeline, PipelineOptions, Step};
 use crate::{Error, Result};
 
 const MAX_STEPS: usize = 1024;
@@ -115,24 +115,24 @@ impl FieldOptions {
         );
         let about = |error: Error| error.about(format_args!("field {name:?}"));
         let options = self.pipeline_options(dataset, field).map_err(about)?;
-        let outlet_name = |outlet: &Outlet| match &outlet.branch[..] {
+        let array_name = |spec: &ArraySpec| match &spec.branch[..] {
             "" => name.clone(),
             branch if group.len() == 1 => branch.into(),
             branch => format!("{name}_{branch}"),
         };
-        let collate = |outlet: &Outlet| match kind {
+        let collate = |spec: &ArraySpec| match kind {
             FieldKind::Text | FieldKind::Bytes => &Collate::List,
             _ => self
                 .collates
-                .get(&outlet_name(outlet))
+                .get(&array_name(spec))
                 .or(self.collates.get(name))
                 .unwrap_or(&Collate::Stack),
         };
         let mut pipeline = Pipeline::new(kind, steps, options).map_err(about)?;
         if pipeline
-            .outlets
+            .specs
             .iter()
-            .any(|outlet| outlet.is_deferred && *collate(outlet) != Collate::Stack)
+            .any(|spec| spec.is_deferred && *collate(spec) != Collate::Stack)
         {
             pipeline = Pipeline::new(
                 kind,
@@ -145,12 +145,12 @@ impl FieldOptions {
         }
         let collates = IndexMap::from_iter(
             pipeline
-                .outlets
+                .specs
                 .iter()
-                .map(|outlet| (outlet_name(outlet), collate(outlet))),
+                .map(|spec| (array_name(spec), collate(spec))),
         );
         require!(
-            collates.len() == pipeline.outlets.len(),
+            collates.len() == pipeline.specs.len(),
             "field {name:?}: two branches have one name; rename one"
         );
         Output::new(dataset, field, pipeline, collates, key)
@@ -199,8 +199,8 @@ impl FieldOptions {
                 names.insert(name);
             }
         }
-        let outlets = outputs.iter().flat_map(|output| &output.collators);
-        let joined = IndexSet::<_>::from_iter(outlets.map(|(name, _)| name).chain(read.keys()));
+        let specs = outputs.iter().flat_map(|output| &output.collators);
+        let joined = IndexSet::<_>::from_iter(specs.map(|(name, _)| name).chain(read.keys()));
         match self.collates.keys().find(|name| !joined.contains(name)) {
             Some(name) => Err(Error::unknown("field", name, joined)),
             None => Ok(()),

@@ -1,7 +1,9 @@
-//! One field of a batch on its way: a task for each sample, and an array for each branch.
+//! One field of a batch on its way: an array for each branch, which the samples are written into.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::batch_plan::BatchPlan;
 use super::buffer::Pool;
 use super::collate::Collation;
 use super::output::Output;
@@ -11,48 +13,33 @@ use crate::codec::Array;
 use crate::format::FieldKind;
 use crate::transform::Task;
 
-pub(super) struct Filling {
-    pub tasks: Vec<Task>,
-    /// One for each outlet.
-    collations: Vec<Collation>,
-}
-
-fn shapes(tasks: &[Task], outlet: usize) -> Vec<&[usize]> {
-    tasks
-        .iter()
-        .map(|task| &task.outputs[outlet].shape[..])
-        .collect()
-}
+/// One for each of the field's arrays.
+pub(super) struct Filling(Vec<Collation>);
 
 impl Filling {
-    pub fn begin(output: &Output, tasks: Vec<Task>, pool: &Arc<Pool>) -> Result<Self> {
-        let outlets = output
-            .collators
-            .iter()
-            .zip(&output.pipeline.outlets)
-            .enumerate();
-        let collations = outlets.map(|(at, ((name, collator), outlet))| {
-            let begun = collator.begin(name, outlet, &shapes(&tasks, at), pool);
+    /// `field` counts the outputs of the plan.
+    pub fn begin(
+        output: &Output,
+        plan: &BatchPlan,
+        field: usize,
+        pool: &Arc<Pool>,
+    ) -> Result<Self> {
+        let arrays = output.collators.iter().zip(&output.pipeline.specs);
+        let collations = arrays.enumerate().map(|(at, ((name, collator), spec))| {
+            let begun = collator.begin(name, spec, &shapes(plan, field, at), pool);
             begun.map_err(|error| error.about(format_args!("field {name:?}")))
         });
-        Ok(Self {
-            collations: collations.collect::<Result<_>>()?,
-            tasks,
-        })
+        collations.collect::<Result<_>>().map(Self)
     }
 
-    pub fn fill(&self, output: &Output, sample: usize) -> Result<()> {
-        let task = &self.tasks[sample];
-        let mut slots = Vec::from_iter(
-            self.collations
-                .iter()
-                .map(|collation| collation.slots.claim(sample)),
-        );
+    pub fn fill(&self, output: &Output, task: &Task, sample: usize) -> Result<()> {
+        let slots = self.0.iter().map(|it| it.slots.hand_out(sample));
+        let mut slots = Vec::from_iter(slots);
         // A sample that is smaller than its slot is made apart, and then placed.
         let mut apart = Vec::new();
-        for (at, (collation, planned)) in self.collations.iter().zip(&task.outputs).enumerate() {
+        for (at, (collation, planned)) in self.0.iter().zip(&task.outputs).enumerate() {
             if let Some(padding) = output.collators[at].1.padding(collation, &planned.shape) {
-                let values = Array::zeros(output.pipeline.outlets[at].dtype, planned.shape.clone());
+                let values = Array::zeros(output.pipeline.specs[at].dtype, planned.shape.clone());
                 apart.push((at, values, padding, std::mem::take(&mut slots[at])));
             }
         }
@@ -62,40 +49,65 @@ impl Filling {
         }
         output.pipeline.run(task, &mut targets)?;
         for (_, values, (padding, target), slot) in apart {
-            padding.place(
-                &values,
-                mask::outside(&output.pipeline.options),
-                target,
-                slot,
-            );
+            let outside = mask::outside(&output.pipeline.options);
+            padding.place(&values, outside, target, slot);
+        }
+        Ok(())
+    }
+
+    /// Takes the results of stand-ins, which are in the plan. Where they have other shapes than
+    /// the damaged samples had, the rest move to make room.
+    pub fn replace(
+        &mut self,
+        output: &Output,
+        plan: &BatchPlan,
+        field: usize,
+        results: BTreeMap<usize, Vec<Array>>,
+        pool: &Arc<Pool>,
+    ) -> Result<()> {
+        let outside = mask::outside(&output.pipeline.options);
+        let wanted = Self::begin(output, plan, field, pool)?;
+        for (at, (collation, mut wanted)) in self.0.iter_mut().zip(wanted.0).enumerate() {
+            let (collator, dtype) = (&output.collators[at].1, output.pipeline.specs[at].dtype);
+            if !wanted.is_laid_out_as(collation) {
+                for (sample, shape) in shapes(plan, field, at).into_iter().enumerate() {
+                    if !results.contains_key(&sample) {
+                        let values = collator.get(collation, sample, dtype, shape);
+                        collator.put(&mut wanted, sample, &values, outside);
+                    }
+                }
+                *collation = wanted;
+            }
+            for (&sample, arrays) in &results {
+                collator.put(collation, sample, &arrays[at], outside);
+            }
         }
         Ok(())
     }
 
     /// Puts the field's arrays and draws into the batch.
     pub fn finish(
-        mut self,
+        self,
         output: &Output,
+        plan: &BatchPlan,
+        field: usize,
         kind: FieldKind,
         pool: &Arc<Pool>,
         batch: &mut Batch,
     ) -> Result<()> {
-        for (at, collation) in self.collations.into_iter().enumerate() {
-            let ((name, collator), outlet) = (&output.collators[at], &output.pipeline.outlets[at]);
+        for (at, collation) in self.0.into_iter().enumerate() {
+            let ((name, collator), spec) = (&output.collators[at], &output.pipeline.specs[at]);
             let (array, companion) =
-                collator.finish(outlet, collation, &shapes(&self.tasks, at), pool)?;
+                collator.finish(spec, collation, &shapes(plan, field, at), pool)?;
             let tuple_size = batch.tuple_size.filter(|_| collator.stacks());
-            batch.parts.insert(
-                name.clone(),
-                part(kind, array.in_tuples(tuple_size), &self.tasks)?,
-            );
+            let part = part(kind, array.in_tuples(tuple_size), plan.of_field(field))?;
+            batch.parts.insert(name.clone(), part);
             let companion = companion.map(|array| Part::Array(array.in_tuples(tuple_size)));
             batch.parts.extend(collator.companion(name).zip(companion));
             if output.pipeline.options.record {
-                let draws = self
-                    .tasks
-                    .iter_mut()
-                    .map(|task| std::mem::take(&mut task.outputs[at].draws));
+                let draws = plan
+                    .of_field(field)
+                    .map(|task| task.outputs[at].draws.clone());
                 batch.draws.insert(name.clone(), draws.collect());
             }
         }
@@ -103,27 +115,30 @@ impl Filling {
     }
 }
 
+fn shapes(plan: &BatchPlan, field: usize, array: usize) -> Vec<&[usize]> {
+    let tasks = plan.of_field(field);
+    tasks.map(|task| &task.outputs[array].shape[..]).collect()
+}
+
 /// Cuts up texts and byte strings, which lie end to end.
-fn part(kind: FieldKind, array: BatchArray, tasks: &[Task]) -> Result<Part> {
+fn part<'a>(
+    kind: FieldKind,
+    array: BatchArray,
+    tasks: impl Iterator<Item = &'a Task>,
+) -> Result<Part> {
     let mut bytes = array.bytes();
-    let pieces = tasks.iter().map(|task| {
-        bytes
-            .split_off(..task.value.len())
-            .unwrap_or_default()
-            .to_vec()
+    let pieces = tasks.map(|task| {
+        let piece = bytes.split_off(..task.value.len()).unwrap_or_default();
+        (piece.to_vec(), task)
     });
     match kind {
         FieldKind::Image | FieldKind::Array(_) => Ok(Part::Array(array)),
-        FieldKind::Bytes => Ok(Part::Bytes(pieces.collect())),
+        FieldKind::Bytes => Ok(Part::Bytes(pieces.map(|piece| piece.0).collect())),
         FieldKind::Text => {
             let text = |(bytes, task): (_, &Task)| {
                 String::from_utf8(bytes).map_err(|cause| task.value.damaged(cause))
             };
-            pieces
-                .zip(tasks)
-                .map(text)
-                .collect::<Result<_>>()
-                .map(Part::Text)
+            pieces.map(text).collect::<Result<_>>().map(Part::Text)
         }
     }
 }

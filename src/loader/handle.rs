@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwap;
 
-use super::assembly::Recipe;
 use super::buffer::Pool;
 use super::epochs::{Cursor, Epochs};
+use super::recipe::Recipe;
 use super::schedule::{BatchOrder, Batching};
 use super::state::check_world_size;
 use super::workers::Workers;
@@ -152,8 +152,8 @@ impl Loader {
             .recipe
             .outputs
             .iter()
-            .flat_map(|output| &output.pipeline.outlets)
-            .map(|outlet| outlet.dtype)
+            .flat_map(|output| &output.pipeline.specs)
+            .map(|spec| spec.dtype)
             .collect()
     }
 

@@ -44,7 +44,7 @@ impl Mixer {
              without Branch, collate or Tuples"
         );
         require!(
-            !mixing.blends() || output.pipeline.outlets[0].dtype.is_float(),
+            !mixing.blends() || output.pipeline.specs[0].dtype.is_float(),
             "MixUp blends floats; put Normalize or ToTensor before it"
         );
         let labels = &mixing.labels;

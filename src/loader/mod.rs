@@ -3,6 +3,7 @@
 mod alignment;
 mod assembly;
 mod batch;
+mod batch_plan;
 mod buffer;
 mod builder;
 mod collate;
@@ -22,11 +23,13 @@ mod pass;
 mod peek;
 mod ranks;
 mod readahead;
+mod recipe;
 mod schedule;
 mod stand_in;
 mod state;
 mod stats;
 mod stream;
+mod tables;
 mod workers;
 
 pub use batch::{Batch, BatchArray, Part};

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 pub(super) struct Output {
     pub field: usize,
     pub pipeline: Pipeline,
-    /// For each outlet, its name in the batch and how it is joined.
+    /// For each array, its name in the batch and how it is joined.
     pub collators: Vec<(String, Collator)>,
     /// Fields that share their draws have the same key.
     pub key: Key,
@@ -38,19 +38,19 @@ impl Output {
                 .map_err(|error| error.about(format_args!("field {name:?}")))?;
             let mut shapes = vec![IndexSet::new(); collates.len()];
             for form in &forms {
-                for (outlet, shape) in pipeline.shapes(form)? {
-                    shapes[outlet].insert(shape);
+                for (spec, shape) in pipeline.shapes(form)? {
+                    shapes[spec].insert(shape);
                 }
             }
             if matches!(dataset.schema().fields[field].kind, FieldKind::Array(_))
-                && pipeline.outlets[0].spatial_axes.is_some()
+                && pipeline.specs[0].spatial_axes.is_some()
             {
                 check_channels(name, &shapes[0])?;
             }
-            let outlets = collates.iter().zip(&pipeline.outlets).zip(shapes);
-            outlets
-                .map(|(((name, collate), outlet), shapes)| {
-                    let collator = Collator::new(collate, name, outlet, &Vec::from_iter(shapes));
+            let specs = collates.iter().zip(&pipeline.specs).zip(shapes);
+            specs
+                .map(|(((name, collate), spec), shapes)| {
+                    let collator = Collator::new(collate, name, spec, &Vec::from_iter(shapes));
                     Ok((
                         name.clone(),
                         collator.map_err(|error| error.about(format_args!("field {name:?}")))?,

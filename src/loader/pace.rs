@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use memmap2::MmapMut;
 
+use super::schedule::BatchOrder;
 use crate::{Error, Result};
 
 /// A batch of this many samples takes a noticeable time to plan, and to free.
@@ -18,11 +19,16 @@ const HEADROOM_A_SAMPLE: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pace<'a> {
-    pub samples: usize,
-    pub stop: &'a AtomicBool,
+    samples: usize,
+    stop: &'a AtomicBool,
 }
 
-impl Pace<'_> {
+impl<'a> Pace<'a> {
+    pub fn of(batch: &BatchOrder, stop: &'a AtomicBool) -> Self {
+        let samples = batch.samples();
+        Self { samples, stop }
+    }
+
     pub fn check(self) -> Result<()> {
         if self.stop.load(Relaxed) {
             return Err(Error::Interrupted);
@@ -34,15 +40,27 @@ impl Pace<'_> {
         Ok(())
     }
 
+    /// Like [`Self::check`], but only at some samples.
+    pub fn check_at(self, sample: usize) -> Result<()> {
+        match sample.is_multiple_of(SAMPLES_BETWEEN_CHECKS) {
+            true => self.check(),
+            false => Ok(()),
+        }
+    }
+
+    /// Room for `count` things a sample.
+    pub fn reserve<T>(self, count: usize) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        all.try_reserve_exact(self.samples * count)
+            .map_err(|_| self.too_large())?;
+        Ok(all)
+    }
+
     /// Makes something for each sample.
     pub fn collect<T>(self, items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let mut all = Vec::new();
-        all.try_reserve_exact(self.samples)
-            .map_err(|_| self.too_large())?;
+        let mut all = self.reserve(1)?;
         for item in items {
-            if all.len().is_multiple_of(SAMPLES_BETWEEN_CHECKS) {
-                self.check()?;
-            }
+            self.check_at(all.len())?;
             all.push(item?);
         }
         Ok(all)

@@ -1,5 +1,6 @@
 //! Padding samples to one shape, and the mask that says where they are.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::BatchArray;
@@ -92,22 +93,48 @@ impl Padding {
             DType::U16 => bytemuck::cast_slice_mut(slot).fill(outside),
             _ => slot.fill(outside as u8),
         }
-        if !values.bytes().is_empty() {
-            self.embed(values.bytes(), values.shape(), target, slot);
-        }
+        let (bytes, sides) = (values.bytes(), [values.shape(), target]);
+        self.match_runs(sides, [0..bytes.len(), 0..slot.len()], &mut |[
+            own,
+            padded,
+        ]| {
+            slot[padded].copy_from_slice(&bytes[own])
+        });
     }
 
-    fn embed(&self, bytes: &[u8], shape: &[usize], target: &[usize], slot: &mut [u8]) {
-        let (stride, spare) = (slot.len() / target[0], target[0] - shape[0]);
-        let slot = &mut slot[if self.centered { spare / 2 * stride } else { 0 }..];
-        if shape[1..].iter().eq(&target[1..]) {
-            return slot[..bytes.len()].copy_from_slice(bytes);
+    /// The inverse of [`Self::place`].
+    pub fn take(&self, slot: &[u8], target: &[usize], values: &mut Array) {
+        let shape = values.shape().to_vec();
+        let bytes = values.bytes_mut();
+        self.match_runs(
+            [&shape, target],
+            [0..bytes.len(), 0..slot.len()],
+            &mut |[own, padded]| bytes[own].copy_from_slice(&slot[padded]),
+        );
+    }
+
+    /// Shows `visit` each run of a sample's bytes, with its place among the padded ones.
+    fn match_runs(
+        &self,
+        [shape, target]: [&[usize]; 2],
+        [own, padded]: [Range<usize>; 2],
+        visit: &mut impl FnMut([Range<usize>; 2]),
+    ) {
+        if own.is_empty() {
+            return;
         }
-        for (bytes, slot) in bytes
-            .chunks_exact(bytes.len() / shape[0])
-            .zip(slot.chunks_exact_mut(stride))
-        {
-            self.embed(bytes, &shape[1..], &target[1..], slot);
+        let (stride, spare) = (padded.len() / target[0], target[0] - shape[0]);
+        let start = padded.start + if self.centered { spare / 2 * stride } else { 0 };
+        if shape[1..].iter().eq(&target[1..]) {
+            return visit([own.clone(), start..start + own.len()]);
+        }
+        let nth = |first: usize, len: usize, at: usize| first + at * len..first + (at + 1) * len;
+        for at in 0..shape[0] {
+            let runs = [
+                nth(own.start, own.len() / shape[0], at),
+                nth(start, stride, at),
+            ];
+            self.match_runs([&shape[1..], &target[1..]], runs, visit);
         }
     }
 

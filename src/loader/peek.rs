@@ -1,7 +1,6 @@
 //! The first samples of an epoch as pictures, without moving the loader.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::assembly::Assembly;
 use super::buffer::Pool;
@@ -15,7 +14,7 @@ use crate::format::FieldKind;
 use crate::kernel::floats::cast;
 use crate::kernel::{DType, Isa, Planes, Size};
 use crate::sampler::Order;
-use crate::transform::Outlet;
+use crate::transform::ArraySpec;
 
 /// A sample as a batch holds it.
 pub(crate) struct Peeked {
@@ -57,8 +56,7 @@ impl Loader {
             first_place: self.0.first_place()?,
             ..first
         };
-        let assembly = Assembly::plan(recipe, &first, &pool, &AtomicBool::new(false))?;
-        let batch = assembly.complete(recipe, &pool)?;
+        let batch = Assembly::make(recipe, &first, &pool)?;
 
         let indices = batch.array("index")?.as_slice::<i64>()?.iter().take(count);
         let mut samples = Vec::from_iter(indices.map(|&index| Peeked {
@@ -69,12 +67,12 @@ impl Loader {
         let is_image = |output: &&Output| fields[output.field].kind == FieldKind::Image;
         for output in recipe.outputs.iter().filter(is_image) {
             let is_mask = output.pipeline.options.mask.is_some();
-            for ((name, _), outlet) in output.collators.iter().zip(&output.pipeline.outlets) {
+            for ((name, _), spec) in output.collators.iter().zip(&output.pipeline.specs) {
                 for (sample, (shape, values)) in samples.iter_mut().zip(images(batch.array(name)?))
                 {
                     sample.images.push(PeekedImage {
                         name: name.clone(),
-                        pixels: picture(&values, &shape, outlet, is_mask),
+                        pixels: picture(&values, &shape, spec, is_mask),
                         is_mask,
                     });
                 }
@@ -102,8 +100,8 @@ fn images(array: &BatchArray) -> impl Iterator<Item = (Vec<usize>, Vec<f32>)> {
     })
 }
 
-fn picture(values: &[f32], shape: &[usize], outlet: &Outlet, is_mask: bool) -> Planes {
-    let ([channels, height, width], [channel_step, pixel_step]) = match outlet.channels_last {
+fn picture(values: &[f32], shape: &[usize], spec: &ArraySpec, is_mask: bool) -> Planes {
+    let ([channels, height, width], [channel_step, pixel_step]) = match spec.channels_last {
         true => ([shape[2], shape[0], shape[1]], [1, shape[2]]),
         false => ([shape[0], shape[1], shape[2]], [shape[1] * shape[2], 1]),
     };
@@ -111,9 +109,9 @@ fn picture(values: &[f32], shape: &[usize], outlet: &Outlet, is_mask: bool) -> P
     let shown = if matches!(channels % 4, 1 | 2) { 1 } else { 3 };
     let mut picture = Planes::new(shown, Size { width, height });
     for channel in 0..shown {
-        let normalize = outlet.normalize.as_ref().filter(|_| !outlet.is_deferred);
+        let normalize = spec.normalize.as_ref().filter(|_| !spec.is_deferred);
         let scaling = normalize.and_then(|step| step.channels().nth(channel));
-        let level = |value: f32| match (scaling, outlet.dtype) {
+        let level = |value: f32| match (scaling, spec.dtype) {
             (Some((mean, std)), _) => ((value * std + mean) * 255.0).round() as u8,
             (None, DType::U16) if !is_mask => (value / 257.0).round() as u8,
             // The low byte tells neighbouring ids apart.

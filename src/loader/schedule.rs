@@ -16,8 +16,10 @@ pub(super) type Schedule = Box<dyn Iterator<Item = Result<BatchOrder>> + Send + 
 pub(super) struct BatchOrder {
     pub order: Arc<dyn Order>,
     pub epoch: u64,
-    /// Those past the order's end are filler.
+    /// Those past the order's end start it again.
     pub positions: Range<u64>,
+    /// How many of the first samples are not filler.
+    pub real: usize,
     /// Where the first sample lies among all those of the epoch. A place keys a sample's draws.
     pub first_place: u64,
     /// Whether neighbours may be copies of one sample by design, and not by chance.
@@ -29,16 +31,6 @@ pub(super) struct BatchOrder {
 impl BatchOrder {
     pub fn samples(&self) -> usize {
         ((self.positions.end - self.positions.start) * self.order.members()) as usize
-    }
-
-    pub fn places(&self) -> Range<u64> {
-        self.first_place..self.first_place + self.samples() as u64
-    }
-
-    /// How many of the first samples are not filler.
-    pub fn real(&self) -> usize {
-        let end = self.positions.end.min(self.order.len());
-        (end.saturating_sub(self.positions.start) * self.order.members()) as usize
     }
 
     pub fn indices(&self, order_key: Key) -> Result<Vec<u64>> {
@@ -87,6 +79,7 @@ impl Batching {
             order: order.clone(),
             epoch: start.epoch,
             positions: first..first + share,
+            real: (order.len().saturating_sub(first).min(share) * order.members()) as usize,
             first_place: first * order.members(),
             has_copies: order.has_copies(),
             reached: order.len().min(start.position + self.step()),

@@ -1,20 +1,19 @@
 //! Taking another sample in the place of a damaged one, so that training and its ranks go on.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use bstr::BString;
 
-use super::Batch;
-use super::assembly::{Assembly, Recipe};
-use super::buffer::Pool;
+use super::batch_plan::{BatchPlan, plan_sample};
 use super::pace::Pace;
+use super::recipe::Recipe;
 use super::schedule::BatchOrder;
 use crate::codec::Array;
 use crate::format::Cell;
 use crate::random::Permutation;
 use crate::sampler::Epoch;
+use crate::transform::Task;
 use crate::{Error, Result};
 
 /// The most damaged candidates that are passed over, before the damage counts as too wide.
@@ -27,7 +26,7 @@ pub enum OnError {
     /// The batch is an error that names the sample.
     #[default]
     Raise,
-    /// A sound sample of the same stratum takes its place, and [`Batch::replacements`] says so.
+    /// A sound sample of the same stratum takes its place, and [`Batch::replacements`](super::Batch::replacements) says so.
     Replace,
 }
 
@@ -59,105 +58,125 @@ pub struct Replacement {
     pub cause: String,
 }
 
-/// Makes a batch again, on this thread, with stand-ins for its damaged samples.
-pub(super) fn recover(
-    recipe: &Recipe,
-    batch: &BatchOrder,
-    pool: &Arc<Pool>,
-    stop: &AtomicBool,
-) -> Result<Batch> {
-    let (order, members) = (&batch.order, batch.order.members());
-    let epoch = Epoch::new(recipe.order_key, batch.epoch);
-    let pace = Pace {
-        samples: batch.samples(),
-        stop,
-    };
-    let (mut indices, mut replaced, mut replacements) = (Vec::new(), Vec::new(), Vec::new());
-    for (sample, place) in (0..).zip(batch.places()) {
-        pace.check()?;
-        let trial = Trial {
-            recipe,
-            epoch: batch.epoch,
-            place,
-        };
-        let position = (batch.positions.start + sample / members) % order.len();
-        // A balancing sampler looks the index up in a shard, which may be lost.
-        let (index, error) = match order.index(&epoch, position, sample % members) {
-            Ok(index) => match trial.damage(index)? {
-                Some(error) => (Some(index), error),
-                None => {
-                    indices.push(index);
-                    continue;
-                }
-            },
-            Err(error @ Error::Damaged { .. }) => (None, error),
-            Err(error) => return Err(error),
-        };
-        let replacement = trial.replace(index, error)?;
-        replaced.push(indices.len());
-        indices.push(replacement.stand_in);
-        replacements.push(replacement);
+impl OnError {
+    pub(super) fn replaces(self, error: &Error) -> bool {
+        self == Self::Replace && matches!(error, Error::Damaged { .. })
     }
-    let assembly = Assembly::plan_with(recipe, batch, pool, pace, indices, &replaced)?;
-    Ok(Batch {
-        replacements,
-        ..assembly.complete(recipe, pool)?
-    })
 }
 
-/// Samples, tried at one place of an epoch.
+/// Plans a batch in which some samples cannot even be looked up.
+pub(super) fn plan_around_damage(
+    recipe: &Recipe,
+    batch: &BatchOrder,
+    pace: Pace<'_>,
+) -> Result<BatchPlan> {
+    let (order, members) = (&batch.order, batch.order.members());
+    let epoch = Epoch::new(recipe.order_key, batch.epoch);
+    let (mut indices, mut replacements) = (Vec::new(), BTreeMap::new());
+    for sample in 0..batch.samples() {
+        pace.check()?;
+        let position = (batch.positions.start + sample as u64 / members) % order.len();
+        // A balancing sampler looks the index up in a shard, which may be lost.
+        let found = order.index(&epoch, position, sample as u64 % members);
+        let (index, trial) = (
+            found.as_ref().ok().copied(),
+            Trial {
+                recipe,
+                batch,
+                sample,
+            },
+        );
+        match found.and_then(|index| trial.plan(index).map(|_| index)) {
+            Err(error @ Error::Damaged { .. }) => {
+                let replacement = StandIn::find(recipe, batch, sample, index, error)?.replacement;
+                indices.push(replacement.stand_in);
+                replacements.insert(sample, replacement);
+            }
+            other => indices.push(other?),
+        }
+    }
+    let mut plan = BatchPlan::new(recipe, batch, indices, pace)?;
+    plan.replacements = replacements;
+    Ok(plan)
+}
+
+/// A sound sample, loaded at the place of a damaged one.
+pub(super) struct StandIn {
+    pub replacement: Replacement,
+    /// One for each field, as are the results.
+    pub tasks: Vec<Task>,
+    pub results: Vec<Vec<Array>>,
+}
+
+impl StandIn {
+    pub fn find(
+        recipe: &Recipe,
+        batch: &BatchOrder,
+        sample: usize,
+        index: Option<u64>,
+        error: Error,
+    ) -> Result<Self> {
+        let (cause, trial) = (
+            error.to_string(),
+            Trial {
+                recipe,
+                batch,
+                sample,
+            },
+        );
+        let (stand_in, (tasks, results)) = trial
+            .stand_in(index)?
+            .ok_or_else(|| error.about("no sound sample of its stratum was found"))?;
+        let replacement = Replacement {
+            epoch: batch.epoch,
+            index,
+            key: index.and_then(|index| recipe.dataset.view.key(index).ok()),
+            stand_in,
+            cause,
+        };
+        Ok(Self {
+            replacement,
+            tasks,
+            results,
+        })
+    }
+}
+
+type Loaded = (Vec<Task>, Vec<Vec<Array>>);
+
+/// Samples, tried at one place of a batch.
 struct Trial<'a> {
     recipe: &'a Recipe,
-    epoch: u64,
-    place: u64,
+    batch: &'a BatchOrder,
+    sample: usize,
 }
 
 impl Trial<'_> {
-    fn replace(&self, index: Option<u64>, error: Error) -> Result<Replacement> {
-        let cause = error.to_string();
-        let stand_in = self
-            .stand_in(index)?
-            .ok_or_else(|| error.about("no sound sample of its stratum was found"))?;
-        Ok(Replacement {
-            epoch: self.epoch,
-            index,
-            key: index.and_then(|index| self.recipe.dataset.view.key(index).ok()),
-            stand_in,
-            cause,
-        })
+    fn plan(&self, index: u64) -> Result<Vec<Task>> {
+        let (view, mut tasks) = (&self.recipe.dataset.view, Vec::new());
+        view.key(index)?;
+        (0..self.recipe.columns.len()).try_for_each(|column| view.cell(index, column).map(drop))?;
+        plan_sample(self.recipe, self.batch, self.sample, index, &mut tasks).map(|()| tasks)
     }
 
-    /// The damage that loading a sample here would meet. Any other error is passed on.
-    fn damage(&self, index: u64) -> Result<Option<Error>> {
-        match self.load(index) {
-            Err(error @ Error::Damaged { .. }) => Ok(Some(error)),
-            other => other.map(|()| None),
-        }
-    }
-
-    fn load(&self, index: u64) -> Result<()> {
-        let dataset = &self.recipe.dataset;
-        dataset.view.key(index)?;
-        (0..self.recipe.columns.len())
-            .try_for_each(|column| dataset.view.cell(index, column).map(drop))?;
-        for output in &self.recipe.outputs {
-            let task = output.plan(dataset, index, self.epoch, self.place)?;
-            let outlets = output.pipeline.outlets.iter().zip(&task.outputs);
-            let mut arrays = Vec::from_iter(
-                outlets.map(|(outlet, planned)| Array::zeros(outlet.dtype, planned.shape.clone())),
-            );
-            let loaded = output.pipeline.run(
-                &task,
-                &mut Vec::from_iter(arrays.iter_mut().map(Array::bytes_mut)),
-            );
-            loaded.map_err(|error| dataset.blame(error, index, output.field))?;
-        }
-        Ok(())
+    fn load(&self, index: u64) -> Result<Loaded> {
+        let tasks = self.plan(index)?;
+        let results = self
+            .recipe
+            .outputs
+            .iter()
+            .zip(&tasks)
+            .map(|(output, task)| {
+                let made = output.pipeline.make(task);
+                made.map_err(|error| self.recipe.dataset.blame(error, index, output.field))
+            });
+        let results = results.collect::<Result<_>>()?;
+        Ok((tasks, results))
     }
 
     /// The first sound sample of the same stratum, in an order that the place decides. Where the
     /// stratum was lost with the sample, any will do.
-    fn stand_in(&self, damaged: Option<u64>) -> Result<Option<u64>> {
+    fn stand_in(&self, damaged: Option<u64>) -> Result<Option<(u64, Loaded)>> {
         let dataset = &self.recipe.dataset;
         let stratum = |index| {
             self.recipe
@@ -177,8 +196,9 @@ impl Trial<'_> {
         let count = class.as_ref().map_or(dataset.len(), |(members, id)| {
             members.counts()[*id as usize]
         });
+        let place = self.batch.first_place + self.sample as u64;
         let order = Permutation::new(
-            self.recipe.order_key.at(2).at(self.epoch).at(self.place),
+            self.recipe.order_key.at(2).at(self.batch.epoch).at(place),
             count,
         );
         let candidates = (0..count)
@@ -191,8 +211,9 @@ impl Trial<'_> {
             .filter(|&index| wanted.is_none() || stratum(index) == wanted)
             .take(MAX_ATTEMPTS)
         {
-            if self.damage(index)?.is_none() {
-                return Ok(Some(index));
+            match self.load(index) {
+                Err(Error::Damaged { .. }) => {}
+                loaded => return Ok(Some((index, loaded?))),
             }
         }
         Ok(None)

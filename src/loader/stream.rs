@@ -152,7 +152,8 @@ impl Stream {
         Ok(Some(BatchOrder {
             order: self.order(indices)?,
             epoch: self.epoch,
-            positions: if is_filler { len..2 * len } else { 0..len },
+            positions: 0..len,
+            real: if is_filler { 0 } else { len as usize },
             first_place: place,
             has_copies: true,
             reached: 0,

@@ -8,14 +8,14 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::Batch;
-use super::assembly::{Assembly, Recipe};
+use super::assembly::Assembly;
 use super::buffer::Pool;
 use super::pace::HUGE_BATCH;
+use super::recipe::Recipe;
 use super::schedule::BatchOrder;
-use super::stand_in::{OnError, recover};
+use crate::Result;
 use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
-use crate::{Error, Result};
 
 const UNPOISONED: &str = "nothing panics under this lock";
 
@@ -151,12 +151,6 @@ impl Shared {
                     measure(Phase::Transforming, || self.fill(assembly, samples))
                 }
             };
-            let outcome = outcome.map(|outcome| match outcome {
-                Err(Error::Damaged { .. }) if self.recipe.on_error == OnError::Replace => {
-                    contained(|| recover(&self.recipe, &self.order(batch), &self.pool, &self.stop))
-                }
-                other => other,
-            });
             self.recipe.counters.add_thread_times();
             if let Some(outcome) = outcome {
                 self.lock().finished.insert(batch, outcome);
@@ -215,6 +209,6 @@ impl Shared {
             }
         }
         Arc::into_inner(assembly)
-            .map(|assembly| contained(|| assembly.finish(&self.recipe, &self.pool)))
+            .map(|assembly| contained(|| assembly.finish(&self.recipe, &self.pool, &self.stop)))
     }
 }

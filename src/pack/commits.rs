@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::State;
 use crate::format::{
-    Encoded, Entry, Name, Order, Part, Record, Schema, Shard, ShardEntry, Staged, StorageRecipe,
-    Written, open_regular, sync_folder,
+    Encoded, Entry, Name, Order, PartMark, Record, Schema, Shard, ShardEntry, Staged,
+    StorageRecipe, Written, open_regular, sync_folder,
 };
 use crate::{Error, Result};
 
@@ -30,7 +30,7 @@ pub(super) struct Work {
     /// Whether it takes that dataset's place, or else adds to it.
     pub replaces: bool,
     pub storage: StorageRecipe,
-    pub part: Option<Part>,
+    pub part: Option<PartMark>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -29,7 +29,7 @@ pub(super) struct Destination {
 impl Destination {
     /// Claims a folder that is new or empty, holds what an interrupted writer left, or if
     /// `may_replace`, holds a dataset.
-    pub fn claim(folder: &Path, may_replace: bool) -> Result<Self> {
+    pub fn acquire(folder: &Path, may_replace: bool) -> Result<Self> {
         let (shown, is_new) = (folder.display(), !folder.exists());
         require!(
             is_new || folder.is_dir(),
@@ -40,10 +40,10 @@ impl Destination {
             "{shown} would be made below the current folder, since neither a URL nor ~ is resolved; write out a local path"
         );
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-        let mut claimed = Self::lock(folder)?;
-        claimed.is_new = is_new;
+        let mut acquired = Self::lock(folder)?;
+        acquired.is_new = is_new;
         if !Manifest::is_in(folder) {
-            let other = claimed
+            let other = acquired
                 .keep
                 .iter()
                 .find(|name| !is_ours(Path::new(name)) && !is_set_aside(Path::new(name)));
@@ -53,16 +53,16 @@ impl Destination {
                 other.cloned().unwrap_or_default()
             );
             if !may_replace {
-                claimed.orphans = claimed.files(Catalogue::EXTENSION);
+                acquired.orphans = acquired.files(Catalogue::EXTENSION);
             }
         } else if !may_replace {
-            claimed.forget_finished_journal();
+            acquired.forget_finished_journal();
             return Err(Error::Usage(format!(
                 "{shown} already holds a dataset; choose another folder, add to it with --append, \
                  or replace it with --overwrite (append=True or overwrite=True in Python)"
             )));
         }
-        Ok(claimed)
+        Ok(acquired)
     }
 
     /// Claims a folder that exists, whatever it holds.

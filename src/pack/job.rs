@@ -17,7 +17,7 @@ use super::sink::Sink;
 use super::survey::Survey;
 use super::unfinished::Unfinished;
 use super::{Pack, PackReport};
-use crate::format::{Io, Manifest, Part, Shard};
+use crate::format::{Io, Manifest, PartMark, Shard};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
 use crate::{BadFile, Error, Result, threads};
@@ -66,7 +66,7 @@ impl Job {
         let pool = threads::pool(pack.threads)?;
         pack.storage.check_given()?;
         let appends = pack.append && Manifest::is_in(output);
-        let mut destination = Destination::claim(output, pack.storage.overwrite || appends)?;
+        let mut destination = Destination::acquire(output, pack.storage.overwrite || appends)?;
         let (store, mut notes) = (pack.continued(output)?, Notes::default());
         let (pack, mut registry) = pack.starting_from(store.as_ref())?;
         let earlier = store.as_ref().map(Earlier::new).transpose()?;
@@ -124,7 +124,7 @@ impl Job {
         let (len, mut whole) = (self.samples.len(), self.stamp.clone());
         (0..len).for_each(|sample| self.survey.identify(sample, &mut whole));
         let of = whole.finalize().to_string();
-        let part = Part { index, count, of };
+        let part = PartMark { index, count, of };
         self.stamp.update(format!("{index}/{count}").as_bytes());
         self.samples = Samples::Stretch(part.range(len));
         (self.sink.order.part, self.sink.part) = (index, Some(part));

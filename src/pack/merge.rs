@@ -57,7 +57,7 @@ impl Merge {
     ) -> Result<PackReport> {
         let stores = self.open(output.as_ref())?;
         let (registry, left_out) = (joint_registry(&stores)?, joint_left_out(&stores)?);
-        let mut destination = Destination::claim(output.as_ref(), self.overwrite)?;
+        let mut destination = Destination::acquire(output.as_ref(), self.overwrite)?;
         let set_aside = Unfinished::find(&mut destination)?.set_aside(&mut destination)?;
         let mut sink = Sink::new(destination, u64::MAX);
         let (mut keys, mut done) = (KeySet::default(), 0);

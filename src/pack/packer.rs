@@ -11,7 +11,7 @@ use super::survey::Survey;
 use super::{DryRun, PackReport, Storage};
 use crate::dataset::Store;
 use crate::error::require;
-use crate::format::{Column, Io, Manifest, Part};
+use crate::format::{Column, Io, Manifest, PartMark};
 use crate::progress::Observer;
 use crate::source::{Labels, Notes, Reading, Sources};
 use crate::threads::caught;
@@ -172,7 +172,7 @@ impl Pack {
             "append adds to a dataset and overwrite replaces it; choose one"
         );
         if let Some((index, count)) = self.part {
-            Part::check(index, count)?;
+            PartMark::check(index, count)?;
             require!(
                 !self.append,
                 "a part cannot be appended; pack the parts into folders of their own, and merge them"

@@ -105,7 +105,7 @@ impl Save {
                 .add_losses(view.view.losses(position).into_iter().map(named).collect());
         }
 
-        let mut destination = Destination::claim(output.as_ref(), self.overwrite)?;
+        let mut destination = Destination::acquire(output.as_ref(), self.overwrite)?;
         let notes = Notes {
             warnings: Vec::from_iter(
                 Unfinished::find(&mut destination)?.set_aside(&mut destination)?,

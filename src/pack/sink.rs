@@ -9,8 +9,8 @@ use super::journal::{Checkpoint, State};
 use super::registry::Registry;
 use crate::dataset::Store;
 use crate::format::{
-    Catalogue, CatalogueWriter, Entry, Io, Manifest, Order, Part, Payload, Record, Schema, Shard,
-    ShardEntry, ShardWriter, Staged, VERSION, hash_part,
+    Catalogue, CatalogueWriter, Entry, Io, Manifest, Order, PartMark, Payload, Record, Schema,
+    Shard, ShardEntry, ShardWriter, Staged, VERSION, hash_part,
 };
 use crate::{BadFile, Result, threads};
 
@@ -18,7 +18,7 @@ pub(super) struct Sink {
     shard_bytes: u64,
     /// That of the next shard to be written.
     pub order: Order,
-    pub part: Option<Part>,
+    pub part: Option<PartMark>,
     shard: Option<ShardWriter>,
     /// The shard before, which is synced while this one is written.
     syncing: Syncing,

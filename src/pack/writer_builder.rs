@@ -14,7 +14,7 @@ use super::{Storage, Writer};
 use crate::Result;
 use crate::dataset::{Store, View};
 use crate::error::require;
-use crate::format::{Io, Manifest, Part, Recipe};
+use crate::format::{Io, Manifest, PartMark, Recipe};
 
 /// The options of a [`Writer`].
 #[derive(Clone, Debug)]
@@ -65,11 +65,11 @@ impl WriterBuilder {
         );
         self.part
             .into_iter()
-            .try_for_each(|(index, count)| Part::check(index, count))?;
+            .try_for_each(|(index, count)| PartMark::check(index, count))?;
         self.storage.check_given()?;
         let has_dataset = Manifest::is_in(output);
         let mut destination =
-            Destination::claim(output, self.storage.overwrite || (continues && has_dataset))?;
+            Destination::acquire(output, self.storage.overwrite || (continues && has_dataset))?;
         let (unfinished, mut warnings) = self.find_work(&mut destination)?;
 
         let replaces = unfinished
@@ -172,7 +172,11 @@ impl WriterBuilder {
         }
     }
 
-    fn checked_part(&self, earlier: Option<&Part>, storage: &Storage) -> Result<Option<Part>> {
+    fn checked_part(
+        &self,
+        earlier: Option<&PartMark>,
+        storage: &Storage,
+    ) -> Result<Option<PartMark>> {
         let Some((index, count)) = self.part else {
             return Ok(earlier.cloned());
         };
@@ -188,6 +192,6 @@ impl WriterBuilder {
         }
         let options = serde_json::to_vec(&storage.record()).expect("a record is plain data");
         let of = blake3::hash(&options).to_string();
-        Ok(Some(Part { index, count, of }))
+        Ok(Some(PartMark { index, count, of }))
     }
 }

@@ -21,7 +21,7 @@ use crate::progress::Observer;
 pub(crate) const SOURCE_COLUMN: &str = "source";
 
 pub(crate) struct Sources {
-    parts: Vec<Part>,
+    parts: Vec<NamedSource>,
     pub columns: Columns,
     /// The columns whose ids are the order of their names.
     pub published_ids: Vec<String>,
@@ -31,7 +31,7 @@ pub(crate) struct Sources {
     possible_names: Vec<Vec<BString>>,
 }
 
-struct Part {
+struct NamedSource {
     source: Box<dyn Source>,
     /// With several parts, each has a name, which starts its keys and is its `source`.
     name: Option<BString>,
@@ -99,7 +99,7 @@ impl Sources {
         let mut end = 0;
         let parts = sources.into_iter().zip(own).map(|((name, source), own)| {
             end += source.len();
-            Part {
+            NamedSource {
                 positions: columns.keys().map(|name| own.get_index_of(name)).collect(),
                 source,
                 name,
@@ -129,7 +129,7 @@ impl Sources {
     }
 
     pub fn samples_of(&self, part: usize) -> Range<usize> {
-        let Part { source, end, .. } = &self.parts[part];
+        let NamedSource { source, end, .. } = &self.parts[part];
         end - source.len()..*end
     }
 
@@ -168,7 +168,7 @@ impl Sources {
     }
 
     /// A sample's part, and its number there.
-    fn locate(&self, sample: usize) -> (&Part, usize) {
+    fn locate(&self, sample: usize) -> (&NamedSource, usize) {
         let part = &self.parts[self.parts.partition_point(|part| part.end <= sample)];
         (part, sample - (part.end - part.source.len()))
     }

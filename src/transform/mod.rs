@@ -14,7 +14,7 @@ pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
 pub use draws::{Draw, Drawn};
 pub use mix::{CutMix, MixUp};
 pub(crate) use mix::{Mixing, Mixture};
-pub(crate) use pipeline::{Line, Outlet, Pipeline, PipelineOptions, Planned, Task};
+pub(crate) use pipeline::{ArraySpec, Line, Pipeline, PipelineOptions, Planned, Task};
 
 pub use step::Step;
 use step::{Kind, register};

@@ -4,6 +4,7 @@ use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
 use super::image::{ImagePipeline, PlanTree};
 use super::{Draw, Mixing, Normalize, Step};
+use crate::codec::Array;
 use crate::codec::image::Picture;
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
@@ -24,7 +25,7 @@ pub(crate) struct PipelineOptions {
 
 pub(crate) struct Pipeline {
     steps: Steps,
-    pub outlets: Vec<Outlet>,
+    pub specs: Vec<ArraySpec>,
     pub mixing: Option<Mixing>,
     pub options: PipelineOptions,
 }
@@ -38,7 +39,7 @@ enum Steps {
 
 /// One of the arrays that a field gives: its only one, or that of a branch.
 #[derive(Clone)]
-pub(crate) struct Outlet {
+pub(crate) struct ArraySpec {
     /// Empty without branches.
     pub branch: String,
     pub dtype: DType,
@@ -50,7 +51,7 @@ pub(crate) struct Outlet {
     pub is_deferred: bool,
 }
 
-impl Outlet {
+impl ArraySpec {
     fn plain(dtype: DType, spatial_axes: Option<[usize; 2]>) -> Self {
         Self {
             branch: String::new(),
@@ -66,7 +67,7 @@ impl Outlet {
 /// One value with its draws made. Nothing of it has been read.
 pub(crate) struct Task {
     pub value: Value,
-    /// One for each outlet.
+    /// One for each array.
     pub outputs: Vec<Planned>,
     work: Work,
 }
@@ -107,6 +108,12 @@ impl Task {
         }
     }
 
+    /// About how many bytes it moves.
+    pub fn cost(&self) -> usize {
+        let area = |output: &Planned| output.shape.iter().product::<usize>();
+        self.value.len() + self.outputs.iter().map(area).sum::<usize>()
+    }
+
     /// The lengths that the draws depend on: an image's sides, or the rows that are chosen from.
     pub fn extent(&self) -> Option<&[usize]> {
         match &self.work {
@@ -118,7 +125,7 @@ impl Task {
         }
     }
 
-    /// For each outlet of an image, where its points lie in the stored one. All sides count as 1.
+    /// For each array of an image, where its points lie in the stored one. All sides count as 1.
     pub fn placements(&self) -> Vec<Affine> {
         match &self.work {
             Work::Image(plan) => plan.placements(),
@@ -130,29 +137,29 @@ impl Task {
 impl Pipeline {
     pub fn new(kind: FieldKind, mut steps: &[Step], mut options: PipelineOptions) -> Result<Self> {
         let mut mixing = None;
-        let (outlets, steps) = match kind {
+        let (specs, steps) = match kind {
             FieldKind::Image => {
                 mixing = Mixing::split_off(&mut steps)?;
                 options.defer_normalize &= !mixing.as_ref().is_some_and(Mixing::blends);
                 let steps = ImagePipeline::new(steps, options)?;
-                (steps.outlets(), Steps::Image(steps))
+                (steps.specs(), Steps::Image(steps))
             }
             FieldKind::Array(dtype) => {
                 let steps = ArrayPipeline::new(dtype, steps)?;
-                let outlet = Outlet::plain(steps.dtype, steps.gives_grids().then_some([1, 2]));
-                (vec![outlet], Steps::Array(steps))
+                let spec = ArraySpec::plain(steps.dtype, steps.gives_grids().then_some([1, 2]));
+                (vec![spec], Steps::Array(steps))
             }
             FieldKind::Text | FieldKind::Bytes => {
                 require!(
                     steps.is_empty(),
                     "it holds {kind}, which takes no steps; remove them"
                 );
-                (vec![Outlet::plain(DType::U8, None)], Steps::Plain)
+                (vec![ArraySpec::plain(DType::U8, None)], Steps::Plain)
             }
         };
         Ok(Self {
             steps,
-            outlets,
+            specs,
             mixing,
             options,
         })
@@ -178,7 +185,7 @@ impl Pipeline {
         }
     }
 
-    /// Each outlet's number with each shape that values of this form can come out with, or why
+    /// Each array's number with each shape that values of this form can come out with, or why
     /// they cannot be taken.
     pub fn shapes(&self, form: &Form) -> Result<Vec<(usize, Vec<usize>)>> {
         match &self.steps {
@@ -227,7 +234,20 @@ impl Pipeline {
         }
     }
 
-    /// Fills `outputs`, which have the task's shapes and are aligned for their outlets' types.
+    /// The task's results, in memory of their own.
+    pub fn make(&self, task: &Task) -> Result<Vec<Array>> {
+        let zeros = |(spec, planned): (&ArraySpec, &Planned)| {
+            Array::zeros(spec.dtype, planned.shape.clone())
+        };
+        let mut arrays = Vec::from_iter(self.specs.iter().zip(&task.outputs).map(zeros));
+        self.run(
+            task,
+            &mut Vec::from_iter(arrays.iter_mut().map(Array::bytes_mut)),
+        )?;
+        Ok(arrays)
+    }
+
+    /// Fills `outputs`, which have the task's shapes and are aligned for their arrays' types.
     pub fn run(&self, task: &Task, outputs: &mut [&mut [u8]]) -> Result<()> {
         match (&self.steps, &task.work) {
             (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, outputs),

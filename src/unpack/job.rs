@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 
 use super::paths::{self, Place};
-use super::table::Table;
+use super::table::SampleSheet;
 use super::{UnpackReport, files};
 use crate::error::require;
 use crate::examples::Examples;
@@ -157,7 +157,7 @@ impl Job<'_> {
     }
 
     fn write_table(&mut self, places: &[Option<Place>], path: PathBuf) -> Result<()> {
-        let mut table = Table::create(self.dataset, &self.fields, &path)?;
+        let mut table = SampleSheet::create(self.dataset, &self.fields, &path)?;
         for (index, place) in (0..).zip(places) {
             let Some(place) = place else { continue };
             let key = self.dataset.key(index)?;

@@ -100,7 +100,7 @@ impl Place {
     }
 
     /// Takes the sample's paths, under a numbered stem if one of them is taken.
-    fn claim(&mut self, taken: &mut HashSet<BString>, index: usize) {
+    fn take_free_name(&mut self, taken: &mut HashSet<BString>, index: usize) {
         let wanted = self.stem.clone();
         for number in index.. {
             let mut paths = Vec::from_iter((0..self.endings.len()).filter_map(|at| self.path(at)));
@@ -138,13 +138,13 @@ pub(super) fn settle(
     }
     let mut taken = HashSet::from_iter(folders.iter().cloned());
     let mut table = Place::new(b"samples", vec![Some(".csv".into())]);
-    table.claim(&mut taken, 0);
+    table.take_free_name(&mut taken, 0);
     // `a.png` keeps its name, and `a.bmp` gives way.
     for is_exact in [true, false] {
         let places = places.iter_mut().enumerate();
         let places = places.filter_map(|(index, place)| Some((index, place.as_mut()?)));
         for (index, place) in places.filter(|(_, place)| place.is_exact == is_exact) {
-            place.claim(&mut taken, index);
+            place.take_free_name(&mut taken, index);
         }
     }
     (folders, table.path(0).unwrap_or_default())

@@ -10,14 +10,14 @@ use crate::format::Entry;
 use crate::source::escapes::{FILE, KEY, heading, spell, spell_set};
 use crate::{Dataset, Error, Result};
 
-pub(super) struct Table<'a> {
+pub(super) struct SampleSheet<'a> {
     dataset: &'a Dataset,
     columns: Vec<NamedColumn<'a>>,
     writer: csv::Writer<File>,
     path: &'a Path,
 }
 
-impl<'a> Table<'a> {
+impl<'a> SampleSheet<'a> {
     pub fn create(dataset: &'a Dataset, fields: &[usize], path: &'a Path) -> Result<Self> {
         let schema = dataset.schema();
         let columns = (0..schema.columns.len()).map(|column| NamedColumn::new(dataset, column));

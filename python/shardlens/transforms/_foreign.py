@@ -15,8 +15,8 @@ import numpy as np
 
 from .._arguments import as_list, dtype_name, filter_name
 from ..errors import UsageError
-from . import _augment, _blur, _colour, _floats, _geometry, _jpeg, _structure, _warp
-from ._step import Step
+from . import _declared as ours
+from ._step import Compose, Step
 from ._ways import ELSEWHERE, way_for
 
 _PACKAGES = {
@@ -25,24 +25,10 @@ _PACKAGES = {
     "timm.data.": "timm.",
 }
 
-# Ours have the names of these classes and of their arguments.
-_NAMESAKES: dict[str, Any] = {
-    step.__name__: step
-    for step in (
-        *(_geometry.CenterCrop, _geometry.Pad, _geometry.RandomCrop),
-        *(_geometry.RandomHorizontalFlip, _geometry.RandomVerticalFlip),
-        *(_geometry.RandomResize, _geometry.RandomResizedCrop, _geometry.Resize),
-        *(_warp.RandomAffine, _warp.RandomRotation, _blur.GaussianBlur, _jpeg.JPEG),
-        *(_colour.ColorJitter, _colour.Grayscale, _colour.RGB, _colour.RandomGrayscale),
-        *(_colour.RandomAdjustSharpness, _colour.RandomAutocontrast),
-        *(_colour.RandomEqualize, _colour.RandomInvert),
-        *(_colour.RandomPosterize, _colour.RandomSolarize),
-        *(_augment.RandAugment, _augment.TrivialAugmentWide),
-        *(_floats.Normalize, _floats.RandomErasing, _floats.CutMix, _floats.MixUp),
-    )
-}
-_RESIZES = (_geometry.RandomResize, _geometry.RandomResizedCrop, _geometry.Resize)
-_ON_FLOATS = (_floats.Normalize, _floats.RandomErasing, _floats.CutMix, _floats.MixUp)
+# Where torchvision has a class of the same name, ours has its arguments too.
+_NAMESAKES: dict[str | None, Any] = {name: getattr(ours, name) for name in ours.__all__}
+_RESIZES = (ours.RandomResize, ours.RandomResizedCrop, ours.Resize)
+_ON_FLOATS = (ours.Normalize, ours.RandomErasing, ours.CutMix, ours.MixUp)
 
 
 class _Image(enum.Enum):
@@ -65,17 +51,17 @@ class Converter:
 
     def convert(self, step: Any) -> list[Step]:
         """Our steps for one of any library, or for a list of them."""
-        if isinstance(step, _structure.Compose):
+        if isinstance(step, Compose):
             step = step.transforms
         if isinstance(step, list | tuple):
-            return [ours for one in step for ours in self.convert(one)]
+            return [it for one in step for it in self.convert(one)]
         try:
-            ours = [self._descend(step)] if _is_ours(step) else self._translate(step)
+            steps = [self._descend(step)] if _is_ours(step) else self._translate(step)
         except _NoEqual as reason:
             raise UsageError(f"transform: {_show(step)} {reason}") from None
-        if any(isinstance(it, _floats.ToTensor | _floats.Normalize) for it in ours):
+        if any(isinstance(it, ours.ToTensor | ours.Normalize) for it in steps):
             self.image = _Image.FLOATS
-        return ours
+        return steps
 
     def aside(self, steps: Any) -> list[Step]:
         """Converts steps that only some draws reach."""
@@ -83,21 +69,21 @@ class Converter:
 
     def _descend(self, step: Step) -> Step:
         """One of ours, with the steps that it holds converted as they stand here."""
-        if isinstance(step, _structure.RandomApply):
-            return _structure.RandomApply(self.aside(step.transforms), step.p)
-        if isinstance(step, _structure.RandomChoice):
-            return _structure.RandomChoice([*map(self.aside, step.transforms)], step.p)
-        if isinstance(step, _structure.Branch):
+        if isinstance(step, ours.RandomApply):
+            return ours.RandomApply(self.aside(step.transforms), step.p)
+        if isinstance(step, ours.RandomChoice):
+            return ours.RandomChoice([*map(self.aside, step.transforms)], step.p)
+        if isinstance(step, ours.Branch):
             outputs = step.outputs.items()
-            return _structure.Branch({name: self.aside(it) for name, it in outputs})
+            return ours.Branch({name: self.aside(it) for name, it in outputs})
         return step
 
     def _translate(self, step: Any) -> list[Step]:
         name = _name(type(step))
-        if name in _NAMESAKES:
-            return [self.make(_NAMESAKES[name], _arguments(step))]
         if name in _RULES:
             return _RULES[name](self, step)
+        if name in _NAMESAKES:
+            return [self.make(_NAMESAKES[name], _arguments(step))]
         raise _NoEqual(_why_not(step, name))
 
     def make(self, kind: Any, arguments: dict[str, Any]) -> Step:
@@ -142,7 +128,7 @@ class Converter:
         return []
 
     def to_floats(self) -> list[Step]:
-        return [] if self.image is _Image.FLOATS else [_floats.ToTensor()]
+        return [] if self.image is _Image.FLOATS else [ours.ToTensor()]
 
 
 def _name(kind: type) -> str | None:
@@ -244,21 +230,21 @@ def _to_pillow(converter: Converter, step: Any) -> list[Step]:
 
 
 def _random_apply(converter: Converter, step: Any) -> list[Step]:
-    return [_structure.RandomApply(converter.aside(list(step.transforms)), step.p)]
+    return [ours.RandomApply(converter.aside(list(step.transforms)), step.p)]
 
 
 def _random_choice(converter: Converter, step: Any) -> list[Step]:
     options = [converter.aside(option) for option in step.transforms]
-    return [_structure.RandomChoice(options, step.p)]
+    return [ours.RandomChoice(options, step.p)]
 
 
 def _preset(converter: Converter, step: Any) -> list[Step]:
     """What `weights.transforms()` gives for a classifier."""
     resize = {name: getattr(step, name) for name in ("interpolation", "antialias")}
     return [
-        converter.make(_geometry.Resize, {"size": step.resize_size, **resize}),
-        _geometry.CenterCrop(step.crop_size),
-        _floats.Normalize(step.mean, step.std),
+        converter.make(ours.Resize, {"size": step.resize_size, **resize}),
+        ours.CenterCrop(step.crop_size),
+        ours.Normalize(step.mean, step.std),
     ]
 
 
@@ -267,7 +253,7 @@ def _timm_erasing(_: Converter, step: Any) -> list[Step]:
         raise _NoEqual('converts with one rectangle, in the mode "const" or "pixel"')
     ratio = [math.exp(it) for it in step.log_aspect_ratio]
     scale, value = (step.min_area, step.max_area), "random" if step.per_pixel else 0
-    return [_floats.RandomErasing(step.probability, scale, ratio, value)]
+    return [ours.RandomErasing(step.probability, scale, ratio, value)]
 
 
 def _timm_settings(change: Any) -> tuple[Any, ...]:
@@ -301,7 +287,7 @@ def _timm_augment(converter: Converter, step: Any) -> list[Step]:
     )
     interpolation = filters[0] if len(filters) == 1 else "random"
     arguments = {"interpolation": interpolation, "fill": options["fillcolor"]}
-    return [converter.make(_augment.TimmRandAugment, {"config": config, **arguments})]
+    return [converter.make(ours.TimmRandAugment, {"config": config, **arguments})]
 
 
 def _holds(image: _Image) -> Callable[[Converter, Any], list[Step]]:
@@ -329,6 +315,6 @@ _RULES: dict[str | None, Callable[[Converter, Any], list[Step]]] = {
     "timm.RandAugment": _timm_augment,
     "timm.RandomErasing": _timm_erasing,
     "timm.RandomResizedCropAndInterpolation": lambda converter, step: [
-        converter.make(_geometry.RandomResizedCrop, _arguments(step))
+        converter.make(ours.RandomResizedCrop, _arguments(step))
     ],
 }

@@ -1,24 +1,34 @@
 //! Steps on arrays.
 
+use shardlens::DType;
 use shardlens::transform::*;
 
-use crate::errors::Outcome;
-use crate::options::Options;
+use super::forms::*;
+use super::{given, steps};
 
-pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
-    Ok(Some(match &step.0[..] {
-        "Grid" if step.get("token_first")? => Grid::token_first().into(),
-        "Grid" => Grid::channel_first().into(),
-        "AdaptiveAvgPool" => AdaptiveAvgPool::new(step.get("size")?).into(),
-        "Standardize" => Standardize::new(step.get("eps")?).into(),
-        "Cast" => Cast::new(step.parse("dtype")?).into(),
-        "SampleRows" => step
-            .apply(
-                SampleRows::new(step.get("count")?),
-                "squeeze",
-                SampleRows::squeeze,
-            )?
-            .into(),
-        _ => return Ok(None),
-    }))
+steps! {
+    /// Gives channels x h x h from (channels, h*h), or from (h*h, channels).
+    Grid(; token_first: bool = "False") => match token_first {
+        true => Grid::token_first(),
+        false => Grid::channel_first(),
+    };
+
+    /// Averages the last two axes down to `size` x `size`. It never enlarges.
+    AdaptiveAvgPool(size: usize) => AdaptiveAvgPool::new(size);
+
+    /// Gives each feature vector zero mean and unit deviation; a constant one gives 0.
+    ///
+    /// Vectors run across the channels after `Grid`, and else along the last axis.
+    Standardize(eps: Single = "1e-8") => Standardize::new(eps);
+
+    /// Converts an array to a floating-point type.
+    Cast(dtype: DType) => Cast::new(dtype);
+
+    /// Reads `count` random rows, with replacement only if there are too few.
+    ///
+    /// It is the first step. Fields that share their steps get the same rows.
+    /// `squeeze` says whether a bag of 1 x N x D has N rows, or one. A field in which every
+    /// bag has such a shape is refused without it.
+    SampleRows(count: usize; squeeze: Option<bool> = "None")
+        => given(SampleRows::new(count), squeeze, SampleRows::squeeze);
 }

@@ -1,30 +1,36 @@
-//! Policies of augmentation.
+//! Policies that draw from a list of changes to colour and geometry.
 
 use shardlens::transform::*;
 
-use crate::errors::Outcome;
-use crate::options::Options;
+use super::forms::*;
+use super::steps;
 
-pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
-    Ok(Some(match &step.0[..] {
-        "RandAugment" => RandAugment::new(step.get("num_ops")?, step.get("magnitude")?)
-            .num_magnitude_bins(step.get("num_magnitude_bins")?)
-            .filter(step.parse("interpolation")?)
-            .fill(step.get("fill")?)
-            .into(),
-        "TrivialAugmentWide" => TrivialAugmentWide::new(step.get("num_magnitude_bins")?)
-            .filter(step.parse("interpolation")?)
-            .fill(step.get("fill")?)
-            .into(),
-        "TimmRandAugment" => {
-            let policy = TimmRandAugment::new(&step.get::<String>("config")?)?;
-            match &step.get::<String>("interpolation")?[..] {
-                "random" => policy,
-                filter => policy.filter(filter.parse()?),
-            }
-            .fill(step.get("fill")?)
-            .into()
+steps! {
+    /// Makes `num_ops` random changes of one strength, as torchvision does.
+    RandAugment(
+        num_ops: usize = "2",
+        magnitude: usize = "9",
+        num_magnitude_bins: usize = "31",
+        interpolation: OneFilter = "'nearest'",
+        fill: Fill = "None",
+    ) => RandAugment::new(num_ops, magnitude)
+        .num_magnitude_bins(num_magnitude_bins)
+        .filter(interpolation)
+        .fill(fill);
+
+    /// What `RandAugment.timm` gives.
+    TimmRandAugment(config: String, interpolation: FilterName, fill: Fill) => {
+        let policy = TimmRandAugment::new(&config)?.fill(fill);
+        match &interpolation[..] {
+            "random" => policy,
+            filter => policy.filter(filter.parse()?),
         }
-        _ => return Ok(None),
-    }))
+    };
+
+    /// Makes one random change of a random strength.
+    TrivialAugmentWide(
+        num_magnitude_bins: usize = "31",
+        interpolation: OneFilter = "'nearest'",
+        fill: Fill = "None",
+    ) => TrivialAugmentWide::new(num_magnitude_bins).filter(interpolation).fill(fill);
 }

@@ -1,46 +1,63 @@
 //! Steps that give floats, and those that follow them.
 
+use shardlens::DType;
 use shardlens::transform::*;
 
-use crate::errors::Outcome;
-use crate::options::Options;
+use super::forms::*;
+use super::{given, steps};
 
-macro_rules! mix {
-    ($name:ident, $step:ident) => {
-        $step
-            .apply(
-                $name::new($step.get("alpha")?),
-                "num_classes",
-                $name::num_classes,
-            )?
-            .label_smoothing($step.get("label_smoothing")?)
-            .column($step.get::<String>("column")?)
-            .into()
+steps! {
+    /// Gives float32 in 0..1. Just before `Normalize` it changes nothing.
+    ToTensor() => ToTensor;
+
+    /// Gives (level / 255 - mean) / std: torchvision's `ToTensor`, then its `Normalize`.
+    ///
+    /// It follows the steps on 8-bit pixels. `dtype` rounds the float32 result to float16
+    /// or bfloat16.
+    Normalize(mean: Means, std: Floats, _inplace: InPlace = "False"; dtype: DType = "'float32'")
+        => Normalize::new(&mean, &std).dtype(dtype);
+
+    /// Fills a random rectangle with `value`, or with normal noise for "random".
+    ///
+    /// After `Normalize` or `ToTensor` the value is a float, and before them a level.
+    RandomErasing(
+        p: f64 = "0.5",
+        scale: Span = "(0.02, 0.33)",
+        ratio: Span = "(0.3, 3.3)",
+        value: FloatsOrNoise = "0",
+        _inplace: InPlace = "False",
+    ) => {
+        let erasing = RandomErasing::new(p).scale(scale[0], scale[1]).ratio(ratio[0], ratio[1]);
+        given(erasing.noise(), value.as_deref(), RandomErasing::value)
     };
-}
 
-pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
-    Ok(Some(match &step.0[..] {
-        "ToTensor" => ToTensor.into(),
-        "Normalize" => {
-            let (mean, std): (Vec<f32>, Vec<f32>) = (step.get("mean")?, step.get("std")?);
-            Normalize::new(&mean, &std)
-                .dtype(step.parse("dtype")?)
-                .into()
-        }
-        "AppendCoordinates" => AppendCoordinates::new().into(),
-        "RandomErasing" => {
-            let (scale, ratio): ([f64; 2], [f64; 2]) = (step.get("scale")?, step.get("ratio")?);
-            let erasing = RandomErasing::new(step.get("p")?)
-                .scale(scale[0], scale[1])
-                .ratio(ratio[0], ratio[1]);
-            step.apply(erasing.noise(), "value", |erasing, values: Vec<f32>| {
-                erasing.value(&values)
-            })?
-            .into()
-        }
-        "MixUp" => mix!(MixUp, step),
-        "CutMix" => mix!(CutMix, step),
-        _ => return Ok(None),
-    }))
+    /// Appends the row and column of each pixel's centre, and its height and width.
+    ///
+    /// They are measured in the image as it was when the enclosing `Branch` began, whose
+    /// sides count as 1. The step follows `Normalize` or `ToTensor`.
+    AppendCoordinates() => AppendCoordinates::new();
+
+    /// Blends each image with the one before it in the batch, and gives soft labels.
+    ///
+    /// It is the last step, alone or within a `RandomChoice` or `RandomApply`.
+    MixUp(;
+        alpha: f64 = "1.0",
+        num_classes: Option<usize> = "None",
+        label_smoothing: f64 = "0.0",
+        column: String = "'label'",
+    ) => given(MixUp::new(alpha), num_classes, MixUp::num_classes)
+        .label_smoothing(label_smoothing)
+        .column(column);
+
+    /// Pastes a rectangle of the batch's previous image into each, and gives soft labels.
+    ///
+    /// It is the last step, alone or within a `RandomChoice` or `RandomApply`.
+    CutMix(;
+        alpha: f64 = "1.0",
+        num_classes: Option<usize> = "None",
+        label_smoothing: f64 = "0.0",
+        column: String = "'label'",
+    ) => given(CutMix::new(alpha), num_classes, CutMix::num_classes)
+        .label_smoothing(label_smoothing)
+        .column(column);
 }

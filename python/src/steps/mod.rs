@@ -1,43 +1,101 @@
 //! The steps of `shardlens.transforms`, a file for each family.
+//!
+//! Each is declared here alone: `make declarations` writes its Python class.
 
 mod arrays;
 mod augment;
-mod blur;
 mod colour;
 mod floats;
+mod forms;
 mod geometry;
-mod jpeg;
+mod quality;
 mod structure;
 mod warp;
 
+use serde_json::Value;
 use shardlens::Error;
 use shardlens::transform::Step;
 
 use crate::errors::Outcome;
 use crate::options::Options;
 
-/// Builds a step if its name is of this family.
-type Family = fn(&Options<'_>) -> Outcome<Option<Step>>;
-
-const FAMILIES: &[Family] = &[
-    arrays::step,
-    blur::step,
-    colour::step,
-    floats::step,
-    geometry::step,
-    jpeg::step,
-    structure::step,
-    warp::step,
-    augment::step,
-];
-
-pub fn list(steps: Vec<Options<'_>>) -> Outcome<Vec<Step>> {
-    steps.iter().map(step).collect()
+struct Declared {
+    name: &'static str,
+    signature: fn() -> Value,
+    build: fn(&Options<'_>) -> Outcome<Step>,
 }
 
-fn step(step: &Options<'_>) -> Outcome<Step> {
-    let built = FAMILIES.iter().find_map(|family| family(step).transpose());
-    built.unwrap_or_else(|| {
-        Err(Error::Usage(format!("{} is not a step of shardlens.transforms", step.0)).into())
+/// A step has its docstring, its arguments with their [forms](crate::forms::Form) and their
+/// defaults in Python, and what makes it of their values. Those after a `;` need their keywords.
+macro_rules! steps {
+    ($(
+        $(#[doc = $doc:literal])+
+        $step:ident(
+            $($name:ident: $form:ty $(= $default:literal)?),* $(,)?
+            $(; $($keyword:ident: $keyword_form:ty = $keyword_default:literal),+ $(,)?)?
+        ) => $build:expr;
+    )*) => {
+        pub(super) const STEPS: &[super::Declared] = &[$(super::Declared {
+            name: stringify!($step),
+            signature: || {
+                let arguments: &[serde_json::Value] = &[
+                    $(super::argument::<$form>(stringify!($name), &[$($default)?], false),)*
+                    $($(super::argument::<$keyword_form>(stringify!($keyword), &[$keyword_default], true),)+)?
+                ];
+                serde_json::json!({ "name": stringify!($step), "doc": [$($doc),+], "arguments": arguments })
+            },
+            build: |options| {
+                $(let $name = <$form as crate::forms::Form>::read(options, stringify!($name))?;)*
+                $($(let $keyword = <$keyword_form as crate::forms::Form>::read(options, stringify!($keyword))?;)+)?
+                options.finish()?;
+                Ok($build.into())
+            },
+        }),*];
+    };
+}
+use steps;
+
+fn argument<F: crate::forms::Form>(name: &str, default: &[&str], is_keyword: bool) -> Value {
+    serde_json::json!({
+        "name": name,
+        "annotation": F::ANNOTATION,
+        "plain": F::PLAIN,
+        "default": default.first(),
+        "is_keyword": is_keyword,
     })
+}
+
+fn declared() -> impl Iterator<Item = &'static Declared> {
+    let families = [
+        geometry::STEPS,
+        warp::STEPS,
+        colour::STEPS,
+        quality::STEPS,
+        augment::STEPS,
+        floats::STEPS,
+        arrays::STEPS,
+        structure::STEPS,
+    ];
+    families.into_iter().flatten()
+}
+
+pub fn declarations() -> Vec<Value> {
+    declared().map(|step| (step.signature)()).collect()
+}
+
+pub fn list(steps: Vec<Options<'_>>) -> Outcome<Vec<Step>> {
+    let build = |step: &Options<'_>| match declared().find(|it| it.name == step.0) {
+        Some(declared) => (declared.build)(step),
+        None => refuse(format!("{} is not a step of shardlens.transforms", step.0)),
+    };
+    steps.iter().map(build).collect()
+}
+
+fn refuse<T>(message: impl Into<String>) -> Outcome<T> {
+    Err(Error::Usage(message.into()).into())
+}
+
+/// Calls a builder's method if there is a value for it.
+fn given<B, T>(builder: B, value: Option<T>, set: impl FnMut(B, T) -> B) -> B {
+    value.into_iter().fold(builder, set)
 }

@@ -2,32 +2,25 @@
 
 use shardlens::transform::*;
 
-use super::list;
-use crate::errors::Outcome;
-use crate::options::Options;
+use super::forms::*;
+use super::{given, steps};
 
-pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
-    Ok(Some(match &step.0[..] {
-        "RandomApply" => RandomApply::new(list(step.get("transforms")?)?, step.get("p")?).into(),
-        "RandomChoice" => {
-            let options = step.get::<Vec<_>>("transforms")?.into_iter().map(list);
-            let choice = RandomChoice::new(options.collect::<Outcome<_>>()?);
-            step.apply(choice, "p", |choice, weights: Vec<f64>| {
-                choice.weights(&weights)
-            })?
-            .into()
-        }
-        "Branch" => {
-            let mut branch = Branch::new();
-            for (name, steps) in step.get::<Vec<(String, _)>>("outputs")? {
-                branch = branch.output(name, list(steps)?);
-            }
-            branch.into()
-        }
-        "CheckSize" => step
-            .apply(CheckSize::new(), "min_size", CheckSize::min_size)?
-            .square(step.get("square")?)
-            .into(),
-        _ => return Ok(None),
-    }))
+steps! {
+    /// Runs all of its steps with probability `p`, and else none.
+    RandomApply(transforms: Steps, p: f64 = "0.5") => RandomApply::new(transforms, p);
+
+    /// Runs one step or list of steps, each as likely as its share of the weights `p`.
+    RandomChoice(transforms: Lists, p: Weights = "None")
+        => given(RandomChoice::new(transforms), p.as_deref(), RandomChoice::weights);
+
+    /// Gives several outputs from one decoded image, each under its name in the batch.
+    ///
+    /// The steps before it run once. Each branch makes its own draws, and the steps after
+    /// it are added to every branch.
+    Branch(outputs: NamedLists)
+        => outputs.into_iter().fold(Branch::new(), |all, (name, steps)| all.output(name, steps));
+
+    /// Changes nothing, but the loader refuses an image that reaches it in another size.
+    CheckSize(; square: bool = "False", min_size: Option<usize> = "None")
+        => given(CheckSize::new(), min_size, CheckSize::min_size).square(square);
 }

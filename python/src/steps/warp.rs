@@ -2,34 +2,44 @@
 
 use shardlens::transform::*;
 
-use crate::errors::Outcome;
-use crate::options::Options;
+use super::forms::*;
+use super::{given, steps};
 
-pub fn step(step: &Options<'_>) -> Outcome<Option<Step>> {
-    let degrees = || step.get::<[f64; 2]>("degrees");
-    Ok(Some(match &step.0[..] {
-        "RandomQuarterTurn" => RandomQuarterTurn::new(&step.get::<Vec<usize>>("turns")?).into(),
-        "RandomRotation" => {
-            let rotation = degrees().map(|[low, high]| RandomRotation::new(low, high))?;
-            step.apply(rotation, "center", |it, [x, y]: [f64; 2]| it.center(x, y))?
-                .expand(step.get("expand")?)
-                .filter(step.parse("interpolation")?)
-                .fill(step.get("fill")?)
-                .into()
-        }
-        "RandomAffine" => {
-            let [across, down]: [f64; 2] = step.get("translate")?;
-            let (scale, shear): ([f64; 2], [f64; 4]) = (step.get("scale")?, step.get("shear")?);
-            let affine = degrees().map(|[low, high]| RandomAffine::new(low, high))?;
-            step.apply(affine, "center", |it, [x, y]: [f64; 2]| it.center(x, y))?
-                .translate(across, down)
-                .scale(scale[0], scale[1])
-                .shear_x(shear[0], shear[1])
-                .shear_y(shear[2], shear[3])
-                .filter(step.parse("interpolation")?)
-                .fill(step.get("fill")?)
-                .into()
-        }
-        _ => return Ok(None),
-    }))
+steps! {
+    /// Rotates counter-clockwise by an angle within `degrees`.
+    ///
+    /// With `expand` the output holds the whole image, so its size depends on the angle.
+    RandomRotation(
+        degrees: Angles,
+        interpolation: OneFilter = "'nearest'",
+        expand: bool = "False",
+        center: MaybeSpan = "None",
+        fill: Fill = "0",
+    ) => given(RandomRotation::new(degrees[0], degrees[1]), center, |it, [x, y]| it.center(x, y))
+        .expand(expand)
+        .filter(interpolation)
+        .fill(fill);
+
+    /// Shears, scales, rotates and shifts at random, keeping the size.
+    RandomAffine(
+        degrees: Angles,
+        translate: MaybeSpan = "None",
+        scale: MaybeSpan = "None",
+        shear: Shears = "None",
+        interpolation: OneFilter = "'nearest'",
+        fill: Fill = "0",
+        center: MaybeSpan = "None",
+    ) => {
+        let affine = RandomAffine::new(degrees[0], degrees[1]);
+        let affine = given(affine, translate, |it, [across, down]| it.translate(across, down));
+        let affine = given(affine, scale, |it, [low, high]| it.scale(low, high));
+        given(affine, center, |it, [x, y]| it.center(x, y))
+            .shear_x(shear[0], shear[1])
+            .shear_y(shear[2], shear[3])
+            .filter(interpolation)
+            .fill(fill)
+    };
+
+    /// Turns counter-clockwise by one of `turns` quarters, as `np.rot90` does.
+    RandomQuarterTurn(turns: Counts = "(0, 1, 2, 3)") => RandomQuarterTurn::new(&turns);
 }

@@ -2,8 +2,8 @@
 
 use ::gif::{ColorOutput, DecodeOptions};
 
-use super::claim::checked_size;
 use super::pixels::{BLACK, opaque};
+use super::stated_size::checked_size;
 use super::stream::Stream;
 use super::{Conversion, Pixels};
 use crate::codec::Cause;

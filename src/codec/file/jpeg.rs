@@ -1,8 +1,8 @@
 //! A JPEG file, which keeps its bytes unless an option changes its pixels.
 
-use super::claim::checked_size;
 use super::orientation::JpegTags;
 use super::reading::SALVAGE_HINT;
+use super::stated_size::checked_size;
 use super::{Conversion, FileOptions, Pixels};
 use crate::codec::Cause;
 use crate::codec::jpeg::{self, Checked};

@@ -2,7 +2,7 @@
 
 use jpeg2k::{ColorSpace, DecodeParameters, DumpImage, Image, ImageComponent};
 
-use super::claim::checked_size;
+use super::stated_size::checked_size;
 use super::{Conversion, Pixels};
 use crate::codec::Cause;
 use crate::codec::image::Picture;

@@ -1,7 +1,6 @@
 //! Image files to the pixels that Pillow reads from them.
 
 mod bmp;
-mod claim;
 mod conversion;
 #[cfg(fuzzing)]
 pub(crate) mod fuzz;
@@ -12,6 +11,7 @@ mod orientation;
 mod pixels;
 mod png;
 mod reading;
+mod stated_size;
 mod stream;
 mod tiff;
 

@@ -2,10 +2,10 @@
 
 use ::png::{BitDepth, ColorType, Decoder, Info, InterlaceInfo, Limits, Transformations};
 
-use super::claim::checked_size;
 use super::orientation::Turn;
 use super::pixels::unpacked;
 use super::reading::SALVAGE_HINT;
+use super::stated_size::checked_size;
 use super::stream::{Reader, Stream};
 use super::{Conversion, FileOptions, Pixels};
 use crate::codec::Cause;

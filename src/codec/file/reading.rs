@@ -7,8 +7,8 @@ use ::image::codecs::pnm::PnmDecoder;
 use ::image::codecs::webp::WebPDecoder;
 use ::image::{ImageDecoder, ImageFormat};
 
-use super::claim::checked_size;
 use super::orientation::Turn;
+use super::stated_size::checked_size;
 use super::stream::{CUT_SHORT, Stream};
 use super::{Conversion, Pixels, bmp, gif, jpeg2000, png, tiff};
 use crate::codec::Cause;

@@ -1,7 +1,7 @@
 //! The header of a sequential Huffman JPEG (T.81, annex B), if it is of a kind that we decode.
 
 use crate::kernel::Size;
-use crate::kernel::jpeg::{Sampling, Table, ZIGZAG};
+use crate::kernel::jpeg::{QuantTable, Sampling, ZIGZAG};
 
 /// A Huffman table as a file defines it: how many codes have each of 16 lengths, then the symbols.
 pub(super) type Definition<'a> = &'a [u8];
@@ -19,7 +19,7 @@ pub(super) struct Header<'a> {
 }
 
 pub(super) struct Component<'a> {
-    pub steps: Table,
+    pub steps: QuantTable,
     /// For the mean, and for the other coefficients.
     pub codes: [Definition<'a>; 2],
     /// Its blocks in an MCU.
@@ -29,7 +29,7 @@ pub(super) struct Component<'a> {
 #[derive(Default)]
 struct Segments<'a> {
     frame: Option<&'a [u8]>,
-    steps: [Option<Table>; 4],
+    steps: [Option<QuantTable>; 4],
     codes: [[Option<Definition<'a>>; 4]; 2],
     restart_interval: u16,
 }

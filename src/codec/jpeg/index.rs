@@ -10,15 +10,15 @@ pub(super) const MAX_INTERVAL: usize = 160;
 pub(super) const MAX_STRETCH_BYTES: usize = 60_000;
 
 const POSITION_BITS: u32 = 28;
-const MEAN_BITS: u32 = 12;
+const DC_BITS: u32 = 12;
 
 /// The state of a decoder at the start of an MCU.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
     /// In bits from the start of the entropy-coded data, stuffing and markers included.
     pub position: usize,
-    /// The mean of each component's previous block.
-    pub means: [i16; 3],
+    /// The DC coefficient of each component's previous block.
+    pub dc_predictors: [i16; 3],
 }
 
 impl Entry {
@@ -26,18 +26,18 @@ impl Entry {
 
     /// `None` if it does not fit.
     pub fn to_bytes(self) -> Option<[u8; Self::LEN]> {
-        let mean =
-            |word: u64, &mean: &i16| word << MEAN_BITS | (mean as u64 & ((1 << MEAN_BITS) - 1));
-        let word = self.means.iter().rev().fold(0, mean) << POSITION_BITS | self.position as u64;
+        let dc = |word: u64, &dc: &i16| word << DC_BITS | (dc as u64 & ((1 << DC_BITS) - 1));
+        let word =
+            self.dc_predictors.iter().rev().fold(0, dc) << POSITION_BITS | self.position as u64;
         Some(word.to_le_bytes()).filter(|&bytes| Self::from_bytes(bytes) == self)
     }
 
     pub fn from_bytes(bytes: [u8; Self::LEN]) -> Self {
         let word = u64::from_le_bytes(bytes);
-        let mean = |above: u32| ((word << (above * MEAN_BITS)) as i64 >> (64 - MEAN_BITS)) as i16;
+        let dc = |above: u32| ((word << (above * DC_BITS)) as i64 >> (64 - DC_BITS)) as i16;
         Self {
             position: (word & ((1 << POSITION_BITS) - 1)) as usize,
-            means: [mean(2), mean(1), mean(0)],
+            dc_predictors: [dc(2), dc(1), dc(0)],
         }
     }
 }

@@ -97,7 +97,7 @@ impl Lanes {
                 .map(move |&(tables, first, step)| (tables, first + at * step))
         });
         let mut target = 0;
-        for (places, ([mean, others], block)) in
+        for (places, ([dc, others], block)) in
             self.places.as_chunks_mut::<64>().0.iter_mut().zip(blocks)
         {
             for (place, position) in places.iter_mut().zip(ZIGZAG) {
@@ -107,7 +107,7 @@ impl Lanes {
                 };
                 target = (64 * block) as u16 + u16::from(position);
             }
-            places[0].table = mean;
+            places[0].table = dc;
         }
         Some(())
     }
@@ -131,7 +131,7 @@ impl Lanes {
         rest
     }
 
-    /// The blocks that a finished lane holds for one row of an MCU, with their means as differences.
+    /// The blocks that a finished lane holds for one row of an MCU, with their DC coefficients as differences.
     pub fn row(&mut self, at: usize, row: usize, mcus: usize) -> &mut [Block] {
         let (first, width) = self.rows[row];
         &mut self.lanes[at].blocks[first..first + width * mcus]

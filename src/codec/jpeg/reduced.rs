@@ -4,7 +4,7 @@
 use super::header::Header;
 use super::seekable::{Read, Seekable};
 use super::stretch::Run;
-use crate::kernel::jpeg::{Component, Sampling, Table, inverse, to_rgb};
+use crate::kernel::jpeg::{Component, QuantTable, Sampling, inverse, to_rgb};
 use crate::kernel::{Isa, Planes, Region, Size};
 
 impl<'a> Seekable<'a> {
@@ -36,7 +36,7 @@ impl<'a> Seekable<'a> {
                 .within(covered);
             if block.area() == 1 {
                 let row = &mut planes.row_mut(run.component, target.top)[target.columns()];
-                return means(&run, &component.steps, row);
+                return block_averages(&run, &component.steps, row);
             }
             let width = 8 * run.blocks.len();
             strip.resize(8 * width, 0);
@@ -57,7 +57,7 @@ impl<'a> Seekable<'a> {
     }
 }
 
-fn means(run: &Run<'_>, steps: &Table, row: &mut [u8]) {
+fn block_averages(run: &Run<'_>, steps: &QuantTable, row: &mut [u8]) {
     for (sample, block) in row.iter_mut().zip(run.blocks) {
         *sample =
             (128 + ((i64::from(block[0]) * i64::from(steps[0]) + 4) >> 3)).clamp(0, 255) as u8;

@@ -66,7 +66,7 @@ fn walk(
             window: 0,
             valid: 0,
         };
-        let mut means = [0; 3];
+        let mut dc_predictors = [0; 3];
         stream.refill()?;
         let (mut mcu, end) = (
             first,
@@ -77,11 +77,11 @@ fn walk(
                 let zeros = stuffed.partition_point(|&after| after <= stream.position());
                 entries.push(Entry {
                     position: start + stream.position() + 8 * zeros,
-                    means,
+                    dc_predictors,
                 });
             }
             let next = end.min((mcu + 1).next_multiple_of(interval));
-            stream = pass_mcus(isa, &readers, stream, &mut means, next - mcu)?;
+            stream = pass_mcus(isa, &readers, stream, &mut dc_predictors, next - mcu)?;
             mcu = next;
         }
         if stream.position() > available || rest.len() < 2 {
@@ -90,7 +90,7 @@ fn walk(
     }
     entries.push(Entry {
         position: 8 * (data.len() - rest.len()),
-        means: [0; 3],
+        dc_predictors: [0; 3],
     });
     Some(entries)
 }
@@ -170,13 +170,13 @@ impl<'a> Reader<'a> {
 
     /// Passes a block if it is tame, which the sum of its coefficients mostly shows.
     #[inline(always)]
-    fn pass(&self, isa: Isa, stream: &mut Stream<'_>, mean: &mut i16) -> Option<()> {
+    fn pass(&self, isa: Isa, stream: &mut Stream<'_>, dc: &mut i16) -> Option<()> {
         let weigh = |magnitude: u32, place: usize| {
             u64::from(magnitude) * u64::from(self.weights[place % 128])
         };
         let (mut place, difference) = stream.read(self.codes, self.tables[0], 0)?;
-        *mean = mean.checked_add(difference)?;
-        let (start, mut eighths) = (*stream, weigh(mean.unsigned_abs().into(), place));
+        *dc = dc.checked_add(difference)?;
+        let (start, mut eighths) = (*stream, weigh(dc.unsigned_abs().into(), place));
         while place < 64 {
             let stride = self.strides.get(stream.window);
             // After a block's last coefficient comes another table.
@@ -194,15 +194,15 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
-        (place <= 64 && (eighths < 8 * 500 || self.is_tame(isa, start, *mean) == Some(true)))
+        (place <= 64 && (eighths < 8 * 500 || self.is_tame(isa, start, *dc) == Some(true)))
             .then_some(())
     }
 
-    /// Decodes a block from after its mean, to be sure.
+    /// Decodes a block from after its DC coefficient, to be sure.
     #[cold]
-    fn is_tame(&self, isa: Isa, mut stream: Stream<'_>, mean: i16) -> Option<bool> {
+    fn is_tame(&self, isa: Isa, mut stream: Stream<'_>, dc: i16) -> Option<bool> {
         let (mut block, mut place): (Block, _) = ([0; 64], 1);
-        block[0] = mean;
+        block[0] = dc;
         while place < 64 {
             let value;
             (place, value) = stream.read(self.codes, self.tables[1], place)?;
@@ -216,7 +216,7 @@ fn pass_mcus<'a>(
     isa: Isa,
     readers: &[Reader<'_>],
     stream: Stream<'a>,
-    means: &mut [i16; 3],
+    dc_predictors: &mut [i16; 3],
     count: usize,
 ) -> Option<Stream<'a>> {
     isa.compiled_for(
@@ -224,9 +224,9 @@ fn pass_mcus<'a>(
         || {
             let mut stream = stream;
             for _ in 0..count {
-                for (reader, mean) in readers.iter().zip(&mut *means) {
+                for (reader, dc) in readers.iter().zip(&mut *dc_predictors) {
                     for _ in 0..reader.component.blocks.area() {
-                        reader.pass(isa, &mut stream, mean)?;
+                        reader.pass(isa, &mut stream, dc)?;
                     }
                 }
             }

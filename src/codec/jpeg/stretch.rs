@@ -33,7 +33,7 @@ pub(super) struct Run<'a> {
 
 struct Stretch {
     mcus: Range<usize>,
-    means: [i16; 3],
+    dc_predictors: [i16; 3],
 }
 
 /// The stretches that are still to be started.
@@ -140,17 +140,17 @@ impl Queue<'_> {
     /// Starts a lane on the next stretch, if there is one.
     fn start(&mut self, lanes: &mut Lanes, at: usize) -> Option<Option<Stretch>> {
         loop {
-            let (mut skip, mut means) = (0, [0; 3]);
+            let (mut skip, mut dc_predictors) = (0, [0; 3]);
             if self.pending.is_empty() {
                 let Some(mcus) = self.next_mcus() else {
                     return Some(None);
                 };
                 let entry =
                     Entry::from_bytes(*self.scan.entries.get(mcus.start / self.scan.interval)?);
-                (self.rest, skip, means) = (
+                (self.rest, skip, dc_predictors) = (
                     self.scan.bytes(entry, mcus.end)?,
                     entry.position % 8,
-                    entry.means,
+                    entry.dc_predictors,
                 );
                 self.pending = mcus;
             } else {
@@ -170,7 +170,10 @@ impl Queue<'_> {
                     .is_some_and(|wanted| wanted.start < mcus.end)
             {
                 self.rest = lanes.start(at, self.rest, skip, mcus.len());
-                return Some(Some(Stretch { mcus, means }));
+                return Some(Some(Stretch {
+                    mcus,
+                    dc_predictors,
+                }));
             }
             self.rest = unstuff(self.rest, |_| {});
         }
@@ -180,19 +183,22 @@ impl Queue<'_> {
         &self,
         lanes: &mut Lanes,
         at: usize,
-        Stretch { mcus, means }: Stretch,
+        Stretch {
+            mcus,
+            dc_predictors,
+        }: Stretch,
         take: &mut impl FnMut(Run<'_>),
     ) {
         let (components, mut first_row) = (&self.scan.header.components, 0);
-        for (component, (size, mut mean)) in components
+        for (component, (size, mut dc)) in components
             .iter()
             .map(|component| component.blocks)
-            .zip(means)
+            .zip(dc_predictors)
             .enumerate()
         {
             let mut add = |block: &mut Block| {
-                mean = mean.wrapping_add(block[0]);
-                block[0] = mean;
+                dc = dc.wrapping_add(block[0]);
+                block[0] = dc;
             };
             if size.height == 1 {
                 lanes

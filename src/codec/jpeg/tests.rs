@@ -182,7 +182,7 @@ fn an_index_takes_at_most_three_percent_and_refuses_what_does_not_fit() {
     let entry = |position, mean| {
         Entry {
             position,
-            means: [0, mean, 0],
+            dc_predictors: [0, mean, 0],
         }
         .to_bytes()
     };

@@ -11,6 +11,7 @@ const NEGLIGIBLE: f64 = 1e-10;
 /// Adding this leaves a float's nearest integer, half to even, in its lowest bits.
 const ROUNDER: f32 = (1 << 23) as f32;
 
+#[derive(Clone, Debug)]
 pub(crate) struct RoundingBlur {
     /// The weights, by distance from the centre.
     across: Vec<f32>,

@@ -10,6 +10,7 @@ use crate::kernel::{Isa, Planes};
 /// Pixels that the portable kernel sums side by side.
 const LANES: usize = 16;
 
+#[derive(Clone, Debug)]
 pub(crate) struct TruncatingBlur {
     /// By distance from the centre.
     weights: Vec<f64>,

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::lanes::{Kernel, Lanes, dispatch};
+use crate::kernel::planes::SPARE_BYTES;
 use crate::kernel::{DType, Isa};
 
 /// Several channels are summed side by side, up to this many values, so that few positions still
@@ -72,7 +73,9 @@ impl Kernel for Standardize<'_> {
             }
             lanes.narrow(values, output);
         }
-        SCRATCH.set(scratch);
+        if size_of_val(&scratch[..]) <= SPARE_BYTES {
+            SCRATCH.set(scratch);
+        }
     }
 }
 

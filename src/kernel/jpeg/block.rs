@@ -4,7 +4,7 @@
 pub(crate) type Block = [i16; 64];
 
 /// The step that each coefficient counts in, at its [`position`].
-pub(crate) type Table = [u16; 64];
+pub(crate) type QuantTable = [u16; 64];
 
 /// Frequencies, in the pairs that a transform multiplies and adds in one instruction.
 #[cfg(target_arch = "x86_64")]
@@ -37,23 +37,23 @@ pub(crate) const ZIGZAG: [u8; 64] = {
     positions
 };
 
-/// Table K.1 of the standard, in zigzag order.
+/// QuantTable K.1 of the standard, in zigzag order.
 pub(super) const LUMA_STEPS: &[u8] = &[
     16, 11, 12, 14, 12, 10, 16, 14, 13, 14, 18, 17, 16, 19, 24, 40, 26, 24, 22, 22, 24, 49, 35, 37,
     29, 40, 58, 51, 61, 60, 57, 51, 56, 55, 64, 72, 92, 78, 64, 68, 87, 69, 55, 56, 80, 109, 81,
     87, 95, 98, 103, 104, 103, 62, 77, 113, 121, 112, 100, 120, 92, 101, 103, 99,
 ];
 
-/// Table K.2 of the standard, in zigzag order. Its last step repeats to the end.
+/// QuantTable K.2 of the standard, in zigzag order. Its last step repeats to the end.
 pub(super) const CHROMA_STEPS: &[u8] =
     &[17, 18, 18, 24, 21, 24, 47, 26, 26, 47, 99, 66, 56, 66, 99];
 
 /// A table with steps from 1 to 255, and the multipliers that stand in for dividing by them.
 pub(super) struct Quantiser {
-    pub steps: Table,
+    pub steps: QuantTable,
     /// Below 2^14, `n / (8 * step)` is `(n * reciprocal >> 16) * scale >> 16`.
-    pub reciprocals: Table,
-    pub scales: Table,
+    pub reciprocals: QuantTable,
+    pub scales: QuantTable,
 }
 
 impl Quantiser {

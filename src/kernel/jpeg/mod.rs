@@ -8,7 +8,7 @@ mod round_trip;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{Block, Table, ZIGZAG};
+pub(crate) use block::{Block, QuantTable, ZIGZAG};
 pub(crate) use components::{Component, Sampling, to_rgb};
 pub(crate) use dct::{inverse, is_tame};
 pub(crate) use round_trip::RoundTrip;

@@ -1,10 +1,10 @@
 //! Replaces each value by its entry in a table.
 
-use super::Table;
+use super::ToneTable;
 use crate::kernel::{Isa, Planes};
 
 /// Passes one channel through `table`.
-pub(crate) fn look_up(isa: Isa, image: &mut Planes, channel: usize, table: &Table) {
+pub(crate) fn look_up(isa: Isa, image: &mut Planes, channel: usize, table: &ToneTable) {
     let (size, stride) = (image.size(), image.stride());
     // Rows without gaps are one long row, with only one tail.
     let (len, rows) = if stride == size.width {
@@ -24,7 +24,7 @@ pub(crate) fn look_up(isa: Isa, image: &mut Planes, channel: usize, table: &Tabl
     }
 }
 
-fn portable(row: &mut [u8], table: &Table) {
+fn portable(row: &mut [u8], table: &ToneTable) {
     for value in row {
         *value = table[usize::from(*value)];
     }
@@ -36,13 +36,13 @@ mod avx2 {
 
     use bytemuck::cast;
 
-    use super::Table;
+    use super::ToneTable;
 
     /// A shuffle looks in 16 entries, and gives zero for a negative index. Lowering the index by 16
     /// at a time thus visits every line of the table up to the value's own, and as each line is
     /// held as its difference from the one before, all but that one cancel.
     #[target_feature(enable = "avx2")]
-    pub fn look_up(row: &mut [u8], table: &Table) {
+    pub fn look_up(row: &mut [u8], table: &ToneTable) {
         let lines: [[__m128i; 8]; 2] = cast(*table);
         let mut differences = [[_mm256_setzero_si256(); 8]; 2];
         for (differences, lines) in differences.iter_mut().zip(lines) {

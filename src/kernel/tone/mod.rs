@@ -13,4 +13,4 @@ pub(crate) use enhance::{grey, mean_grey, saturate, sharpen};
 pub(crate) use hue::turn_hue;
 pub(crate) use lookup::look_up;
 pub(crate) use stain::restain;
-pub(crate) use table::{Table, blend_table, equalizing_table, stretching_table, table};
+pub(crate) use table::{ToneTable, blend_table, equalizing_table, stretching_table, table};

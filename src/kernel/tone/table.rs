@@ -4,19 +4,19 @@ use super::pixel::blend;
 use crate::kernel::{Isa, Planes};
 
 /// What each value becomes.
-pub(crate) type Table = [u8; 256];
+pub(crate) type ToneTable = [u8; 256];
 
-pub(crate) fn table(mut entry: impl FnMut(u8) -> u8) -> Table {
+pub(crate) fn table(mut entry: impl FnMut(u8) -> u8) -> ToneTable {
     std::array::from_fn(|value| entry(value as u8))
 }
 
 /// Scales each value's distance from `base`.
-pub(crate) fn blend_table(base: u8, factor: f32) -> Table {
+pub(crate) fn blend_table(base: u8, factor: f32) -> ToneTable {
     table(|value| blend(base, value, factor))
 }
 
 /// Takes a channel's darkest value to black and its lightest to white.
-pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> Table {
+pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> ToneTable {
     let (darkest, lightest) = isa.compiled_for(
         #[inline(always)]
         || {
@@ -37,7 +37,7 @@ pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> Tabl
 }
 
 /// Spreads a channel's values evenly.
-pub(crate) fn equalizing_table(image: &Planes, channel: usize) -> Table {
+pub(crate) fn equalizing_table(image: &Planes, channel: usize) -> ToneTable {
     let counts = histogram(image, channel);
     let lightest = counts.iter().rfind(|&&count| count > 0).unwrap_or(&0);
     let per_level = (counts.iter().sum::<u32>() - lightest) / 255;

@@ -13,7 +13,7 @@ use crate::pack::journal::Checkpoint;
 pub(in crate::pack) const DAMAGED: &str = "damaged";
 
 /// Claims the folder, and spares unfinished work and the shards that were not set aside.
-pub(super) fn claim(folder: &Path) -> Result<Destination> {
+pub(super) fn acquire_for_repair(folder: &Path) -> Result<Destination> {
     let mut destination = Destination::lock(folder)?;
     let shards = destination
         .files(Shard::EXTENSION)

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::aside::{claim, set_aside};
+use super::aside::{acquire_for_repair, set_aside};
 use super::shard::Mending;
 use super::{RepairReport, manifest};
 use crate::dataset::{Store, Verifier};
@@ -70,9 +70,9 @@ impl Repair {
         observer: Observer<'_>,
     ) -> Result<RepairReport> {
         let (folder, mut report) = (dataset.as_ref(), RepairReport::default());
-        manifest::recover(claim(folder)?, self.drop, &mut report)?;
+        manifest::recover(acquire_for_repair(folder)?, self.drop, &mut report)?;
 
-        let mut destination = claim(folder)?;
+        let mut destination = acquire_for_repair(folder)?;
         let store = Store::open_whole(folder, Io::Pread)?;
         let found = self.verifier.run_observed(folder, observer)?;
         let damaged = HashSet::<_>::from_iter(

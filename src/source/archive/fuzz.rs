@@ -20,7 +20,9 @@ pub fn archive(input: &[u8]) {
         .expect(expected)
         .remove(0);
     while listing.expand(|_| true, notes, observer).expect(expected) {}
-    listing.leave_enclosing_folders();
+    while let Some(folder) = listing.enclosing_folder() {
+        listing.enter(&folder);
+    }
 
     for file in 0..listing.len().min(64) {
         let path = listing.path(file);

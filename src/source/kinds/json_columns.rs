@@ -13,7 +13,9 @@ use crate::examples::Examples;
 use crate::format::{Entry, RecordedLayout};
 use crate::source::arrays::Attributes;
 use crate::source::sample::SourceSample;
-use crate::source::table::{self, Labels, Reader, Table, Values, composed, json_cell, normalise};
+use crate::source::table::{
+    self, CellTable, Labels, Reader, Values, composed, json_cell, normalise,
+};
 
 /// The field of WebDataset's `.json` members, and of such side files.
 const JSON: &str = "json";
@@ -109,7 +111,7 @@ fn read(source: &dyn Source, context: &mut Context<'_>) -> Result<Vec<Values>> {
     }
     let notes = &mut context.notes.warnings;
     notes.extend(unread.warning("sample(s) have JSON that cannot be read, so their columns from it are missing (write null for NaN)"));
-    let table = Table::of_columns(
+    let table = CellTable::of_columns(
         names,
         IndexSet::new(),
         (1..).take(source.len()).collect(),

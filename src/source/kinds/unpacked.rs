@@ -15,11 +15,11 @@ use crate::source::labels::escapes::{FILE, unescaped};
 use crate::source::labels::unpacked_fields;
 use crate::source::listing::{FileKind, Listing};
 use crate::source::sample::SourceSample;
-use crate::source::table::{Labels, Purpose, Table, read_bytes};
+use crate::source::table::{CellTable, Labels, Purpose, read_bytes};
 
 struct Unpacked {
     listing: Listing,
-    table: Table,
+    table: CellTable,
     /// The position and the name of each column of files.
     fields: Vec<(usize, String)>,
     /// Row by row, the file of each of those.
@@ -44,7 +44,7 @@ pub(super) fn recognise(
     if !header.is_some_and(|header| header.contains_str(format!(" ({FILE})"))) {
         return Ok(None);
     }
-    let table = Table::parse(&read_bytes(path)?, path, &Labels::of_list(), Purpose::List);
+    let table = CellTable::parse(&read_bytes(path)?, path, &Labels::of_list(), Purpose::List);
     let table = table.map_err(|error| error.about(path.display()))?;
     let fields = unpacked_fields(&table);
     // Where the paths tell as much, they are read as ever, and bring their empty classes back.

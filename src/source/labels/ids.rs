@@ -12,7 +12,7 @@ use super::stems::{Extensions, Stems, comparable};
 use crate::dataset::percent_encoded;
 use crate::examples::Examples;
 use crate::format::ColumnKind;
-use crate::source::table::{Table, at_line, composed};
+use crate::source::table::{CellTable, at_line, composed};
 use crate::{Error, Result};
 
 /// The row of a sample that has none.
@@ -27,7 +27,7 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    pub fn new(table: &Table, link: Link, samples: &dyn Joinable) -> Result<Self> {
+    pub fn new(table: &CellTable, link: Link, samples: &dyn Joinable) -> Result<Self> {
         let mut matcher = Matcher {
             table,
             link,
@@ -64,7 +64,7 @@ impl Pairing {
 
 /// Matches in rounds, strictest first. A row or a sample that is matched sits the later ones out.
 struct Matcher<'a> {
-    table: &'a Table,
+    table: &'a CellTable,
     link: Link<'a>,
     samples: &'a dyn Joinable,
     /// Such ids are exact.
@@ -191,7 +191,7 @@ impl Matcher<'_> {
 
 /// Warnings about the `spare` rows, whose ids are in `column`, and about the samples with no row.
 pub(super) fn leftovers(
-    table: &Table,
+    table: &CellTable,
     column: usize,
     spare: impl Iterator<Item = usize>,
     samples: &dyn Joinable,

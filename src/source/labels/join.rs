@@ -10,7 +10,7 @@ use super::unpacked::Unpacked;
 use crate::error::require;
 use crate::format::{ColumnKind, Entry, TableRecipe};
 use crate::source::table::{
-    Columns, Labels, Purpose, Reader, Table, Values, is_path, normalise, read_bytes,
+    CellTable, Columns, Labels, Purpose, Reader, Values, is_path, normalise, read_bytes,
     spelling_warning,
 };
 use crate::{Error, Result};
@@ -44,7 +44,12 @@ impl Joined {
         &self.entries[position * self.columns.len()..][..self.columns.len()]
     }
 
-    fn new(table: &Table, columns: &Columns, ids: Option<usize>, pairing: Pairing) -> Result<Self> {
+    fn new(
+        table: &CellTable,
+        columns: &Columns,
+        ids: Option<usize>,
+        pairing: Pairing,
+    ) -> Result<Self> {
         let mut warnings = [&table.warnings[..], &pairing.warnings].concat();
         let reader = Reader {
             table,
@@ -106,8 +111,8 @@ impl Labels {
         };
         let purpose = Purpose::Labels(&names_samples);
         let table = match &self.values {
-            Some(values) => Table::of_values(values, self, purpose)?,
-            None => Table::parse(&read_bytes(&self.path)?, &self.path, self, purpose)?,
+            Some(values) => CellTable::of_values(values, self, purpose)?,
+            None => CellTable::parse(&read_bytes(&self.path)?, &self.path, self, purpose)?,
         };
         if let Some(unpacked) = Unpacked::recognise(&table) {
             require!(
@@ -128,7 +133,7 @@ impl Labels {
     }
 }
 
-fn join_by_position(table: &Table, columns: &Columns, len: usize) -> Result<Joined> {
+fn join_by_position(table: &CellTable, columns: &Columns, len: usize) -> Result<Joined> {
     require!(
         columns.labels.options.on.is_none(),
         "rows go to samples by their position or by their ids, not both; choose one"
@@ -149,7 +154,7 @@ fn join_by_position(table: &Table, columns: &Columns, len: usize) -> Result<Join
 
 /// The cause, if it is the header's fault that no column's name says that it holds ids.
 fn why_unlinked(
-    table: &Table,
+    table: &CellTable,
     targets: &[Target],
     samples: &dyn Joinable,
 ) -> Result<Option<Error>> {
@@ -179,7 +184,7 @@ fn why_unlinked(
 
 /// Tries each link. One fits if it matches samples, and gives none of them two meanings.
 fn join_by_evidence(
-    table: &Table,
+    table: &CellTable,
     columns: &Columns,
     links: &[Link],
     samples: &dyn Joinable,
@@ -234,7 +239,7 @@ fn is_certain(link: Link, rows: &[u32]) -> bool {
 }
 
 fn check_repeats(
-    table: &Table,
+    table: &CellTable,
     ids: usize,
     repeats: &[(usize, usize)],
     values: &[Values],

@@ -10,24 +10,24 @@ use super::escapes::{FILE, KEY, unescaped};
 use super::ids::{NO_ROW, leftovers};
 use super::join::{Joinable, Joined};
 use crate::format::{ColumnKind, Entry};
-use crate::source::table::{DecimalMark, Table, at_line, whole_number};
+use crate::source::table::{CellTable, DecimalMark, at_line, whole_number};
 use crate::{Error, Result};
 
 /// A table whose header is as `unpack` writes it.
 pub(super) struct Unpacked<'a> {
-    table: &'a Table,
+    table: &'a CellTable,
     /// The position and name of each column of files.
     files: Vec<(usize, String)>,
     columns: Vec<(usize, String, ColumnKind)>,
 }
 
 /// The position and the name of each column of files, if the table is one from `unpack`.
-pub(in crate::source) fn fields(table: &Table) -> Vec<(usize, String)> {
+pub(in crate::source) fn fields(table: &CellTable) -> Vec<(usize, String)> {
     Unpacked::recognise(table).map_or(Vec::new(), |unpacked| unpacked.files)
 }
 
 impl<'a> Unpacked<'a> {
-    pub fn recognise(table: &'a Table) -> Option<Self> {
+    pub fn recognise(table: &'a CellTable) -> Option<Self> {
         let (mut files, mut columns) = (Vec::new(), Vec::new());
         for (position, heading) in table.headings.iter().enumerate().skip(1) {
             let (name, kind) = heading.strip_suffix(')')?.rsplit_once(" (")?;

@@ -53,7 +53,7 @@ impl Labels {
     }
 }
 
-pub(in crate::source) struct Table {
+pub(in crate::source) struct CellTable {
     pub delimiter: u8,
     pub header_line: u32,
     pub names: IndexSet<String>,
@@ -70,7 +70,7 @@ pub(in crate::source) struct Table {
     columns: Vec<StringRecord>,
 }
 
-impl Table {
+impl CellTable {
     /// Reads a file by its ending. A text that starts with a brace is JSON Lines too.
     pub fn parse(bytes: &[u8], path: &Path, labels: &Labels, purpose: Purpose) -> Result<Self> {
         check_len(bytes.len())?;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::cells::Table;
+use super::cells::CellTable;
 use super::options::Labels;
 use super::text::normalise;
 use crate::error::require;
@@ -25,7 +25,7 @@ pub(in crate::source) const KEY_NAMES: [&str; 11] = [
 ];
 
 pub(in crate::source) struct Columns<'a> {
-    table: &'a Table,
+    table: &'a CellTable,
     pub labels: &'a Labels,
     /// The columns to add, if the user chose some.
     kept: Option<IndexSet<usize>>,
@@ -37,7 +37,7 @@ pub(in crate::source) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(table: &'a Table, labels: &'a Labels) -> Result<Self> {
+    pub fn new(table: &'a CellTable, labels: &'a Labels) -> Result<Self> {
         let mut columns = Self {
             table,
             labels,

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
-use super::cells::Table;
+use super::cells::CellTable;
 use super::columns::{is_prose, names_classes};
 use super::header::Purpose;
 use super::options::Labels;
@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// Rows need not have the same keys, so the table could otherwise be far larger than the file.
 const MAX_CELLS_PER_BYTE: usize = 4;
 
-pub(super) fn parse(text: &str, labels: &Labels, purpose: Purpose) -> Result<Table> {
+pub(super) fn parse(text: &str, labels: &Labels, purpose: Purpose) -> Result<CellTable> {
     let is_open = |name: &str| {
         let stated = labels.options.types.iter().map(|(name, _)| name);
         matches!(purpose, Purpose::List)
@@ -50,7 +50,7 @@ pub(super) fn parse(text: &str, labels: &Labels, purpose: Purpose) -> Result<Tab
             column.push_field(&plain.map_or_else(|| value.to_string(), composed));
         }
     }
-    Ok(Table::of_columns(names, nested, lines, columns))
+    Ok(CellTable::of_columns(names, nested, lines, columns))
 }
 
 fn rows(text: &str) -> impl Iterator<Item = Result<(u32, IndexMap<String, Value>)>> {

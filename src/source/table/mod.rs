@@ -18,7 +18,7 @@ mod text;
 mod values;
 mod workbook;
 
-pub(super) use cells::Table;
+pub(super) use cells::CellTable;
 pub(super) use columns::{Columns, KEY_NAMES, is_prose, names_classes};
 pub(super) use header::{Purpose, is_path};
 pub(super) use json_lines::cell as json_cell;

@@ -3,7 +3,7 @@
 use bstr::BString;
 use indexmap::IndexSet;
 
-use super::cells::Table;
+use super::cells::CellTable;
 use super::column::{Cells, is_missing_word};
 use super::columns::Columns;
 use super::numbers::{DecimalMark, without_zero_fraction};
@@ -26,7 +26,7 @@ pub(in crate::source) struct Values {
 
 /// Reads the rows that have an id. The others may be totals or remarks.
 pub(in crate::source) struct Reader<'a> {
-    pub table: &'a Table,
+    pub table: &'a CellTable,
     pub columns: &'a Columns<'a>,
     pub id_column: Option<usize>,
 }

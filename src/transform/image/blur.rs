@@ -1,6 +1,7 @@
 //! Gaussian blur.
 
-use super::operation::{Frame, ImageStep, Operation};
+use super::image_step::{Frame, ImageStep};
+use super::operation::{Operate, Operation};
 use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
 use crate::Result;
@@ -115,7 +116,10 @@ impl ImageStep for GaussianBlur {
     }
 }
 
-fn add(plan: &mut Plan, blur: Option<impl Blur + 'static>, border: PaddingMode) -> Result<()> {
+fn add<B: Blur>(plan: &mut Plan, blur: Option<B>, border: PaddingMode) -> Result<()>
+where
+    Operation: From<Blurring<B>>,
+{
     if let Some(blur) = blur {
         let [across, down] = blur.radii();
         let border = Padding::new(plan.size(), [across, down, across, down], border, [0; 3])?;
@@ -124,7 +128,8 @@ fn add(plan: &mut Plan, blur: Option<impl Blur + 'static>, border: PaddingMode) 
     Ok(())
 }
 
-struct Blurring<B> {
+#[derive(Clone, Debug)]
+pub(super) struct Blurring<B> {
     border: Padding,
     blur: B,
 }
@@ -139,7 +144,7 @@ impl<B: Blur> Blurring<B> {
     }
 }
 
-impl<B: Blur> Operation for Blurring<B> {
+impl<B: Blur> Operate for Blurring<B> {
     fn describe(&self) -> String {
         let [across, down] = self.blur.radii();
         format!("blur, radius {}", across.max(down))

@@ -1,6 +1,6 @@
 //! A step that only states what the steps after it assume.
 
-use super::operation::{Effect, Frame, ImageStep};
+use super::image_step::{Effect, Frame, ImageStep};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::operation::{Effect, Frame, ImageStep, check_probability};
+use super::image_step::{Effect, Frame, ImageStep, check_probability};
 use super::plan::Plan;
 use super::sequence::Sequence;
 use crate::Result;

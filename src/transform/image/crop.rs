@@ -1,6 +1,7 @@
 //! Crops of a fixed size.
 
-use super::operation::{Effect, Frame, ImageStep, Operation, allowed};
+use super::image_step::{Effect, Frame, ImageStep, allowed};
+use super::operation::Operate;
 use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
 use super::rectangle::{place, shortfall};
@@ -157,9 +158,10 @@ impl ImageStep for RandomCrop {
 }
 
 /// Moves no pixel: it only shifts the region that is asked of the operation before.
+#[derive(Clone, Debug)]
 pub(super) struct Crop(pub Region);
 
-impl Operation for Crop {
+impl Operate for Crop {
     fn describe(&self) -> String {
         "crop".into()
     }
@@ -178,10 +180,6 @@ impl Operation for Crop {
             top: self.0.top + window.top,
             ..window
         }
-    }
-
-    fn crop(&self) -> Option<Region> {
-        Some(self.0)
     }
 
     fn run(&self, input: Planes, _: Region) -> Planes {

@@ -1,6 +1,7 @@
 //! Erasing a rectangle, of 8-bit pixels or of floats.
 
-use super::operation::{Frame, ImageStep, Operation, check_probability};
+use super::image_step::{Frame, ImageStep, check_probability};
+use super::operation::Operate;
 use super::plan::Plan;
 use super::rectangle::{ATTEMPTS, Proportions, place, proportion_builders};
 use crate::Result;
@@ -132,6 +133,7 @@ impl ImageStep for RandomErasing {
     }
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Erasure {
     region: Region,
     values: Option<Vec<f32>>,
@@ -158,7 +160,7 @@ impl Erasure {
     }
 }
 
-impl Operation for Erasure {
+impl Operate for Erasure {
     fn describe(&self) -> String {
         "erase".into()
     }

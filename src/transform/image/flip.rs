@@ -1,6 +1,7 @@
 //! Flips.
 
-use super::operation::{Effect, ImageStep, Operation, check_probability};
+use super::image_step::{Effect, ImageStep, check_probability};
+use super::operation::Operate;
 use super::plan::Plan;
 use crate::Result;
 use crate::kernel::write::{Layout, Levels, write};
@@ -50,12 +51,13 @@ random_flip!(
     RandomVerticalFlip, vertical
 );
 
+#[derive(Clone, Debug)]
 pub(super) struct Flip {
     pub size: Size,
     pub mirror: Mirror,
 }
 
-impl Operation for Flip {
+impl Operate for Flip {
     fn describe(&self) -> String {
         "flip".into()
     }
@@ -95,9 +97,5 @@ impl Operation for Flip {
             output.pixels_mut(),
         );
         output
-    }
-
-    fn mirror(&self) -> Option<Mirror> {
-        Some(self.mirror)
     }
 }

@@ -1,6 +1,7 @@
 //! JPEG compression as an augmentation.
 
-use super::operation::{Frame, ImageStep, Operation};
+use super::image_step::{Frame, ImageStep};
+use super::operation::Operate;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -92,7 +93,7 @@ impl ImageStep for Jpeg {
     }
 }
 
-impl Operation for RoundTrip {
+impl Operate for RoundTrip {
     fn describe(&self) -> String {
         format!("JPEG at quality {}", self.quality)
     }

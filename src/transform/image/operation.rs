@@ -1,66 +1,21 @@
-//! What a step on images states, and what the operations that it plans can do.
+//! The operations that plans are made of: plain values, whose draws are made.
 
-use std::fmt::Debug;
+use super::blur::Blurring;
+use super::colour::{Adjust, Grey, Restain};
+use super::crop::Crop;
+use super::erase::Erasure;
+use super::flip::Flip;
+use super::image_step::Frame;
+use super::padding::Padding;
+use super::turn::Transpose;
+use crate::kernel::blur::{RoundingBlur, TruncatingBlur};
+use crate::kernel::jpeg::RoundTrip;
+use crate::kernel::resize::{Interpolation, Resampling};
+use crate::kernel::warp::Warp;
+use crate::kernel::{Affine, Planes, Region};
 
-use super::plan::Plan;
-use crate::Result;
-use crate::error::require;
-use crate::kernel::{Affine, Mirror, Planes, Region, Size};
-use crate::transform::draws::Draws;
-
-/// An image between two steps, without its pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::transform) struct Frame {
-    pub size: Size,
-    /// As the mode has them. A single plane stands for three equal ones until a step tells them apart.
-    pub channels: usize,
-    /// For a mask, what lies outside it, plane by plane.
-    pub mask: Option<[u8; 3]>,
-}
-
-impl Frame {
-    pub fn sized(self, size: Size) -> Self {
-        Self { size, ..self }
-    }
-}
-
-/// What a step may do to pixels. Not every mode bears all of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::transform) enum Effect {
-    /// It moves whole pixels, whatever their planes mean.
-    Moves,
-    /// It averages neighbours, plane by plane.
-    Blends,
-    /// It needs 8-bit grey or RGB.
-    Paints,
-}
-
-/// A step on images, as the user states it.
-pub(in crate::transform) trait ImageStep: Debug + Send + Sync {
-    /// Refuses wrong arguments.
-    fn check(&self) -> Result<()>;
-
-    fn effect(&self) -> Effect {
-        Effect::Paints
-    }
-
-    /// What an input becomes, or why the step cannot take it.
-    fn output(&self, input: Frame) -> Result<Frame> {
-        Ok(input)
-    }
-
-    /// In place of [`Self::output`], where that depends on the draws: the smallest and the largest.
-    fn outcomes(&self, input: Frame) -> Result<Vec<Frame>> {
-        Ok(vec![self.output(input)?])
-    }
-
-    /// Makes the step's draws, and adds the operations that they call for. An image and its mask
-    /// make the same draws.
-    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()>;
-}
-
-/// A step whose draws are made.
-pub(in crate::transform) trait Operation: Send + Sync {
+/// What every operation can do.
+pub(super) trait Operate {
     /// A few words for [`Loader::explain`](crate::Loader::explain).
     fn describe(&self) -> String;
 
@@ -80,37 +35,47 @@ pub(in crate::transform) trait Operation: Send + Sync {
     fn to_input(&self) -> Affine {
         Affine::IDENTITY
     }
-
-    /// The region that this keeps, if it is nothing more than a crop.
-    fn crop(&self) -> Option<Region> {
-        None
-    }
-
-    /// This operation for an input of another size, if it is a resize that averages.
-    fn resized_from(&self, _input: Size) -> Option<Box<dyn Operation>> {
-        None
-    }
-
-    /// The flip that this is, if it is nothing more.
-    fn mirror(&self) -> Option<Mirror> {
-        None
-    }
 }
 
-/// Refuses a size that is empty or past the limit.
-pub(super) fn allowed(step: &str, size: Size) -> Result<Size> {
-    require!(
-        size.is_allowed(),
-        "{step} would give an image {size}; choose a size that gives between 1 and 2^28 pixels"
-    );
-    Ok(size)
+macro_rules! operations {
+    ($($name:ident($kind:ty),)*) => {
+        #[derive(Clone, Debug)]
+        pub(super) enum Operation {
+            $($name($kind),)*
+        }
+
+        $(impl From<$kind> for Operation {
+            fn from(operation: $kind) -> Self {
+                Self::$name(operation)
+            }
+        })*
+
+        impl std::ops::Deref for Operation {
+            type Target = dyn Operate;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    $(Self::$name(operation) => operation,)*
+                }
+            }
+        }
+    };
 }
 
-/// Refuses what is not a probability.
-pub(super) fn check_probability(step: &str, p: f64) -> Result<()> {
-    require!(
-        (0.0..=1.0).contains(&p),
-        "{step}: p must be between 0 and 1, not {p}"
-    );
-    Ok(())
+operations! {
+    Crop(Crop),
+    Pad(Padding),
+    Flip(Flip),
+    Transpose(Transpose),
+    Resample(Resampling),
+    Bilinear(Interpolation<2>),
+    Bicubic(Interpolation<4>),
+    Warp(Warp),
+    TorchvisionBlur(Blurring<RoundingBlur>),
+    ScipyBlur(Blurring<TruncatingBlur>),
+    Jpeg(RoundTrip),
+    Erase(Erasure),
+    Adjust(Adjust),
+    Grey(Grey),
+    Restain(Restain),
 }

@@ -1,7 +1,7 @@
 //! A border of a fixed width.
 
 use super::crop::Crop;
-use super::operation::{Effect, Frame, ImageStep, allowed};
+use super::image_step::{Effect, Frame, ImageStep, allowed};
 use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
 use crate::Result;

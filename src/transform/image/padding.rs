@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::operation::{Frame, Operation, allowed};
+use super::image_step::{Frame, allowed};
+use super::operation::Operate;
 use crate::codec::image::as_rgb;
 use crate::kernel::{Affine, Planes, Region, Size};
 use crate::{Error, Result};
@@ -42,7 +43,7 @@ impl FromStr for PaddingMode {
 }
 
 /// One axis of an image, with `before` pixels of padding in front.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Axis {
     len: usize,
     before: usize,
@@ -83,6 +84,7 @@ impl Axis {
     }
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Padding {
     columns: Axis,
     rows: Axis,
@@ -113,7 +115,7 @@ impl Padding {
     }
 }
 
-impl Operation for Padding {
+impl Operate for Padding {
     fn describe(&self) -> String {
         "pad".into()
     }

@@ -1,7 +1,7 @@
 //! The steps of an image field, from the stored value to its places in the batch.
 
-use super::ending::Ending;
-use super::operation::Frame;
+use super::image_step::Frame;
+use super::last_write::LastWrite;
 use super::plan_tree::PlanTree;
 use super::tree::Tree;
 use crate::Result;
@@ -11,30 +11,27 @@ use crate::format::{Codec, Mode, Value};
 use crate::kernel::Size;
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
-use crate::transform::{Line, Outlet, PipelineOptions, Planned, Step};
+use crate::transform::{ArraySpec, Line, PipelineOptions, Planned, Step};
 
 pub(in crate::transform) struct ImagePipeline {
     tree: Tree,
-    endings: Vec<Ending>,
+    writes: Vec<LastWrite>,
     options: PipelineOptions,
 }
 
 impl ImagePipeline {
     pub fn new(steps: &[Step], options: PipelineOptions) -> Result<Self> {
-        let mut endings = Vec::new();
-        let tree = Tree::new(String::new(), steps, options, &mut endings)?;
+        let mut writes = Vec::new();
+        let tree = Tree::new(String::new(), steps, options, &mut writes)?;
         Ok(Self {
             tree,
-            endings,
+            writes,
             options,
         })
     }
 
-    pub fn outlets(&self) -> Vec<Outlet> {
-        self.endings
-            .iter()
-            .map(|ending| ending.outlet.clone())
-            .collect()
+    pub fn specs(&self) -> Vec<ArraySpec> {
+        self.writes.iter().map(|write| write.spec.clone()).collect()
     }
 
     fn frame(&self, size: Size) -> Frame {
@@ -51,25 +48,25 @@ impl ImagePipeline {
         let mut shapes = Vec::new();
         self.tree
             .outcomes(self.frame(picture.size), &mut |output, frame| {
-                shapes.push((output, self.endings[output].shape(frame)?));
+                shapes.push((output, self.writes[output].shape(frame)?));
                 Ok(())
             })?;
         Ok(shapes)
     }
 
     pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
-        let mut outputs = Vec::with_capacity(self.endings.len());
+        let mut outputs = Vec::with_capacity(self.writes.len());
         let input = self.frame(Picture::of(value)?.size);
         let mut plan = self
             .tree
             .plan(input, draws, &mut |output, plan, mut draws| {
-                let ending = &self.endings[output];
-                let finish = ending.plan(plan, &mut draws);
+                let write = &self.writes[output];
+                let planned_write = write.plan(plan, &mut draws);
                 outputs.push(Planned {
-                    shape: ending.shape(plan.frame())?,
+                    shape: write.shape(plan.frame())?,
                     draws: draws.into_record(),
                 });
-                Ok(finish)
+                Ok(planned_write)
             })?;
         if self.options.inexact_jpeg_scaling
             && value.form.codec == Codec::SeekableJpeg
@@ -111,8 +108,8 @@ impl ImagePipeline {
                         .map(|image| modes::in_colours(image, mode)),
                 })
             },
-            &mut |output, pixels, mirror, finish| {
-                self.endings[output].write(pixels, mirror, finish, outputs[output])
+            &mut |output, pixels, mirror, planned_write| {
+                self.writes[output].write(pixels, mirror, planned_write, outputs[output])
             },
         )
     }

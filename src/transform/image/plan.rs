@@ -3,19 +3,21 @@
 use std::ops::Range;
 
 use super::crop::Crop;
-use super::operation::{Frame, Operation};
+use super::image_step::Frame;
+use super::operation::Operation;
 use crate::Result;
-use crate::kernel::resize::Filter;
+use crate::kernel::resize::{Filter, Resampling};
 use crate::kernel::{Affine, Mirror, Planes, Region, Size};
 
 /// Gives a region of a plan's input. It is called once.
 pub(super) type Decode<'a> = &'a mut dyn FnMut(Region) -> Result<Planes>;
 
 /// What happens to one image between two forks: the decoder, a [`Branch`](super::Branch), the batch.
+#[derive(Clone, Debug)]
 pub(in crate::transform) struct Plan {
     input: Frame,
     /// Each operation, with what it gives.
-    operations: Vec<(Box<dyn Operation>, Frame)>,
+    operations: Vec<(Operation, Frame)>,
 }
 
 impl Plan {
@@ -36,13 +38,14 @@ impl Plan {
     }
 
     /// Adds an operation that moves pixels.
-    pub fn push(&mut self, operation: impl Operation + 'static) {
+    pub(super) fn push(&mut self, operation: impl Into<Operation>) {
+        let operation = operation.into();
         let frame = operation.output(self.frame());
-        self.operations.push((Box::new(operation), frame));
+        self.operations.push((operation, frame));
     }
 
     /// Adds an operation that changes colours, which a mask is spared.
-    pub fn paint(&mut self, operation: impl Operation + 'static) {
+    pub(super) fn paint(&mut self, operation: impl Into<Operation>) {
         if self.input.mask.is_none() {
             self.push(operation);
         }
@@ -68,7 +71,10 @@ impl Plan {
         let crops = self
             .operations
             .iter()
-            .map_while(|(operation, _)| operation.crop());
+            .map_while(|(operation, _)| match operation {
+                Operation::Crop(Crop(kept)) => Some(*kept),
+                _ => None,
+            });
         let (count, kept) = crops.fold((0, self.input.size.whole()), |(count, outer), crop| {
             (
                 count + 1,
@@ -79,7 +85,7 @@ impl Plan {
                 },
             )
         });
-        let Some((resize, output)) = self.operations.get(count) else {
+        let Some(&(Operation::Resample(resize), output)) = self.operations.get(count) else {
             return 1;
         };
         let spare =
@@ -89,13 +95,14 @@ impl Plan {
             (range.start + divisor / 2) / divisor..(range.end + divisor / 2) / divisor
         };
         let kept = Region::new(nearest(kept.columns()), nearest(kept.rows()));
-        let Some(resize) = resize.resized_from(kept.size).filter(|_| divisor > 1) else {
+        if divisor == 1 || resize.filter == Filter::Nearest {
             return 1;
-        };
+        }
+        let from = kept.size;
         self.input.size = self.input.size.reduced(divisor);
         let start = [
-            (Box::new(Crop(kept)) as _, self.input.sized(kept.size)),
-            (resize, *output),
+            (Crop(kept).into(), self.input.sized(kept.size)),
+            (Resampling { from, ..resize }.into(), output),
         ];
         self.operations.splice(..=count, start);
         divisor
@@ -140,10 +147,8 @@ impl Plan {
     /// write does them for nothing.
     pub fn run_to_last_write(&self, decode: Decode<'_>) -> Result<(Planes, Mirror)> {
         let (mut operations, mut mirror) = (&self.operations[..], Mirror::default());
-        while let Some(((last, _), rest)) = operations.split_last()
-            && let Some(flip) = last.mirror()
-        {
-            (operations, mirror) = (rest, mirror.then(flip));
+        while let [rest @ .., (Operation::Flip(flip), _)] = operations {
+            (operations, mirror) = (rest, mirror.then(flip.mirror));
         }
         Ok((pull(operations, self.size().whole(), decode)?, mirror))
     }
@@ -160,11 +165,7 @@ impl Plan {
     }
 }
 
-fn pull(
-    operations: &[(Box<dyn Operation>, Frame)],
-    window: Region,
-    decode: Decode<'_>,
-) -> Result<Planes> {
+fn pull(operations: &[(Operation, Frame)], window: Region, decode: Decode<'_>) -> Result<Planes> {
     // A policy can plan thousands of operations, which is too deep to recurse.
     let (mut windows, mut region) = (Vec::with_capacity(operations.len()), window);
     for (operation, _) in operations.iter().rev() {

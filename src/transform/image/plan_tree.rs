@@ -1,11 +1,12 @@
 //! A tree of steps whose draws are made, and how its forks share one decode.
 
-use super::ending::Finish;
+use super::last_write::PlannedWrite;
 use super::plan::{Decode, Plan};
 use crate::Result;
 use crate::kernel::{Affine, Mirror, Planes, Region, Size};
 
 /// All that will happen to one image.
+#[derive(Clone, Debug)]
 pub(in crate::transform) struct PlanTree {
     pub(super) plan: Plan,
     pub(super) next: Next,
@@ -13,13 +14,14 @@ pub(in crate::transform) struct PlanTree {
     pub(super) reduction: usize,
 }
 
+#[derive(Clone, Debug)]
 pub(super) enum Next {
-    Output(usize, Finish),
+    Output(usize, PlannedWrite),
     Forks(Vec<PlanTree>),
 }
 
 /// Receives an output's number and pixels, with what is still to be done to them.
-type Deliver<'a> = &'a mut dyn FnMut(usize, Planes, Mirror, &Finish);
+type Deliver<'a> = &'a mut dyn FnMut(usize, Planes, Mirror, &PlannedWrite);
 
 impl PlanTree {
     /// The part of this plan's own result that some output depends on.
@@ -51,9 +53,9 @@ impl PlanTree {
     pub(super) fn run(&self, decode: Decode<'_>, deliver: Deliver<'_>) -> Result<()> {
         let mut forks = match &self.next {
             Next::Forks(forks) => Vec::from_iter(forks),
-            Next::Output(output, finish) => {
+            Next::Output(output, planned_write) => {
                 let (pixels, mirror) = self.plan.run_to_last_write(decode)?;
-                deliver(*output, pixels, mirror, finish);
+                deliver(*output, pixels, mirror, planned_write);
                 return Ok(());
             }
         };

@@ -1,6 +1,6 @@
 //! Resizing to a fixed or a drawn size.
 
-use super::operation::{Effect, Frame, ImageStep, allowed};
+use super::image_step::{Effect, Frame, ImageStep, allowed};
 use super::plan::Plan;
 use super::resize_method::{Method, method_builders};
 use crate::Result;

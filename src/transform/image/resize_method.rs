@@ -1,7 +1,8 @@
 //! How the steps that resize compute their pixels, whatever size they choose.
 
 use super::Filter;
-use super::operation::{Frame, Operation};
+use super::image_step::Frame;
+use super::operation::Operate;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -110,7 +111,7 @@ impl Method {
     }
 }
 
-impl<const TAPS: usize> Operation for Interpolation<TAPS> {
+impl<const TAPS: usize> Operate for Interpolation<TAPS> {
     fn describe(&self) -> String {
         let filter = if TAPS == 2 {
             Filter::Bilinear
@@ -137,7 +138,7 @@ impl<const TAPS: usize> Operation for Interpolation<TAPS> {
     }
 }
 
-impl Operation for Resampling {
+impl Operate for Resampling {
     fn describe(&self) -> String {
         format!("resize, {}", self.filter.name())
     }
@@ -148,10 +149,6 @@ impl Operation for Resampling {
 
     fn to_input(&self) -> Affine {
         Affine::stretch(self.to, self.from)
-    }
-
-    fn resized_from(&self, from: Size) -> Option<Box<dyn Operation>> {
-        (self.filter != Filter::Nearest).then(|| Box::new(Self { from, ..*self }) as _)
     }
 
     fn input_region(&self, window: Region) -> Region {

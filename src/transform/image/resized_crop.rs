@@ -1,7 +1,7 @@
 //! The crop of the Inception and ResNet training recipes.
 
 use super::crop::Crop;
-use super::operation::{Effect, Frame, ImageStep, allowed};
+use super::image_step::{Effect, Frame, ImageStep, allowed};
 use super::plan::Plan;
 use super::rectangle::{ATTEMPTS, Proportions, place, proportion_builders};
 use super::resize_method::{Method, method_builders};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::choice::Alternatives;
-use super::operation::{Effect, Frame, ImageStep};
+use super::image_step::{Effect, Frame, ImageStep};
 use super::plan::Plan;
 use crate::error::require;
 use crate::format::Mode;

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::flip::Flip;
-use super::operation::{Frame, Operation};
+use super::image_step::Frame;
+use super::operation::Operate;
 use super::plan_tree::Next;
 use super::tree::Tree;
 use super::*;
@@ -107,14 +108,14 @@ proptest! {
             let branches = branches.into_iter().enumerate();
             steps.push(branches.fold(Branch::new(), |all, (at, steps)| all.output(at.to_string(), steps)).into());
         }
-        let mut endings = Vec::new();
-        let tree = Tree::new(String::new(), &steps, options, &mut endings)?;
+        let mut writes = Vec::new();
+        let tree = Tree::new(String::new(), &steps, options, &mut writes)?;
         let input = Frame { size, channels, mask };
         // A chain may rightly refuse an input, such as a blur that is wider than the image.
         let is_taken = tree.outcomes(input, &mut |_, _| Ok(())).is_ok();
         prop_assume!(is_taken);
         let draws = Draws::new(Key::new(seed, ""), false);
-        let planned = tree.plan(input, draws, &mut |at, plan, mut draws| Ok(endings[at].plan(plan, &mut draws)))?;
+        let planned = tree.plan(input, draws, &mut |at, plan, mut draws| Ok(writes[at].plan(plan, &mut draws)))?;
 
         let image = || Planes::noise(seed, planes, size);
         let mut expected = Vec::new();

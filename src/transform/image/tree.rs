@@ -1,8 +1,8 @@
 //! A field's steps as a tree that forks at each [`Branch`].
 
 use super::Branch;
-use super::ending::{Ending, Finish};
-use super::operation::Frame;
+use super::image_step::Frame;
+use super::last_write::{LastWrite, PlannedWrite};
 use super::plan::Plan;
 use super::plan_tree::{Next, PlanTree};
 use super::sequence::Sequence;
@@ -21,16 +21,16 @@ pub(super) struct Tree {
     salt: u64,
     steps: Sequence,
     forks: Vec<Tree>,
-    ending: usize,
+    write: usize,
 }
 
 impl Tree {
-    /// Adds an ending for each output. A branch within a branch is called `outer_inner`.
+    /// Adds a last write for each output. A branch within a branch is called `outer_inner`.
     pub fn new(
         name: String,
         steps: &[Step],
         options: PipelineOptions,
-        endings: &mut Vec<Ending>,
+        writes: &mut Vec<LastWrite>,
     ) -> Result<Self> {
         let ends_trunk = |step: &Step| {
             matches!(
@@ -45,17 +45,17 @@ impl Tree {
             name,
             steps: Sequence::new(trunk)?,
             forks: Vec::new(),
-            ending: endings.len(),
+            write: writes.len(),
         };
         if options.mask.is_none() {
             tree.steps.check_mode(options.mode)?;
         }
         let [Step(Kind::Branch(Branch(branches))), after @ ..] = rest else {
             require!(
-                endings.len() < MAX_OUTPUTS,
+                writes.len() < MAX_OUTPUTS,
                 "a field has at most {MAX_OUTPUTS} branches"
             );
-            endings.push(Ending::new(tree.name.clone(), rest, options)?);
+            writes.push(LastWrite::new(tree.name.clone(), rest, options)?);
             return Ok(tree);
         };
         require!(
@@ -68,7 +68,7 @@ impl Tree {
             } else {
                 format!("{}_{name}", tree.name)
             };
-            let fork = Self::new(full, &[steps, after].concat(), options, endings);
+            let fork = Self::new(full, &[steps, after].concat(), options, writes);
             tree.forks
                 .push(fork.map_err(|error| error.about(format_args!("branch {name:?}")))?);
         }
@@ -83,7 +83,7 @@ impl Tree {
     ) -> Result<()> {
         for frame in self.steps.outcomes(input)? {
             if self.forks.is_empty() {
-                visit(self.ending, frame)?;
+                visit(self.write, frame)?;
             }
             for fork in &self.forks {
                 let fits = fork.outcomes(frame, visit);
@@ -98,14 +98,14 @@ impl Tree {
         &self,
         input: Frame,
         mut draws: Draws,
-        end: &mut dyn FnMut(usize, &Plan, Draws) -> Result<Finish>,
+        end: &mut dyn FnMut(usize, &Plan, Draws) -> Result<PlannedWrite>,
     ) -> Result<PlanTree> {
         let mut plan = Plan::new(input);
         self.steps.plan(&mut draws, &mut plan)?;
         if self.forks.is_empty() {
             return Ok(PlanTree {
                 reduction: 1,
-                next: Next::Output(self.ending, end(self.ending, &plan, draws)?),
+                next: Next::Output(self.write, end(self.write, &plan, draws)?),
                 plan,
             });
         }

@@ -1,7 +1,8 @@
 //! Quarter turns, as a transposition and a flip.
 
 use super::flip::Flip;
-use super::operation::{Effect, Frame, ImageStep, Operation};
+use super::image_step::{Effect, Frame, ImageStep};
+use super::operation::Operate;
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -79,9 +80,10 @@ pub(super) fn turn(plan: &mut Plan, turns: usize) {
     }
 }
 
-struct Transpose;
+#[derive(Clone, Debug)]
+pub(super) struct Transpose;
 
-impl Operation for Transpose {
+impl Operate for Transpose {
     fn describe(&self) -> String {
         "transpose".into()
     }

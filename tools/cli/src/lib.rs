@@ -8,6 +8,7 @@ mod list;
 mod merge;
 mod options;
 mod pack;
+mod pack_options;
 mod preview;
 mod remove;
 mod repair;
@@ -23,6 +24,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 
 use clap::Parser;
+pub use pack_options::Values;
 use shardlens::Error;
 use terminal::Terminal;
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use shardlens::{Error, Pack, Result};
+use shardlens::{Error, Labels, Pack, Result, Storage};
 
-use crate::options::{LabelOptions, StorageOptions};
+use crate::options::{ReadingOptions, StorageOptions, TableOptions};
 
 /// The arguments of both `verify` and `repair`.
 #[derive(clap::Args)]
@@ -42,62 +42,40 @@ impl Examination {
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct SourceOptions {
-    /// How paths become samples, as in '{mag}/*/{id:int}_{field}.npy' [default: recognised]
-    #[arg(long)]
-    pattern: Vec<String>,
-    /// A field and the paths of its files, as in 'mask=masks/{id}.png'. Fields are joined by the
-    /// placeholders that they share, and each file of the first is a sample
-    #[arg(long, value_name = "NAME=PATTERN", value_parser = field)]
-    field: Vec<(String, String)>,
-    /// Read the source as this layout, such as class-folders [default: recognised]
-    #[arg(long, value_name = "NAME")]
-    layout: Option<String>,
-    /// Make columns of these values in each sample's JSON; a.b is b within a
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    json_columns: Vec<String>,
-    /// Allow samples to lack this field's file
-    #[arg(long, value_name = "FIELD")]
-    optional: Vec<String>,
-    /// Which set has MNIST's file names: mnist, fashion-mnist or kmnist [default: numbered classes]
-    #[arg(long)]
-    name: Option<String>,
-    /// One of EMNIST's sets: byclass, bymerge, balanced, letters, digits or mnist [default: all]
-    #[arg(long)]
-    subset: Option<String>,
-    /// Turn EMNIST's images, which are published transposed
-    #[arg(long)]
-    upright: bool,
-    /// Where the paths of a list start [default: beside the list]
-    #[arg(long, value_name = "FOLDER")]
-    root: Option<PathBuf>,
+    #[command(flatten)]
+    reading: ReadingOptions,
     #[command(flatten, next_help_heading = "Storage")]
     storage: StorageOptions,
     #[command(flatten, next_help_heading = "Label table")]
     labels: LabelOptions,
 }
 
-fn field(text: &str) -> std::result::Result<(String, String), &'static str> {
-    let (name, pattern) = text.split_once('=').ok_or("write it as NAME=PATTERN")?;
-    Ok((name.trim().into(), pattern.into()))
+#[derive(clap::Args, Default, PartialEq)]
+struct LabelOptions {
+    /// A table (CSV, .xlsx, Parquet or JSON Lines) whose columns are joined to the samples
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// What to join on: key, a column, or TABLE_COLUMN=DATASET_COLUMN
+    #[arg(long, requires = "labels")]
+    on: Option<String>,
+    #[command(flatten)]
+    table: TableOptions,
+}
+
+impl LabelOptions {
+    fn build(&self) -> Option<Labels> {
+        let of_list = || (*self != Self::default()).then(Labels::of_list);
+        let table = self.labels.clone().map(Labels::new).or_else(of_list)?;
+        let table = self.on.iter().fold(table, |table, on| table.on(on));
+        Some(self.table.apply(table))
+    }
 }
 
 impl SourceOptions {
     pub fn build(&self, sources: &[PathBuf], threads: Option<usize>) -> Pack {
-        let mut pack = Pack::new(sources)
-            .storage(self.storage.build())
-            .upright(self.upright);
-        pack = self.pattern.iter().fold(pack, Pack::pattern);
-        pack = self
-            .field
-            .iter()
-            .fold(pack, |pack, (name, pattern)| pack.field(name, pattern));
-        pack = self.layout.iter().fold(pack, Pack::layout);
-        pack = self.json_columns.iter().fold(pack, Pack::json_column);
-        pack = self.root.iter().fold(pack, Pack::root);
-        pack = self.optional.iter().fold(pack, Pack::optional);
-        pack = self.name.iter().fold(pack, Pack::name);
-        pack = self.subset.iter().fold(pack, Pack::subset);
-        pack = self.labels.build().into_iter().fold(pack, Pack::labels);
+        let pack = Pack::new(sources).storage(self.storage.apply(Storage::new()));
+        let pack = self.labels.build().into_iter().fold(pack, Pack::labels);
+        let pack = self.reading.apply(pack);
         threads.into_iter().fold(pack, Pack::threads)
     }
 }

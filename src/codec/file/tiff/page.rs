@@ -4,8 +4,8 @@ use ::tiff::decoder::{ChunkType, Decoder, Limits};
 use ::tiff::tags::Tag;
 
 use crate::codec::Cause;
-use crate::codec::file::claim::checked_size;
 use crate::codec::file::pixels::unpacked;
+use crate::codec::file::stated_size::checked_size;
 use crate::codec::file::stream::{Reader, Stream};
 use crate::codec::image::Picture;
 use crate::kernel::Size;

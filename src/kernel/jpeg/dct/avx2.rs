@@ -7,7 +7,7 @@ use std::hint::black_box;
 use bytemuck::cast;
 
 use super::{BASIS, FIRST_SHIFT, FORWARD_SHIFT, INVERSE_SHIFT};
-use crate::kernel::jpeg::block::{Block, PAIRED, Quantiser, Table};
+use crate::kernel::jpeg::block::{Block, PAIRED, QuantTable, Quantiser};
 
 /// Two 16-bit weights for each 32-bit lane.
 type Weights = [[i16; 2]; 8];
@@ -56,7 +56,7 @@ fn assert_room(plane: &[u8], stride: usize, blocks: usize) {
 }
 
 #[target_feature(enable = "avx2")]
-pub fn inverse(blocks: &[Block], table: &Table, plane: &mut [u8], stride: usize) {
+pub fn inverse(blocks: &[Block], table: &QuantTable, plane: &mut [u8], stride: usize) {
     assert_room(plane, stride, blocks.len());
     let steps: [__m256i; 4] = cast(*table);
     for (index, block) in blocks.iter().enumerate() {
@@ -237,7 +237,7 @@ fn analyse_row(samples: i64, constants: &Constants) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn quantise(values: __m256i, quantiser: &Quantiser, quarter: usize) -> __m256i {
-    let part = |table: &Table| cast::<_, [__m256i; 4]>(*table)[quarter];
+    let part = |table: &QuantTable| cast::<_, [__m256i; 4]>(*table)[quarter];
     let half = _mm256_slli_epi16::<2>(part(&quantiser.steps));
     let size = _mm256_add_epi16(_mm256_abs_epi16(values), half);
     let size = _mm256_mulhi_epu16(size, part(&quantiser.reciprocals));

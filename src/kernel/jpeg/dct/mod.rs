@@ -7,7 +7,7 @@
 mod avx2;
 mod portable;
 
-use super::block::{Block, Quantiser, Table};
+use super::block::{Block, QuantTable, Quantiser};
 use crate::kernel::{Isa, dispatch};
 
 /// The weight of each frequency on the first four samples, in units of 2^-13. On the other four
@@ -45,13 +45,19 @@ pub(super) fn forward(
 /// The portable and vector forms agree on every input. libjpeg-turbo's C and SIMD forms agree with
 /// them while no sample, before it is clamped, is 512 or more from 128. Past that they differ from
 /// each other: one wraps samples, the other 16-bit sums.
-pub(crate) fn inverse(isa: Isa, blocks: &[Block], table: &Table, plane: &mut [u8], stride: usize) {
+pub(crate) fn inverse(
+    isa: Isa,
+    blocks: &[Block],
+    table: &QuantTable,
+    plane: &mut [u8],
+    stride: usize,
+) {
     dispatch!(isa, inverse(blocks, table, plane, stride))
 }
 
 /// Whether a block certainly lies within the range where all forms of [`inverse`] agree. Blocks
 /// that were made from 8-bit samples lie far within it.
-pub(crate) fn is_tame(isa: Isa, block: &Block, table: &Table) -> bool {
+pub(crate) fn is_tame(isa: Isa, block: &Block, table: &QuantTable) -> bool {
     // A quarter of the block is not clamped. Dividing moves no sample of it by more than 16.
     let quarter: [i32; 64] =
         std::array::from_fn(|at| i32::from(block[at]) * i32::from(table[at]) / 4);

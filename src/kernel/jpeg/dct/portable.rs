@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::{BASIS, FIRST_SHIFT, FORWARD_SHIFT, INVERSE_SHIFT};
-use crate::kernel::jpeg::block::{Block, Quantiser, Table, position};
+use crate::kernel::jpeg::block::{Block, QuantTable, Quantiser, position};
 
 type Square = [[i16; 8]; 8];
 
@@ -26,7 +26,7 @@ pub fn forward(plane: &[u8], stride: usize, quantiser: &Quantiser, blocks: &mut 
     }
 }
 
-pub fn inverse(blocks: &[Block], table: &Table, plane: &mut [u8], stride: usize) {
+pub fn inverse(blocks: &[Block], table: &QuantTable, plane: &mut [u8], stride: usize) {
     for (index, block) in blocks.iter().enumerate() {
         let scaled: Block = from_fn(|at| block[at].wrapping_mul(table[at] as i16));
         let coefficients = from_fn(|down| from_fn(|across| scaled[position(down, across)]));

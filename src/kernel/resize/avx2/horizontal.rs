@@ -21,14 +21,14 @@ struct Group {
 }
 
 /// Taps, laid out for the kernel.
-struct Table {
+struct TapGroups {
     groups: Vec<Group>,
     /// `pairs` entries for each group.
     weights: Vec<Weights>,
     pairs: usize,
 }
 
-impl Table {
+impl TapGroups {
     /// `lanes` outputs share a load: four or eight.
     #[target_feature(enable = "avx2")]
     fn new(taps: &Taps, lanes: usize) -> Self {
@@ -109,7 +109,7 @@ fn sweep<const LANES: usize, const PAIRS: usize, const MORE: bool>(
     taps: &Taps,
     output: &mut Planes,
 ) {
-    let table = Table::new(taps, LANES);
+    let table = TapGroups::new(taps, LANES);
     let folded = if MORE { Folded::find(taps) } else { None };
     let skipped = folded
         .as_ref()

@@ -4,7 +4,7 @@ use bstr::BString;
 
 use super::batch::{Batch, IMAGE_SHAPE, class_names};
 use super::files::Found;
-use super::stacked::{COARSE_LABEL, Column, Part, Stacked};
+use super::stacked::{COARSE_LABEL, Column, Stacked, StackedSamples};
 use crate::Result;
 use crate::codec::Cause;
 use crate::source::arrays::Stack;
@@ -169,7 +169,7 @@ impl Edition {
         name: &str,
         names: &[Vec<BString>],
         context: &mut Context<'_>,
-    ) -> Result<Result<Part, Cause>> {
+    ) -> Result<Result<StackedSamples, Cause>> {
         let batch =
             match read(file, context)?.and_then(|bytes| Batch::parse(&bytes, self.label_keys)) {
                 Ok(batch) => batch,
@@ -185,7 +185,7 @@ impl Edition {
         Ok(
             Stack::spooled(&batch.pixels, &file.listing.spool)?.and_then(|mut images| {
                 images.shape = [&[batch.count][..], &IMAGE_SHAPE].concat();
-                let mut part = Part::new(Some(name.into()), file.shown(), images);
+                let mut part = StackedSamples::new(Some(name.into()), file.shown(), images);
                 part.axes = Some(&[1, 2, 0]);
                 let split = if self.batches.last() == Some(&name) {
                     "test"

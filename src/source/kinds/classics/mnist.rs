@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use super::files::Found;
 use super::idx;
 use super::numbers::{MAX_CLASSES, Numbers};
-use super::stacked::{Column, Part, Stacked};
+use super::stacked::{Column, Stacked, StackedSamples};
 use super::variant::{EMNIST_SUBSETS, Family, Pair, emnist_classes, identify, refuse_options};
 use crate::codec::Cause;
 use crate::error::require;
@@ -198,7 +198,7 @@ impl Set {
         (file, images): Opened<'_>,
         (label_file, labels): Opened<'_>,
         notes: &mut Notes,
-    ) -> Result<Part, BadFile> {
+    ) -> Result<StackedSamples, BadFile> {
         if images.shape.len() != 3 {
             return Err(file.bad()(format!(
                 "its shape is {:?}, and not images x height x width",
@@ -209,7 +209,7 @@ impl Set {
             Some(subset) => format!("{subset}/{}", pair.split),
             None => pair.split.clone(),
         };
-        let mut part = Part::new(Some(prefix), file.shown(), images);
+        let mut part = StackedSamples::new(Some(prefix), file.shown(), images);
         part.axes = self.is_turned.then_some(&[1, 0]);
         part.columns.insert(SPLIT, Column::constant(&pair.split));
         let unnamed = self
@@ -226,7 +226,12 @@ impl Set {
     }
 
     /// Returns how many classes had no name.
-    fn label(&self, part: &mut Part, pair: &Pair, labels: &Stack) -> Result<usize, Cause> {
+    fn label(
+        &self,
+        part: &mut StackedSamples,
+        pair: &Pair,
+        labels: &Stack,
+    ) -> Result<usize, Cause> {
         let (labels, columns) = (Numbers::read(labels, part.images.len())?, &mut part.columns);
         let mut classes = pair.subset.map(emnist_classes).or(self.classes.clone());
         let mut unnamed = 0;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::files::OTHER_FILES;
 use super::named::{Arrays, Holds, Split};
 use super::numbers::{MAX_CLASSES, Numbers, check_count};
-use super::stacked::{Column, Part, Stacked};
+use super::stacked::{Column, Stacked, StackedSamples};
 use crate::codec::Cause;
 use crate::format::ColumnKind;
 use crate::kernel::DType;
@@ -19,7 +19,7 @@ use crate::{BadFile, Result};
 
 type Opened = (PathBuf, Result<Stack, Cause>);
 /// A part, with its labels unless they are missing or are arrays.
-type Labelled = (Part, Option<Numbers>);
+type Labelled = (StackedSamples, Option<Numbers>);
 
 pub(in crate::source) fn recognise(
     listings: &mut Vec<Listing>,
@@ -83,7 +83,7 @@ fn part(
     };
     let images = images.map_err(|cause| bad(&path, cause))?;
     let axes = axes(&images).map_err(|cause| bad(&path, cause))?;
-    let mut part = Part::new(split.map(|(_, name)| name.into()), path, images);
+    let mut part = StackedSamples::new(split.map(|(_, name)| name.into()), path, images);
     part.axes = axes;
     part.columns
         .extend(split.map(|(_, name)| (SPLIT, Column::constant(name))));
@@ -137,7 +137,7 @@ fn kind_of(labels: &[&Numbers]) -> Option<ColumnKind> {
 }
 
 /// Turns the parts' targets into a column, if they all fit one.
-fn label(parts: Vec<Labelled>) -> Vec<Part> {
+fn label(parts: Vec<Labelled>) -> Vec<StackedSamples> {
     let labelled = parts.iter().filter(|(part, _)| part.targets.is_some());
     let labels: Option<Vec<_>> = labelled.map(|(_, labels)| labels.as_ref()).collect();
     let kind = labels.and_then(|labels| kind_of(&labels));

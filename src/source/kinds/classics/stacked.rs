@@ -47,7 +47,7 @@ impl Column {
 }
 
 /// The samples whose images lie in one array.
-pub(super) struct Part {
+pub(super) struct StackedSamples {
     /// Its keys are this, a slash and the row. Without it they are the row.
     pub prefix: Option<String>,
     pub path: PathBuf,
@@ -59,7 +59,7 @@ pub(super) struct Part {
     pub targets: Option<Stack>,
 }
 
-impl Part {
+impl StackedSamples {
     pub fn new(prefix: Option<String>, path: PathBuf, images: Stack) -> Self {
         Self {
             prefix,
@@ -90,14 +90,18 @@ impl Part {
 
 pub(super) struct Stacked {
     description: String,
-    parts: Vec<Part>,
+    parts: Vec<StackedSamples>,
     /// The index after each part's last sample.
     ends: Vec<usize>,
     columns: Columns,
 }
 
 impl Stacked {
-    pub fn boxed(description: String, parts: Vec<Part>, notes: &mut Notes) -> Box<dyn Source> {
+    pub fn boxed(
+        description: String,
+        parts: Vec<StackedSamples>,
+        notes: &mut Notes,
+    ) -> Box<dyn Source> {
         let (mut columns, mut ends) = (Columns::new(), Vec::new());
         for part in &parts {
             ends.push(ends.last().unwrap_or(&0) + part.images.len());
@@ -122,7 +126,7 @@ impl Stacked {
         })
     }
 
-    fn locate(&self, sample: usize) -> (&Part, usize) {
+    fn locate(&self, sample: usize) -> (&StackedSamples, usize) {
         let number = self.ends.partition_point(|&end| end <= sample);
         let part = &self.parts[number];
         (part, sample - (self.ends[number] - part.images.len()))
@@ -159,7 +163,7 @@ impl Source for Stacked {
     fn key(&self, sample: usize) -> BString {
         match self.locate(sample) {
             (
-                Part {
+                StackedSamples {
                     prefix: Some(prefix),
                     ..
                 },

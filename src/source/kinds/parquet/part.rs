@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 pub(super) const ENDING: &[u8] = b".parquet";
 
-pub(super) struct Part {
+pub(super) struct ParquetFile {
     pub file: File,
     pub path: PathBuf,
     /// Its path among the sources, without the ending.
@@ -23,7 +23,7 @@ pub(super) struct Part {
     pub split: Option<BString>,
 }
 
-impl Part {
+impl ParquetFile {
     pub fn open(listing: &Listing, file: usize, span: Span, prefix: &[u8]) -> Result<Self, Cause> {
         let path = listing.path(file);
         // The Hub's `NAME-00000-of-00003` allows a split of any name.
@@ -59,7 +59,7 @@ impl Part {
     }
 }
 
-pub(super) fn common_roles(parts: &[Part]) -> Result<IndexMap<String, Role>> {
+pub(super) fn common_roles(parts: &[ParquetFile]) -> Result<IndexMap<String, Role>> {
     let Some(first) = parts.first() else {
         return Ok(IndexMap::new());
     };

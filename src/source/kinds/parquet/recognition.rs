@@ -1,6 +1,6 @@
 //! Whether listings are Parquet files with images in them.
 
-use super::part::{ENDING, Part};
+use super::part::{ENDING, ParquetFile};
 use super::roles::{Role, roles};
 use super::samples::Parquet;
 use crate::Result;
@@ -36,13 +36,13 @@ pub(in crate::source) fn recognise(
         files.sort_by_cached_key(|&file| listing.path(file));
         for file in files {
             let span = listing.span(file, &mut || context.tick())?;
-            match span.and_then(|span| Part::open(listing, file, span, &prefix)) {
+            match span.and_then(|span| ParquetFile::open(listing, file, span, &prefix)) {
                 Ok(part) => parts.push(part),
                 Err(cause) => notes.refuse(listing.shown(file), cause),
             }
         }
     }
-    let has_images = |part: &Part| roles(&part.file).values().any(Role::has_images);
+    let has_images = |part: &ParquetFile| roles(&part.file).values().any(Role::has_images);
     let may_be_lists =
         notes.bad_files.is_empty() && listings.iter().all(|listing| listing.is_single_file);
     if (loose > 0 || may_be_lists) && !parts.iter().any(has_images) {

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::columns::{Column, distinguish};
 use super::cursor::Cursors;
-use super::part::{Part, common_roles};
+use super::part::{ParquetFile, common_roles};
 use super::roles::Role;
 use crate::format::{ColumnKind, Entry, Schema};
 use crate::source::kinds::conventions::{SPLIT, missing};
@@ -19,7 +19,7 @@ const MAX_LIST_LEN: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Parquet {
-    parts: Vec<Part>,
+    parts: Vec<ParquetFile>,
     groups: Vec<Group>,
     columns: IndexMap<String, Column>,
     fields: Vec<Field>,
@@ -43,7 +43,7 @@ struct Group {
 }
 
 impl Parquet {
-    pub fn new(parts: Vec<Part>, context: &mut Context<'_>) -> Result<Self> {
+    pub fn new(parts: Vec<ParquetFile>, context: &mut Context<'_>) -> Result<Self> {
         let mut source = Self::default();
         for (name, mut role) in common_roles(&parts)? {
             if let Role::Column(_, Some(names)) = &mut role {
@@ -81,7 +81,7 @@ impl Parquet {
         Ok(source)
     }
 
-    fn add(&mut self, part: Part) {
+    fn add(&mut self, part: ParquetFile) {
         let first = self.len();
         for (number, count) in part.file.groups.iter().enumerate() {
             let start = self.len();
@@ -127,7 +127,7 @@ impl Parquet {
         &mut self,
         column: &str,
         least: usize,
-        name_of: impl Fn(&Part) -> Option<BString>,
+        name_of: impl Fn(&ParquetFile) -> Option<BString>,
     ) {
         let names = Vec::from_iter(self.parts.iter().map(name_of));
         if IndexSet::<_>::from_iter(names.iter().flatten()).len() >= least

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use indexmap::IndexSet;
 use unicode_normalization::UnicodeNormalization;
 
-use super::part::{METADATA, Part};
+use super::part::{ListFile, METADATA};
 use crate::Result;
 use crate::examples::Examples;
 use crate::source::archive;
@@ -18,7 +18,7 @@ use crate::source::listing::{FileKind, Listing};
 /// Fills in the files of a listing's lists.
 pub(super) fn find_files<'a>(
     listing: &mut Listing,
-    parts: impl Iterator<Item = &'a mut Part>,
+    parts: impl Iterator<Item = &'a mut ListFile>,
     context: &mut Context<'_>,
 ) -> Result<()> {
     let known = HashMap::from_iter(

@@ -8,14 +8,14 @@ use crate::Result;
 use crate::format::Schema;
 use crate::source::listing::FileKind;
 use crate::source::table::{
-    Columns, KEY_NAMES, Labels, Purpose, Reader, Table, Values, at_line, is_path, is_prose,
+    CellTable, Columns, KEY_NAMES, Labels, Purpose, Reader, Values, at_line, is_path, is_prose,
     normalise,
 };
 
 const PATH_ENDINGS: [&str; 5] = ["_file_name", "_filename", "_file_path", "_path", "_file"];
 
 pub(super) struct List {
-    pub table: Table,
+    pub table: CellTable,
     /// The field and the column of each file. The first is the one that names the sample.
     pub files: Vec<(String, usize)>,
     /// Likewise for text.
@@ -25,7 +25,7 @@ pub(super) struct List {
 
 impl List {
     pub fn parse(bytes: &[u8], path: &Path, options: &Labels) -> Result<Self> {
-        let mut table = Table::parse(bytes, path, options, Purpose::List)?;
+        let mut table = CellTable::parse(bytes, path, options, Purpose::List)?;
         // A list without a header would lose its first sample to it.
         if let Some(cell) = table.headings.iter().find(|cell| is_path(cell)) {
             return Err(table.lacks_header(cell, "path"));
@@ -91,7 +91,7 @@ impl List {
     }
 }
 
-fn is_text(table: &Table, columns: &Columns, column: usize) -> bool {
+fn is_text(table: &CellTable, columns: &Columns, column: usize) -> bool {
     let mut parts = (0..table.len()).flat_map(|row| table.cell(row, column).split('|'));
     table.nested.contains(&table.names[column])
         || parts.any(|part| is_prose(&columns.names[column], part))
@@ -99,7 +99,7 @@ fn is_text(table: &Table, columns: &Columns, column: usize) -> bool {
 
 /// The columns in which most cells end like images or arrays.
 fn file_columns(
-    table: &Table,
+    table: &CellTable,
     columns: &Columns,
     open: impl Iterator<Item = usize>,
 ) -> Result<Vec<(String, usize)>> {

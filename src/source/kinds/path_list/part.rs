@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// What Hugging Face calls the lists within a folder.
 pub(super) const METADATA: [&[u8]; 2] = [b"metadata.jsonl", b"metadata.csv"];
 
-pub(super) struct Part {
+pub(super) struct ListFile {
     pub list: List,
     pub path: PathBuf,
     pub listing: usize,
@@ -25,7 +25,7 @@ pub(super) struct Part {
     pub files: Vec<Option<u32>>,
 }
 
-impl Part {
+impl ListFile {
     /// `None` for a table in a folder that is not Hugging Face's, or that the user joins.
     pub fn read(
         listing: &Listing,

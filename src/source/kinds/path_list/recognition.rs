@@ -1,13 +1,13 @@
 //! Whether listings are lists of paths, or folders that such lists describe.
 
-use super::part::{METADATA, Part};
+use super::part::{ListFile, METADATA};
 use super::samples::PathList;
 use crate::error::require;
 use crate::examples::Examples;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::Listing;
-use crate::source::table::Table;
+use crate::source::table::CellTable;
 use crate::{Error, Result};
 
 pub(in crate::source) fn recognise(
@@ -19,7 +19,7 @@ pub(in crate::source) fn recognise(
         return Ok(None);
     }
     for (number, (listing, files)) in listings.iter().zip(found).enumerate() {
-        let read = |file| Part::read(listing, number, file, context.reading).transpose();
+        let read = |file| ListFile::read(listing, number, file, context.reading).transpose();
         let own = files
             .into_iter()
             .filter_map(read)
@@ -79,7 +79,7 @@ pub(in crate::source) fn warn_of_unread(listing: &Listing, context: &mut Context
 /// The files of a listing that may be lists, by path.
 fn candidates(listing: &Listing) -> Vec<usize> {
     let is_list = |&file: &usize| match listing.is_single_file {
-        true => Table::is_named(&listing.shown(file)),
+        true => CellTable::is_named(&listing.shown(file)),
         false => METADATA.contains(&listing.name(file)),
     };
     let mut files = Vec::from_iter((0..listing.len()).filter(is_list));

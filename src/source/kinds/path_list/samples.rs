@@ -6,7 +6,7 @@ use bstr::BString;
 use indexmap::{IndexMap, IndexSet};
 
 use super::files::{find_files, key_of};
-use super::part::Part;
+use super::part::ListFile;
 use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry};
 use crate::source::kinds::conventions::{SPLIT, missing};
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 pub(super) struct PathList {
     listings: Vec<Listing>,
-    parts: Vec<Part>,
+    parts: Vec<ListFile>,
     /// Each sample's part and row, by its key.
     samples: IndexMap<BString, (usize, usize)>,
     columns: Columns,
@@ -28,7 +28,7 @@ pub(super) struct PathList {
 impl PathList {
     pub fn new(
         listings: Vec<Listing>,
-        parts: Vec<Part>,
+        parts: Vec<ListFile>,
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let mut source = Self {

@@ -11,7 +11,7 @@ pub(super) const OUTSIDE: &[u8] = b"../";
 
 impl Listing {
     /// The folder that holds all the images and arrays, if it is no class, split or magnification.
-    pub(super) fn enclosing_folder(&self) -> Option<BString> {
+    pub(in crate::source) fn enclosing_folder(&self) -> Option<BString> {
         let mut folders = self.samples().map(|file| self.folder(file));
         let (top, _) = folders.clone().next()?.split_once_str("/")?;
         let prefix = [top, b"/"].concat();
@@ -33,7 +33,7 @@ impl Listing {
     }
 
     /// Makes a folder, given with its final slash, the root.
-    pub(super) fn enter(&mut self, prefix: &[u8]) {
+    pub(in crate::source) fn enter(&mut self, prefix: &[u8]) {
         self.root = self.full_path(&prefix[..prefix.len() - 1]);
         self.within.extend(prefix);
         for folder in &mut self.folders {

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::random::Stream;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::ImageStep;
+use crate::transform::image::image_step::ImageStep;
 use crate::transform::image::plan::Plan;
 use crate::transform::image::warp::{Sampling, sampling_builders};
 

@@ -1,8 +1,8 @@
 //! The changes of Pillow's `ImageEnhance` and `ImageOps`, which the colour steps choose among.
 
-use crate::kernel::tone::{self, Table, blend_table, table};
+use crate::kernel::tone::{self, ToneTable, blend_table, table};
 use crate::kernel::{Isa, Planes, Region, Size};
-use crate::transform::image::operation::Operation;
+use crate::transform::image::operation::Operate;
 use crate::transform::image::plan::Plan;
 
 /// One change of colours. A factor of one changes nothing, and a factor may exceed one.
@@ -34,12 +34,13 @@ impl Adjustment {
     }
 }
 
-struct Adjust {
+#[derive(Clone, Debug)]
+pub(in crate::transform::image) struct Adjust {
     adjustment: Adjustment,
     size: Size,
 }
 
-impl Operation for Adjust {
+impl Operate for Adjust {
     fn describe(&self) -> String {
         use Adjustment::*;
         match self.adjustment {
@@ -73,7 +74,7 @@ impl Operation for Adjust {
     fn run(&self, mut input: Planes, window: Region) -> Planes {
         use Adjustment::*;
         let (isa, kept) = (Isa::best(), window.within(self.input_region(window)));
-        let each_channel = |table: &dyn Fn(usize) -> Table| -> Vec<Table> {
+        let each_channel = |table: &dyn Fn(usize) -> ToneTable| -> Vec<ToneTable> {
             (0..input.channels()).map(table).collect()
         };
         let tables = match self.adjustment {

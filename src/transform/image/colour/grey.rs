@@ -4,7 +4,8 @@ use crate::Result;
 use crate::error::require;
 use crate::kernel::{Isa, Planes, Region, tone};
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::{Frame, ImageStep, Operation, check_probability};
+use crate::transform::image::image_step::{Frame, ImageStep, check_probability};
+use crate::transform::image::operation::Operate;
 use crate::transform::image::plan::Plan;
 
 /// Turns an image grey.
@@ -70,9 +71,10 @@ impl ImageStep for RandomGrayscale {
 }
 
 /// Gives one plane, which stands for this many channels.
-struct Grey(usize);
+#[derive(Clone, Debug)]
+pub(in crate::transform::image) struct Grey(usize);
 
-impl Operation for Grey {
+impl Operate for Grey {
     fn describe(&self) -> String {
         "turn grey".into()
     }

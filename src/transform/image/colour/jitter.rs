@@ -5,7 +5,7 @@ use crate::Result;
 use crate::error::require;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::ImageStep;
+use crate::transform::image::image_step::ImageStep;
 use crate::transform::image::plan::Plan;
 
 /// Changes brightness, contrast, saturation and hue by uniform amounts, in a random order.

@@ -16,6 +16,7 @@ pub use tones::{
     RandomAdjustSharpness, RandomAutocontrast, RandomEqualize, RandomInvert, RandomPosterize,
     RandomSolarize, Solarize,
 };
+pub(super) use {adjustment::Adjust, grey::Grey, stain::Restain};
 
 use crate::transform::register;
 

@@ -3,7 +3,7 @@
 use super::Grayscale;
 use crate::Result;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::{Frame, ImageStep};
+use crate::transform::image::image_step::{Frame, ImageStep};
 use crate::transform::image::plan::Plan;
 
 /// Repeats a grey image in three channels, and leaves one in colour as it is.

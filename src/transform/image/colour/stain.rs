@@ -5,7 +5,8 @@ use crate::error::require;
 use crate::kernel::{Isa, Planes, Region, tone};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::{Frame, ImageStep, Operation};
+use crate::transform::image::image_step::{Frame, ImageStep};
+use crate::transform::image::operation::Operate;
 use crate::transform::image::plan::Plan;
 
 /// Scales and shifts the haematoxylin, eosin and DAB in an image (Tellez et al., 2018).
@@ -68,12 +69,13 @@ impl ImageStep for HedJitter {
     }
 }
 
-struct Restain {
+#[derive(Clone, Debug)]
+pub(in crate::transform::image) struct Restain {
     scale: [f32; 3],
     bias: [f32; 3],
 }
 
-impl Operation for Restain {
+impl Operate for Restain {
     fn describe(&self) -> String {
         "jitter stains".into()
     }

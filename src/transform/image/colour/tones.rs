@@ -4,7 +4,7 @@ use super::Adjustment;
 use crate::Result;
 use crate::error::require;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::{ImageStep, check_probability};
+use crate::transform::image::image_step::{ImageStep, check_probability};
 use crate::transform::image::plan::Plan;
 
 macro_rules! random_adjustment {

@@ -6,7 +6,7 @@ use crate::error::require;
 use crate::kernel::Affine;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::ImageStep;
+use crate::transform::image::image_step::ImageStep;
 use crate::transform::image::plan::Plan;
 
 const NAME: &str = "RandomAffine";

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::kernel::{Affine, Size};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::{Frame, ImageStep, allowed};
+use crate::transform::image::image_step::{Frame, ImageStep, allowed};
 use crate::transform::image::plan::Plan;
 use crate::transform::image::turn::turn;
 

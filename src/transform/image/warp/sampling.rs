@@ -5,7 +5,8 @@ use crate::error::require;
 use crate::kernel::resize::Filter;
 use crate::kernel::warp::Warp;
 use crate::kernel::{Affine, Isa, Planes, Region, Size};
-use crate::transform::image::operation::{Frame, Operation};
+use crate::transform::image::image_step::Frame;
+use crate::transform::image::operation::Operate;
 use crate::transform::image::plan::Plan;
 
 /// How a warp reads between an image's pixels, and outside them.
@@ -63,7 +64,7 @@ impl Sampling {
     }
 }
 
-impl Operation for Warp {
+impl Operate for Warp {
     fn describe(&self) -> String {
         format!("warp, {}", self.filter.name())
     }

@@ -6,7 +6,7 @@ use super::change::FULL_MAGNITUDE;
 use crate::error::require;
 use crate::random::Stream;
 use crate::transform::image::augment::MAX_CHANGES;
-use crate::transform::image::operation::check_probability;
+use crate::transform::image::image_step::check_probability;
 use crate::{Error, Result};
 
 pub(super) const NAME: &str = "RandAugment.timm";

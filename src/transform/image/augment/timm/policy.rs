@@ -6,7 +6,7 @@ use crate::Result;
 use crate::kernel::resize::Filter;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
-use crate::transform::image::operation::ImageStep;
+use crate::transform::image::image_step::ImageStep;
 use crate::transform::image::plan::Plan;
 use crate::transform::image::warp::Sampling;
 

@@ -1,18 +1,18 @@
 //! The end of one output: the last write, and the steps that work on its floats.
 
 use super::erase::Erasure;
-use super::operation::Frame;
+use super::image_step::Frame;
 use super::plan::Plan;
 use super::{Normalize, RandomErasing, coordinates};
 use crate::kernel::canvas::Canvas;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{Affine, DType, Isa, Mirror, Planes};
 use crate::transform::draws::Draws;
-use crate::transform::{Kind, Outlet, PipelineOptions, Step};
+use crate::transform::{ArraySpec, Kind, PipelineOptions, Step};
 use crate::{Error, Result};
 
-pub(super) struct Ending {
-    pub outlet: Outlet,
+pub(super) struct LastWrite {
+    pub spec: ArraySpec,
     layout: Layout,
     levels: Levels,
     erasings: Vec<RandomErasing>,
@@ -20,14 +20,15 @@ pub(super) struct Ending {
     is_wide: bool,
 }
 
-/// An [`Ending`] whose draws are made.
-pub(super) struct Finish {
+/// A [`LastWrite`] whose draws are made.
+#[derive(Clone, Debug)]
+pub(super) struct PlannedWrite {
     channels: usize,
     erasures: Vec<Erasure>,
     coordinates: Option<Affine>,
 }
 
-impl Ending {
+impl LastWrite {
     /// `steps` is empty, or starts with the one that gives floats.
     pub fn new(name: String, steps: &[Step], options: PipelineOptions) -> Result<Self> {
         let (mut normalize, rest) = match steps {
@@ -65,7 +66,7 @@ impl Ending {
                 Layout::ChannelsFirst
             },
             levels: here.map_or(Levels::Unchanged, Normalize::levels),
-            outlet: Outlet {
+            spec: ArraySpec {
                 channels_last,
                 spatial_axes: Some(if channels_last { [0, 1] } else { [1, 2] }),
                 is_deferred,
@@ -81,7 +82,7 @@ impl Ending {
 
     /// The shape of the output, in the order of its memory, or why the steps cannot take the frame.
     pub fn shape(&self, Frame { size, channels, .. }: Frame) -> Result<Vec<usize>> {
-        self.outlet
+        self.spec
             .normalize
             .iter()
             .try_for_each(|step| step.check_channels(channels))?;
@@ -100,8 +101,8 @@ impl Ending {
         })
     }
 
-    pub fn plan(&self, plan: &Plan, draws: &mut Draws) -> Finish {
-        Finish {
+    pub fn plan(&self, plan: &Plan, draws: &mut Draws) -> PlannedWrite {
+        PlannedWrite {
             channels: plan.frame().channels,
             erasures: self
                 .erasings
@@ -112,12 +113,18 @@ impl Ending {
         }
     }
 
-    pub fn write(&self, pixels: Planes, mirror: Mirror, finish: &Finish, output: &mut [u8]) {
-        let Finish {
+    pub fn write(
+        &self,
+        pixels: Planes,
+        mirror: Mirror,
+        planned_write: &PlannedWrite,
+        output: &mut [u8],
+    ) {
+        let PlannedWrite {
             channels,
             erasures,
             coordinates,
-        } = finish;
+        } = planned_write;
         let pixels = if pixels.channels() < *channels {
             pixels.repeat(*channels)
         } else {
@@ -125,7 +132,7 @@ impl Ending {
         };
         let mut canvas = Canvas {
             bytes: output,
-            dtype: self.outlet.dtype,
+            dtype: self.spec.dtype,
             layout: self.layout,
             channels: *channels,
             size: pixels.size(),
@@ -133,7 +140,7 @@ impl Ending {
         if self.is_wide {
             canvas.write_wide(&pixels, mirror, |channel| {
                 let scaling = self
-                    .outlet
+                    .spec
                     .normalize
                     .as_ref()
                     .and_then(|step| step.channels().nth(channel));

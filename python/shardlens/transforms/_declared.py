@@ -1,0 +1,593 @@
+"""The steps.
+
+Do not edit: `make declarations` writes this file from python/src/steps.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from .._arguments import Filter, as_list, dtype_name, filter_name, spread
+from ._forms import (
+    Size,
+    angles,
+    floats_or_noise,
+    maybe,
+    means,
+    named_steps,
+    shears,
+)
+from ._step import Step, Steps, WithTimm
+
+__all__ = [
+    "JPEG",
+    "RGB",
+    "AdaptiveAvgPool",
+    "AppendCoordinates",
+    "Branch",
+    "Cast",
+    "CenterCrop",
+    "CheckSize",
+    "ColorJitter",
+    "CutMix",
+    "GaussianBlur",
+    "Grayscale",
+    "Grid",
+    "HEDJitter",
+    "MixUp",
+    "Normalize",
+    "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
+    "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomPosterize",
+    "RandomQuarterTurn",
+    "RandomResize",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomSolarize",
+    "RandomVerticalFlip",
+    "Resize",
+    "SampleRows",
+    "Solarize",
+    "Standardize",
+    "ToTensor",
+    "TrivialAugmentWide",
+]
+
+
+class Resize(Step):
+    """Resizes the shorter side to `size`, or to exactly (height, width).
+
+    Of several filters in `interpolation`, one is drawn for each image.
+    `antialias=False` gives OpenCV's bilinear and bicubic, within one level.
+    `upscale=False` makes no side longer than it was.
+    `horizontal_first=True` gives the pixels of Pillow 12.0 and before.
+    """
+
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        max_size: int | None = None,
+        antialias: bool | None = True,
+        *,
+        upscale: bool = True,
+        horizontal_first: bool = False,
+    ) -> None:
+        self.size = as_list(size)
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.max_size = max_size
+        self.antialias = antialias
+        self.upscale = upscale
+        self.horizontal_first = horizontal_first
+
+
+class RandomResize(Step):
+    """Resizes the shorter side to a length drawn from `min_size` to `max_size - 1`.
+
+    `cap_at_source=True` draws nothing past the image's own shorter side, unless that is
+    below `min_size`. The other arguments are those of `Resize`.
+    """
+
+    def __init__(
+        self,
+        min_size: int,
+        max_size: int,
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+        *,
+        cap_at_source: bool = False,
+        horizontal_first: bool = False,
+    ) -> None:
+        self.min_size = min_size
+        self.max_size = max_size
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+        self.cap_at_source = cap_at_source
+        self.horizontal_first = horizontal_first
+
+
+class RandomResizedCrop(Step):
+    """Crops a random share of the area at a random aspect ratio, and resizes it."""
+
+    def __init__(
+        self,
+        size: Size,
+        scale: Sequence[float] = (0.08, 1.0),
+        ratio: Sequence[float] = (3 / 4, 4 / 3),
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+        *,
+        horizontal_first: bool = False,
+    ) -> None:
+        self.size = spread(size, 2)
+        self.scale = scale
+        self.ratio = ratio
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+        self.horizontal_first = horizontal_first
+
+
+class Pad(Step):
+    """Adds a border: one width, (across, down), or (left, top, right, bottom)."""
+
+    def __init__(
+        self,
+        padding: Size,
+        fill: int | Sequence[int] | None = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.padding = spread(padding, 4)
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.padding_mode = padding_mode
+
+
+class CenterCrop(Step):
+    """Keeps the middle of an image, padding with black one that is too small."""
+
+    def __init__(self, size: Size) -> None:
+        self.size = spread(size, 2)
+
+
+class RandomCrop(Step):
+    """Keeps a part at a uniform offset, perhaps after padding."""
+
+    def __init__(
+        self,
+        size: Size,
+        padding: Size | None = None,
+        pad_if_needed: bool = False,
+        fill: int | Sequence[int] | None = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.size = spread(size, 2)
+        self.padding = spread(0 if padding is None else padding, 4)
+        self.pad_if_needed = pad_if_needed
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.padding_mode = padding_mode
+
+
+class RandomHorizontalFlip(Step):
+    """Swaps left and right with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+
+
+class RandomVerticalFlip(Step):
+    """Swaps top and bottom with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+
+
+class RandomRotation(Step):
+    """Rotates counter-clockwise by an angle within `degrees`.
+
+    With `expand` the output holds the whole image, so its size depends on the angle.
+    """
+
+    def __init__(
+        self,
+        degrees: float | Sequence[float],
+        interpolation: Filter = "nearest",
+        expand: bool = False,
+        center: Sequence[float] | None = None,
+        fill: int | Sequence[int] | None = 0,
+    ) -> None:
+        self.degrees = angles(degrees)
+        self.interpolation = filter_name(interpolation)
+        self.expand = expand
+        self.center = center
+        self.fill = spread(0 if fill is None else fill, 3)
+
+
+class RandomAffine(Step):
+    """Shears, scales, rotates and shifts at random, keeping the size."""
+
+    def __init__(
+        self,
+        degrees: float | Sequence[float],
+        translate: Sequence[float] | None = None,
+        scale: Sequence[float] | None = None,
+        shear: float | Sequence[float] | None = None,
+        interpolation: Filter = "nearest",
+        fill: int | Sequence[int] | None = 0,
+        center: Sequence[float] | None = None,
+    ) -> None:
+        self.degrees = angles(degrees)
+        self.translate = translate
+        self.scale = scale
+        self.shear = shears(shear)
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.center = center
+
+
+class RandomQuarterTurn(Step):
+    """Turns counter-clockwise by one of `turns` quarters, as `np.rot90` does."""
+
+    def __init__(self, turns: int | Sequence[int] = (0, 1, 2, 3)) -> None:
+        self.turns = as_list(turns)
+
+
+class ColorJitter(Step):
+    """Changes brightness, contrast, saturation and hue, in a random order.
+
+    Each is a spread around no change, or a range (low, high).
+    """
+
+    def __init__(
+        self,
+        brightness: float | Sequence[float] | None = 0,
+        contrast: float | Sequence[float] | None = 0,
+        saturation: float | Sequence[float] | None = 0,
+        hue: float | Sequence[float] | None = 0,
+    ) -> None:
+        self.brightness = brightness
+        self.contrast = contrast
+        self.saturation = saturation
+        self.hue = hue
+
+
+class Grayscale(Step):
+    """Turns an image grey, in one channel or three equal ones."""
+
+    def __init__(self, num_output_channels: int = 1) -> None:
+        self.num_output_channels = num_output_channels
+
+
+class RGB(Step):
+    """Repeats a grey image in three channels, and leaves one in colour as it is."""
+
+
+class RandomGrayscale(Step):
+    """Turns an image grey with probability `p`, keeping its number of channels."""
+
+    def __init__(self, p: float = 0.1) -> None:
+        self.p = p
+
+
+class Solarize(Step):
+    """Inverts the values at or above `threshold`, on the scale of 0 to 255."""
+
+    def __init__(self, threshold: float = 128) -> None:
+        self.threshold = threshold
+
+
+class RandomSolarize(Step):
+    """With probability `p`, inverts the values at or above `threshold` (0 to 255)."""
+
+    def __init__(self, threshold: float, p: float = 0.5) -> None:
+        self.threshold = threshold
+        self.p = p
+
+
+class RandomPosterize(Step):
+    """With probability `p`, keeps only the highest `bits` bits of each value."""
+
+    def __init__(self, bits: int, p: float = 0.5) -> None:
+        self.bits = bits
+        self.p = p
+
+
+class RandomInvert(Step):
+    """Takes the negative with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+
+
+class RandomAutocontrast(Step):
+    """With probability `p`, stretches each channel to reach from black to white."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+
+
+class RandomEqualize(Step):
+    """Equalizes each channel's histogram with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+
+
+class RandomAdjustSharpness(Step):
+    """With probability `p`, blurs (a factor below 1) or sharpens (above 1)."""
+
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        self.sharpness_factor = sharpness_factor
+        self.p = p
+
+
+class HEDJitter(Step):
+    """Scales and shifts the haematoxylin, eosin and DAB in a stained slide.
+
+    Each stain is multiplied by a factor within `sigma` of 1, and up to `bias` (by
+    default `sigma`) is added or taken. `bias` is an optical density in natural
+    logarithms: multiply one that was meant for `skimage.color.rgb2hed` by 13.8.
+    """
+
+    def __init__(self, sigma: float = 0.05, bias: float | None = None) -> None:
+        self.sigma = sigma
+        self.bias = bias
+
+
+class GaussianBlur(Step):
+    """Blurs with a `sigma` that is fixed, or drawn uniformly from (low, high).
+
+    `kernel_size` is one odd number, or (width, height). `compat="scipy"` takes none,
+    and gives the pixels of `scipy.ndimage.gaussian_filter` on each channel.
+    """
+
+    def __init__(
+        self,
+        kernel_size: Size | None = None,
+        sigma: float | Sequence[float] = (0.1, 2.0),
+        *,
+        compat: str = "torchvision",
+    ) -> None:
+        self.kernel_size = maybe(spread, kernel_size, 2)
+        self.sigma = spread(sigma, 2)
+        self.compat = compat
+
+
+class JPEG(Step):
+    """Gives the pixels of saving the image as a JPEG with Pillow, and opening it again.
+
+    `quality` is from 1 to 100, or (lowest, highest) to draw from, both included.
+    In its place, `choices` lists the qualities to draw from.
+    """
+
+    def __init__(
+        self,
+        quality: int | Sequence[int] | None = None,
+        *,
+        choices: Sequence[int] | None = None,
+    ) -> None:
+        self.quality = maybe(spread, quality, 2)
+        self.choices = choices
+
+
+class RandAugment(WithTimm):
+    """Makes `num_ops` random changes of one strength, as torchvision does."""
+
+    def __init__(
+        self,
+        num_ops: int = 2,
+        magnitude: int = 9,
+        num_magnitude_bins: int = 31,
+        interpolation: Filter = "nearest",
+        fill: int | Sequence[int] | None = None,
+    ) -> None:
+        self.num_ops = num_ops
+        self.magnitude = magnitude
+        self.num_magnitude_bins = num_magnitude_bins
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
+
+
+class TimmRandAugment(Step):
+    """What `RandAugment.timm` gives."""
+
+    def __init__(
+        self, config: str, interpolation: Filter, fill: int | Sequence[int] | None
+    ) -> None:
+        self.config = config
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
+
+
+class TrivialAugmentWide(Step):
+    """Makes one random change of a random strength."""
+
+    def __init__(
+        self,
+        num_magnitude_bins: int = 31,
+        interpolation: Filter = "nearest",
+        fill: int | Sequence[int] | None = None,
+    ) -> None:
+        self.num_magnitude_bins = num_magnitude_bins
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
+
+
+class ToTensor(Step):
+    """Gives float32 in 0..1. Just before `Normalize` it changes nothing."""
+
+
+class Normalize(Step):
+    """Gives (level / 255 - mean) / std: torchvision's `ToTensor`, then its `Normalize`.
+
+    It follows the steps on 8-bit pixels. `dtype` rounds the float32 result to float16
+    or bfloat16.
+    """
+
+    def __init__(
+        self,
+        mean: float | Sequence[float],
+        std: float | Sequence[float],
+        inplace: bool = False,
+        *,
+        dtype: object = "float32",
+    ) -> None:
+        self.mean = means(mean)
+        self.std = as_list(std)
+        self.dtype = dtype_name(dtype)
+
+
+class RandomErasing(Step):
+    """Fills a random rectangle with `value`, or with normal noise for "random".
+
+    After `Normalize` or `ToTensor` the value is a float, and before them a level.
+    """
+
+    def __init__(
+        self,
+        p: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: float | Sequence[float] | str = 0,
+        inplace: bool = False,
+    ) -> None:
+        self.p = p
+        self.scale = scale
+        self.ratio = ratio
+        self.value = floats_or_noise(value)
+
+
+class AppendCoordinates(Step):
+    """Appends the row and column of each pixel's centre, and its height and width.
+
+    They are measured in the image as it was when the enclosing `Branch` began, whose
+    sides count as 1. The step follows `Normalize` or `ToTensor`.
+    """
+
+
+class MixUp(Step):
+    """Blends each image with the one before it in the batch, and gives soft labels.
+
+    It is the last step, alone or within a `RandomChoice` or `RandomApply`.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        num_classes: int | None = None,
+        label_smoothing: float = 0.0,
+        column: str = "label",
+    ) -> None:
+        self.alpha = alpha
+        self.num_classes = num_classes
+        self.label_smoothing = label_smoothing
+        self.column = column
+
+
+class CutMix(Step):
+    """Pastes a rectangle of the batch's previous image into each, and gives soft labels.
+
+    It is the last step, alone or within a `RandomChoice` or `RandomApply`.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        num_classes: int | None = None,
+        label_smoothing: float = 0.0,
+        column: str = "label",
+    ) -> None:
+        self.alpha = alpha
+        self.num_classes = num_classes
+        self.label_smoothing = label_smoothing
+        self.column = column
+
+
+class Grid(Step):
+    """Gives channels x h x h from (channels, h*h), or from (h*h, channels)."""
+
+    def __init__(self, *, token_first: bool = False) -> None:
+        self.token_first = token_first
+
+
+class AdaptiveAvgPool(Step):
+    """Averages the last two axes down to `size` x `size`. It never enlarges."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+class Standardize(Step):
+    """Gives each feature vector zero mean and unit deviation; a constant one gives 0.
+
+    Vectors run across the channels after `Grid`, and else along the last axis.
+    """
+
+    def __init__(self, eps: float = 1e-8) -> None:
+        self.eps = eps
+
+
+class Cast(Step):
+    """Converts an array to a floating-point type."""
+
+    def __init__(self, dtype: object) -> None:
+        self.dtype = dtype_name(dtype)
+
+
+class SampleRows(Step):
+    """Reads `count` random rows, with replacement only if there are too few.
+
+    It is the first step. Fields that share their steps get the same rows.
+    `squeeze` says whether a bag of 1 x N x D has N rows, or one. A field in which every
+    bag has such a shape is refused without it.
+    """
+
+    def __init__(self, count: int, *, squeeze: bool | None = None) -> None:
+        self.count = count
+        self.squeeze = squeeze
+
+
+class RandomApply(Step):
+    """Runs all of its steps with probability `p`, and else none."""
+
+    def __init__(self, transforms: Steps, p: float = 0.5) -> None:
+        self.transforms = transforms
+        self.p = p
+
+
+class RandomChoice(Step):
+    """Runs one step or list of steps, each as likely as its share of the weights `p`."""
+
+    def __init__(
+        self, transforms: Sequence[Steps], p: Sequence[float] | None = None
+    ) -> None:
+        self.transforms = as_list(transforms)
+        self.p = maybe(as_list, p)
+
+
+class Branch(Step):
+    """Gives several outputs from one decoded image, each under its name in the batch.
+
+    The steps before it run once. Each branch makes its own draws, and the steps after
+    it are added to every branch.
+    """
+
+    def __init__(self, outputs: Mapping[str, Steps]) -> None:
+        self.outputs = named_steps(outputs)
+
+
+class CheckSize(Step):
+    """Changes nothing, but the loader refuses an image that reaches it in another size."""
+
+    def __init__(self, *, square: bool = False, min_size: int | None = None) -> None:
+        self.square = square
+        self.min_size = min_size
