@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts crash fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions crash fuzz gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
@@ -68,6 +68,7 @@ help:
 	@echo "make bench-integrity PHOTOS=folder  time verify beside b3sum"
 	@echo "make bench-changing        time save and remove beside cp, and joins and commits"
 	@echo "make bench-layouts         time recognising a million files, beside the first release"
+	@echo "make bench-functions PHOTOS=folder  time Python steps and DINO beside DataLoader"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -119,6 +120,9 @@ bench-changing: develop
 
 bench-layouts: develop
 	$(BIN)/python -m benches.layouts
+
+bench-functions: photos develop
+	$(BIN)/python -m benches.functions --photos "$(PHOTOS)"
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)

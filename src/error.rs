@@ -75,6 +75,16 @@ pub enum Error {
     #[error("{0}")]
     Device(String),
 
+    /// A function of the caller's failed as a step.
+    #[error("{place} failed: {source}")]
+    #[non_exhaustive]
+    Function {
+        /// The sample, the field and the step.
+        place: String,
+        /// What the function returned.
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+
     /// A progress callback asked to stop.
     #[error("interrupted")]
     Interrupted,
@@ -132,6 +142,10 @@ impl Error {
             Self::Damaged { path, cause } => Self::damaged(&path, format!("{subject}: {cause}")),
             Self::Data(cause) => Self::Data(format!("{subject}: {cause}")),
             Self::Usage(cause) => Self::Usage(format!("{subject}: {cause}")),
+            Self::Function { place, source } => Self::Function {
+                place: format!("{subject}: {place}"),
+                source,
+            },
             other => other,
         }
     }

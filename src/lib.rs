@@ -85,7 +85,7 @@ pub use insight::{
 pub use kernel::{DType, Element};
 pub use loader::{
     Batch, BatchArray, Collate, Explanation, HostMemory, Loader, LoaderBuilder, LoaderState,
-    LoaderStats, OnError, Part, Pass, Ranks, Replacement,
+    LoaderStats, OnError, Part, Pass, Ranks, Replacement, Request,
 };
 pub use pack::{
     DryRun, Merge, Pack, PackReport, Remove, RemoveReport, Repair, RepairReport, Save, Storage,
@@ -96,4 +96,5 @@ pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
 pub use source::{Content, Labels};
 pub use spelling::spelled;
+pub use threads::become_worker;
 pub use unpack::{Unpack, UnpackReport};

@@ -9,10 +9,11 @@ pub(crate) enum Phase {
     Reading,
     Decoding,
     Transforming,
+    Calling,
 }
 
 thread_local! {
-    static NANOSECONDS: Cell<[u64; 4]> = const { Cell::new([0; 4]) };
+    static NANOSECONDS: Cell<[u64; 5]> = const { Cell::new([0; 5]) };
 }
 
 pub(crate) fn measure<T>(phase: Phase, work: impl FnOnce() -> T) -> T {
@@ -26,6 +27,6 @@ pub(crate) fn measure<T>(phase: Phase, work: impl FnOnce() -> T) -> T {
 }
 
 /// This thread's time in each [`Phase`] since it last asked.
-pub(crate) fn take() -> [Duration; 4] {
+pub(crate) fn take() -> [Duration; 5] {
     NANOSECONDS.take().map(Duration::from_nanos)
 }

@@ -1,6 +1,7 @@
 """Checksummed, memory-mapped shards of images and features, and a fast, exact loader."""
 
 from . import transforms
+from ._calls import current_seed
 from ._changes import remove
 from ._collation import Pad
 from ._dataset import Dataset
@@ -21,6 +22,7 @@ from .errors import (
     Error,
     LockedError,
     UsageError,
+    WorkerError,
 )
 
 __all__ = [
@@ -40,8 +42,10 @@ __all__ = [
     "Tuples",
     "UsageError",
     "Weighted",
+    "WorkerError",
     "Writer",
     "__version__",
+    "current_seed",
     "duplicates",
     "merge",
     "pack",

@@ -11,7 +11,7 @@ from ._tickets import Ticket, redeem
 if TYPE_CHECKING:
     from ._loader import Loader
 
-_NO_WORKERS = "drop it: the loader runs threads, and no worker processes"
+_NO_WORKERS = "drop it: the loader runs threads, and for Python steps forks and seeds workers of its own"
 _PINNED = 'drop it: device="cuda" pins the memory, and delivers on the GPU'
 
 # For each option of DataLoader that a Loader lacks: its value here, and what to do.
@@ -20,8 +20,8 @@ OPTIONS: dict[str, tuple[Any, str]] = {
         redeem,
         (
             'join varying shapes with collate={"image": "list"} (or "pad", "concat"), '
-            "choose the batch's form with output=, and change anything else in the "
-            "batch that you receive"
+            "choose the batch's form with output=, and change anything else with "
+            "map_batch="
         ),
     ),
     "generator": (None, "seed= decides the order and every augmentation"),

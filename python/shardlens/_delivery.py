@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._native import Buffer
-from .errors import DeviceError
+from .errors import DeviceError, UsageError
 
 Batch = dict[str, Any]
 
@@ -15,7 +15,7 @@ Batch = dict[str, Any]
 class Delivery:
     """Gives NumPy arrays that share the loader's memory."""
 
-    defers_normalize = False
+    defers_normalize = gives_tensors = False
 
     def __call__(self, batch: Batch) -> Batch:
         return {
@@ -24,7 +24,23 @@ class Delivery:
         }
 
     def convert(self, buffer: Buffer) -> Any:
-        return arrange(buffer, buffer.bytes().view(buffer.dtype), np.moveaxis)
+        return arrange(buffer, _viewed(buffer.bytes(), buffer.dtype), np.moveaxis)
+
+    def shaped(
+        self, data: Any, dtype: str, shape: Sequence[int], channels_last: bool
+    ) -> Any:
+        """Views bytes that it has delivered as an array."""
+        array = _viewed(data, dtype).reshape(shape)
+        return np.moveaxis(array, -1, -3) if channels_last else array
+
+
+NO_BFLOAT16 = 'NumPy has no bfloat16; pass device="cpu" to get tensors'
+
+
+def _viewed(data: Any, dtype: str) -> Any:
+    if dtype == "bfloat16":
+        raise UsageError(NO_BFLOAT16)
+    return data.view(dtype)
 
 
 def arrange(buffer: Buffer, elements: Any, move_axis: Callable[..., Any]) -> Any:

@@ -6,7 +6,7 @@ import inspect
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _dataloader, _delivery, _lightning, _native
 from ._arguments import Names, Path, as_list
+from ._calls import Call
 from ._collation import Pad
 from ._dataset import Dataset, Modes
 from ._epoch_watch import EpochWatch
@@ -27,10 +28,14 @@ from ._loader_options import (
     describe_collate,
     describe_masks,
     describe_transform,
+    find_functions,
     needed_fields,
 )
+from ._maker import Functions, Maker
 from ._output import Output, OutputNames, explaining, is_paired
 from ._preview import Preview
+from ._python_pass import PythonPass
+from ._randomness import Randomness
 from ._ranks import find_ranks
 from ._samplers import Sampler, Tuples
 from .errors import UsageError
@@ -40,6 +45,10 @@ if TYPE_CHECKING:
 
 # The positions that `explain` plans.
 _EXPLAINED = 256
+# The samples that it times Python steps on.
+_TIMED = 16
+_PREFETCH = 3
+_Pass = _native.Pass | PythonPass
 
 
 class Loader:
@@ -61,10 +70,14 @@ class Loader:
             new names to them. Fields that it does not need are not read.
         seed: Decides the order and every augmentation.
         num_threads: By default the job's cores, divided among the node's ranks. It
-            changes no result.
+            changes no result. With Python steps it counts worker processes, and 0 runs
+            them in this process.
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
         transform: Steps for the one image field, or a dict from a field to its steps.
-            A tuple of fields shares its draws.
+            A tuple of fields shares its draws. Any callable is a step.
+        map_sample: A function from one sample's dict to a dict, after `transform`. Images
+            are C x H x W, in arrays or, with a `device`, in tensors on the CPU.
+        map_batch: A function of the collated dict, before `device` and `output`.
         mode: Short for `dataset.with_mode(mode)`.
         masks: The image fields that are masks, or a dict from each to the value of what
             lies outside it (0). They move by nearest neighbour and keep their values.
@@ -76,12 +89,14 @@ class Loader:
         record: Adds `draws`, which holds what each sample's steps drew.
         on_error: "replace" delivers a sound sample of the same stratum in place of a
             damaged one, not `valid`. It warns, and adds the case to the list `errors`.
-        prefetch: How many batches are prepared ahead.
+        prefetch: How many batches are prepared ahead, beyond one for each worker process.
         rank, world_size: By default the sampler's, else those of torch.distributed, else
             torchrun's variables, at the first batch. `world_size=1` reads everything.
     """
 
     _output: Output | None = None
+    _functions: Functions | None = None
+    _is_in_process = False
 
     @with_hints(_dataloader.REMEDIES)
     def __init__(
@@ -98,6 +113,8 @@ class Loader:
         num_threads: int | None = None,
         device: "str | int | torch.device | None" = None,
         transform: Transform | None = None,
+        map_sample: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+        map_batch: Callable[[dict[str, Any]], Any] | None = None,
         mode: Modes | None = None,
         masks: Masks | None = None,
         fields: Names | None = None,
@@ -131,13 +148,20 @@ class Loader:
             seed=seed,
         )
         self._ranks = {"rank": rank, "world_size": world_size}
+        calls: list[Call] = []
+        steps = describe_transform(transform, calls, dataset)
+        self._functions = find_functions(
+            calls, map_sample=map_sample, map_batch=map_batch
+        )
+        self._is_in_process = self._functions is not None and num_threads == 0
         self._options: dict[str, Any] = {
             **self._ranks,
             "batch_size": batch_size if batch_sampler is None else 1,
             "sampler": self._order and self._order._describe(),
             "seed": seed,
-            "num_threads": num_threads,
-            "transform": describe_transform(transform),
+            "num_threads": None if self._is_in_process else num_threads,
+            "transform": steps,
+            "collate_later": map_sample is not None,
             "masks": describe_masks(masks),
             "fields": None if fields is None else as_list(fields),
             "collate": describe_collate(collate),
@@ -148,7 +172,7 @@ class Loader:
             "on_error": on_error,
             "prefetch": prefetch,
         }
-        if self._output and fields is None:
+        if self._output and fields is None and not self._has_maps:
             needed = needed_fields(self._dataset, self._output.names, self._options)
             self._options["fields"] = needed
         self._build()
@@ -156,11 +180,25 @@ class Loader:
 
     def _build(self) -> None:
         self._deliver = _delivery.for_device(self._device)
-        options = {**self._options, "defer_normalize": self._deliver.defers_normalize}
+        defers = self._deliver.defers_normalize and not self._functions
+        options = {**self._options, "defer_normalize": defers}
         self._native = _native.Loader(self._dataset._native, ("Loader", options))
         if self._device is None and "bfloat16" in self._native.dtypes():
-            raise UsageError('NumPy has no bfloat16; pass device="cpu" to get tensors')
-        if self._output:
+            raise UsageError(_delivery.NO_BFLOAT16)
+        self._maker = (
+            None
+            if self._functions is None
+            else Maker(
+                self._native,
+                self._functions,
+                _delivery.for_device(None if self._device is None else "cpu"),
+                self._output,
+                {name: way for name, (way, _) in self._options["collate"]},
+                set(self._dataset.fields),
+                self._order.size if isinstance(self._order, Tuples) else None,
+            )
+        )
+        if self._output and not self._has_maps:
             drawn = ["draws"] if self._options["record"] else []
             self._output.check(
                 [*self._native.names(), "key", *drawn], self._dataset.fields
@@ -176,6 +214,7 @@ class Loader:
         if (
             self._options["record"]
             and self._output
+            and not self._has_maps
             and "draws" not in self._output.names
         ):
             warnings.warn(
@@ -184,6 +223,12 @@ class Loader:
         # The ranks may become known only later.
         with contextlib.suppress(UsageError):
             self._find_ranks(stacklevel=5)
+
+    @property
+    def _has_maps(self) -> bool:
+        """Whether functions may need any part of a batch, and give it any others."""
+        functions = self._functions
+        return bool(functions and (functions.map_sample or functions.map_batch))
 
     @property
     def _foreign(self) -> ForeignSampler | None:
@@ -216,7 +261,9 @@ class Loader:
         return self._length() != 0
 
     def __iter__(self) -> Iterator[Any]:
-        may_be_unpacked = self._output is None and self.stats()["batches"] == 0
+        may_be_unpacked = (
+            not (self._output or self._has_maps) and self.stats()["batches"] == 0
+        )
         return self._iterate(is_paired(sys._getframe(1)) if may_be_unpacked else None)
 
     def _iterate(self, was_paired: bool | None) -> Iterator[Any]:
@@ -234,7 +281,7 @@ class Loader:
             # A traceback that is kept would otherwise keep the threads.
             del batches
 
-    def _begin(self, met: list[dict[str, Any]], *, is_aside: bool) -> _native.Pass:
+    def _begin(self, met: list[dict[str, Any]], *, is_aside: bool) -> _Pass:
         ranks, foreign = self._find_ranks(), self._foreign
         self._watch.look()
         native = self._native.start(met)
@@ -255,20 +302,24 @@ class Loader:
                     "every rank; lower batch_size, or leave out drop_last",
                     stacklevel=3,
                 )
-            return native
+            if self._maker is None:
+                return native
+            workers = 0 if self._is_in_process else self._native.threads()
+            prefetch = self._options["prefetch"] or _PREFETCH
+            return PythonPass(
+                native, self._maker, self._deliver, met, workers, prefetch
+            )
         finally:
             del native
 
-    def _begin_whole(self) -> tuple[_native.Pass, Iterator[Any]]:
+    def _begin_whole(self) -> tuple[_Pass, Iterator[Any]]:
         """A pass from the epoch's start that moves nothing until a batch is taken."""
         met: list[dict[str, Any]] = []
         native = self._begin(met, is_aside=True)
         native.rewind()
         return native, self._batches(native, met)
 
-    def _batches(
-        self, native: _native.Pass, met: list[dict[str, Any]]
-    ) -> Iterator[Any]:
+    def _batches(self, native: _Pass, met: list[dict[str, Any]]) -> Iterator[Any]:
         try:
             # No name holds a batch, so that the next may have its memory.
             yield from map(functools.partial(self._finish, met), native)
@@ -280,6 +331,8 @@ class Loader:
         for error in met:
             warnings.warn(f"a stand-in was delivered: {error['cause']}", stacklevel=4)
         met.clear()
+        if self._maker:
+            return batch
         if self._output:
             batch = {name: batch[name] for name in self._output.names}
         batch = self._deliver(batch)
@@ -351,12 +404,18 @@ class Loader:
         return indices.reshape(-1, order.size) if isinstance(order, Tuples) else indices
 
     def explain(self) -> dict[str, float]:
-        """Prints the plan of the epoch's first sample. Nothing is read.
+        """Prints the plan of the epoch's first sample, and what Python steps cost.
 
-        Returns, for each image field, the share of the stored pixels that is decoded.
+        Only for that are a few samples read, in this process. Returns, for each image
+        field, the share of the stored pixels that is decoded.
         """
         text, shares = self._native.explain(self._first_indices(_EXPLAINED))
         print(text)
+        request = self._maker and self._native.first_request(
+            _TIMED, self._first_indices(_TIMED)
+        )
+        if self._maker and request:
+            print(self._maker.costs(request))
         return dict(shares)
 
     def preview(self, path: Path | None = None, *, count: int = 24) -> Preview:
@@ -366,7 +425,15 @@ class Loader:
         The loader's epoch and state stay as they are.
         """
         indices = self._first_indices(count)
-        preview = Preview(self._native.preview(("preview", {"count": count}), indices))
+        if self._has_maps:
+            warnings.warn(
+                "the preview shows the images before map_sample and map_batch",
+                stacklevel=2,
+            )
+        with Randomness("steps").installed():
+            preview = Preview(
+                self._native.preview(("preview", {"count": count}), indices)
+            )
         if path is not None:
             preview.save(path)
         return preview
@@ -375,9 +442,11 @@ class Loader:
         """The batches and samples so far, and where the seconds went.
 
         `waiting` is training's. `planning`, `reading`, `decoding` and `transforming` are
-        summed over the threads.
+        summed over the threads. With Python steps so are `python`, and its share
+        `python: <name>` for each.
         """
-        return self._native.stats()
+        stats = self._native.stats()
+        return {**stats, **self._maker.stats()} if self._maker else stats
 
     @property
     def epoch(self) -> int:
@@ -428,7 +497,13 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         places = self._state(), self._native.next_epoch()
-        return {**vars(self), "_native": places, "_deliver": None, "_watch": None}
+        return {
+            **vars(self),
+            "_native": places,
+            "_deliver": None,
+            "_watch": None,
+            "_maker": None,
+        }
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         vars(self).update(pickled)
@@ -453,7 +528,7 @@ class Loader:
                 return self._options[name]
             if name == "num_threads":
                 self._find_ranks()
-                return self._native.threads()
+                return 0 if self._is_in_process else self._native.threads()
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
         def __setattr__(self, name: str, value: object) -> None:

@@ -1,13 +1,16 @@
 """A loader's arguments, checked against each other and put as the library takes them."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._arguments import as_list
+from ._calls import Call
 from ._collation import Pad
 from ._dataloader import REMEDIES
 from ._dataset import Dataset
 from ._foreign import ForeignSampler
+from ._maker import Functions
 from ._samplers import Sampler, Shuffle
 from .errors import UsageError
 from .transforms._foreign import Converter
@@ -26,8 +29,8 @@ def check_dataset(dataset: object) -> None:
     for method in ("__getitem__", "__getitems__"):
         if getattr(type(dataset), method) is not getattr(Dataset, method):
             raise UsageError(
-                f"{type(dataset).__name__} has its own {method}, and the loader runs no "
-                "Python code; give it to torch's DataLoader, or pass a plain Dataset"
+                f"{type(dataset).__name__} has its own {method}, which the loader does not "
+                "call; pass a plain Dataset, and that code as map_sample="
             )
 
 
@@ -89,17 +92,31 @@ def needed_fields(
     return [name for name in fields if name in needed]
 
 
-def describe_transform(transform: Transform | None) -> list[Any]:
+def describe_transform(
+    transform: Transform | None, calls: list[Call], dataset: Dataset
+) -> list[Any]:
+    """Adds the steps that run in Python to `calls`."""
     if transform is None:
         return []
     by_field = transform if isinstance(transform, Mapping) else {(): transform}
-    return [
-        (
-            [names] if isinstance(names, str) else names,
-            described(Converter().convert(steps)),
+    kinds, lists = dataset.fields, []
+    for names, steps in by_field.items():
+        names = [names] if isinstance(names, str) else names
+        has_images = any(
+            kinds.get(str(name)) == "image" for name in as_list(names) or kinds
         )
-        for names, steps in by_field.items()
-    ]
+        lists.append((names, described(Converter(calls, has_images).convert(steps))))
+    return lists
+
+
+def find_functions(steps: list[Call], **maps: Any) -> Functions | None:
+    for name, function in maps.items():
+        if function is not None and not callable(function):
+            raise UsageError(
+                f"{name} cannot be {reprlib.repr(function)}; give a function of a dict"
+            )
+    calls = {name: None if it is None else Call(it, name) for name, it in maps.items()}
+    return Functions(steps, **calls) if steps or any(calls.values()) else None
 
 
 def describe_masks(masks: Masks | None) -> list[tuple[str, int]]:

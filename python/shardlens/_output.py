@@ -45,7 +45,7 @@ class Output:
                     f"output: a batch has no {name!r}, but {', '.join(known)}{way}"
                 )
 
-    def arrange(self, batch: dict[str, Any]) -> Any:
+    def arrange(self, batch: Mapping[str, Any]) -> Any:
         parts = tuple(batch[name] for name in self.names)
         if self._keys is not None:
             return dict(zip(self._keys, parts, strict=True))

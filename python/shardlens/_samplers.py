@@ -100,7 +100,7 @@ class Weighted(Sampler):
 
     def _describe(self) -> tuple[str, dict[str, Any]]:
         if isinstance(self.weights, str):
-            return "Weighted", {**vars(self), "column": self.weights}
+            return "Weighted", {**vars(self), "column": self.weights, "weights": None}
         if isinstance(self.weights, Mapping):
             raise UsageError(
                 "Weighted takes a weight for each sample; for a weight for each class, "

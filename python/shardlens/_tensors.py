@@ -2,6 +2,7 @@
 
 import functools
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -32,21 +33,34 @@ def for_device(requested: Any) -> Delivery:
     return CudaTensors(device)
 
 
-def _typed(buffer: Buffer, data: torch.Tensor) -> Any:
-    dtype = getattr(torch, buffer.dtype)
+def _viewed(data: torch.Tensor, name: str) -> torch.Tensor:
+    dtype: torch.dtype = getattr(torch, name)
     # torch cannot view an empty tensor as a wider type.
-    elements = data.view(dtype) if len(buffer) else data.to(dtype)
-    return arrange(buffer, elements, torch.movedim)
+    return data.view(dtype) if len(data) else data.to(dtype)
 
 
-class HostTensors(Delivery):
+def _typed(buffer: Buffer, data: torch.Tensor) -> Any:
+    return arrange(buffer, _viewed(data, buffer.dtype), torch.movedim)
+
+
+class _Tensors(Delivery):
+    gives_tensors = True
+
+    def shaped(
+        self, data: Any, dtype: str, shape: Sequence[int], channels_last: bool
+    ) -> Any:
+        tensor = _viewed(data, dtype).reshape(shape)
+        return tensor.movedim(-1, -3) if channels_last else tensor
+
+
+class HostTensors(_Tensors):
     """Gives tensors that share the loader's memory."""
 
     def convert(self, buffer: Buffer) -> Any:
         return _typed(buffer, torch.from_numpy(buffer.bytes()))
 
 
-class CudaTensors(Delivery):
+class CudaTensors(_Tensors):
     """Copies from pinned memory on a side stream, and normalises on the GPU."""
 
     defers_normalize = True

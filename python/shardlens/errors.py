@@ -31,3 +31,7 @@ class DamagedError(DataError):
 
 class DeviceError(Error, RuntimeError):
     """The requested device is not there."""
+
+
+class WorkerError(Error, RuntimeError):
+    """A process that runs Python steps has died, or raised what cannot be handed over."""

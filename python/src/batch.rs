@@ -4,12 +4,13 @@ use std::ptr::NonNull;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyList};
+use pyo3::types::{IntoPyDict, PyDict, PyList, PyTuple};
 use shardlens::transform::{Draw, Drawn};
 use shardlens::{Batch, BatchArray, Error, HostMemory, Part};
 
 use crate::arrays::{borrow, name};
 use crate::errors::Outcome;
+use crate::functions;
 
 /// One array of a batch. Its memory returns to the loader when the last reference to it goes.
 #[pyclass(module = "shardlens._native")]
@@ -93,24 +94,43 @@ impl Buffer {
     }
 }
 
-/// Adds the batch's replacements to `errors`.
-pub fn to_python<'py>(batch: Batch, errors: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyDict>> {
-    let py = errors.py();
+impl From<BatchArray> for Buffer {
+    fn from(array: BatchArray) -> Self {
+        Self {
+            array,
+            is_shared: false,
+        }
+    }
+}
+
+/// Items come as a tuple, and texts and byte strings as a list.
+pub fn parts_to_python(
+    py: Python<'_>,
+    parts: impl IntoIterator<Item = (String, Part)>,
+) -> PyResult<Bound<'_, PyDict>> {
     let dict = PyDict::new(py);
-    for (name, part) in batch.parts {
+    for (name, part) in parts {
         match part {
-            Part::Array(array) => dict.set_item(
-                name,
-                Buffer {
-                    array,
-                    is_shared: false,
-                },
-            )?,
+            Part::Array(array) => dict.set_item(name, Buffer::from(array))?,
             Part::Text(texts) => dict.set_item(name, texts)?,
             Part::Bytes(bytes) => dict.set_item(name, bytes)?,
+            Part::Items(items) => {
+                let items = items.into_iter().map(|item| functions::to_python(py, item));
+                dict.set_item(
+                    name,
+                    PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?,
+                )?
+            }
             other => unreachable!("{other:?} is newer than this module"),
         }
     }
+    Ok(dict)
+}
+
+/// Adds the batch's replacements to `errors`.
+pub fn to_python<'py>(batch: Batch, errors: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyDict>> {
+    let py = errors.py();
+    let dict = parts_to_python(py, batch.parts)?;
     let keys = PyList::empty(py);
     for some in batch.keys.chunks(1 << 16) {
         py.check_signals()?;

@@ -37,6 +37,18 @@ impl From<Error> for Failure {
             }
             Error::Damaged { .. } => DamagedError::new_err(message),
             Error::Device(_) => DeviceError::new_err(message),
+            Error::Function { place, source, .. } => match source.downcast::<PyErr>() {
+                Ok(raised) => Python::attach(|py| {
+                    let note = |it: Bound<'_, PyModule>| {
+                        it.call_method1("noted", (raised.value(py), place))
+                            .map(PyErr::from_value)
+                    };
+                    py.import("shardlens._calls")
+                        .and_then(note)
+                        .unwrap_or(*raised)
+                }),
+                Err(_) => DataError::new_err(message),
+            },
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
             // Given a number, `OSError` becomes its subclass, such as `FileNotFoundError`.
             Error::Io { source, .. } => PyOSError::new_err((source.raw_os_error(), message)),

@@ -7,6 +7,7 @@ mod changes;
 mod dataset;
 mod errors;
 mod forms;
+mod functions;
 mod insight;
 mod integrity;
 mod jobs;
@@ -53,6 +54,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(declarations, module)?)?;
     module.add_function(wrap_pyfunction!(changes::remove, module)?)?;
     module.add_function(wrap_pyfunction!(changes::save, module)?)?;
+    module.add_function(wrap_pyfunction!(functions::become_worker, module)?)?;
     module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;
     module.add_function(wrap_pyfunction!(insight::stats, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;

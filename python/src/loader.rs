@@ -5,15 +5,17 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyList};
-use shardlens::{Collate, Error, LoaderBuilder, Ranks};
+use shardlens::{Collate, Error, LoaderBuilder, Ranks, Request};
 
+use crate::batch::{self, Buffer};
 use crate::dataset::Dataset;
 use crate::errors::Outcome;
 use crate::options::Options;
 use crate::pass::Pass;
 use crate::preview::Preview;
 use crate::signals::abandonable;
-use crate::{samplers, steps};
+use crate::values::name_bytes;
+use crate::{functions, samplers, steps};
 
 #[pyclass(frozen, module = "shardlens._native")]
 pub struct Loader(Arc<shardlens::Loader>);
@@ -29,6 +31,11 @@ impl Loader {
             .channels_last(options.get("channels_last")?)
             .inexact_jpeg_scaling(options.get("inexact_jpeg_scaling")?)
             .on_error(options.parse("on_error")?)
+            .collate_later(
+                options
+                    .get::<Option<bool>>("collate_later")?
+                    .unwrap_or(false),
+            )
             .record(options.get("record")?)
             .defer_normalize(options.get("defer_normalize")?);
         builder = options.apply(builder, "num_threads", LoaderBuilder::threads)?;
@@ -92,6 +99,46 @@ impl Loader {
     /// A pass, which adds its replacements to `errors`.
     fn start(&self, errors: Py<PyList>) -> Pass {
         Pass::new(self.0.iter(), errors)
+    }
+
+    fn first_request(
+        &self,
+        count: usize,
+        indices: Option<PyReadonlyArray1<'_, u64>>,
+    ) -> Outcome<Option<String>> {
+        let indices = indices.map(|indices| indices.as_array().to_vec());
+        Ok(self.0.first_request(count, indices)?.map(request_to_text))
+    }
+
+    /// Adds the batch's replacements to `errors`.
+    fn load<'py>(&self, request: &str, errors: Bound<'py, PyList>) -> Outcome<Bound<'py, PyDict>> {
+        let request = request_from_text(request)?;
+        let batch = errors.py().detach(|| self.0.load(&request))?;
+        Ok(batch::to_python(batch, &errors)?)
+    }
+
+    fn seeds(&self, request: &str) -> Outcome<(Vec<u64>, u64)> {
+        Ok(self.0.seeds(&request_from_text(request)?)?)
+    }
+
+    fn collate<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        values: Vec<Py<PyAny>>,
+        keys: Vec<Bound<'py, PyAny>>,
+    ) -> Outcome<Bound<'py, PyDict>> {
+        let keys = keys.iter().map(name_bytes).collect::<PyResult<Vec<_>>>()?;
+        let items = values.into_iter().map(functions::foreign).collect();
+        Ok(batch::parts_to_python(
+            py,
+            self.0.collate(name, items, &keys)?,
+        )?)
+    }
+
+    fn receive(&self, py: Python<'_>, bytes: PyReadonlyArray1<'_, u8>) -> Outcome<Buffer> {
+        let bytes = bytes.as_slice().map_err(PyErr::from)?;
+        Ok(py.detach(|| self.0.receive(bytes))?.into())
     }
 
     fn indices<'py>(
@@ -183,6 +230,15 @@ impl Loader {
             })?;
         Ok(self.0.load_state(&state)?)
     }
+}
+
+pub fn request_to_text(request: Request) -> String {
+    serde_json::json!(request).to_string()
+}
+
+fn request_from_text(text: &str) -> Outcome<Request> {
+    Ok(serde_json::from_str(text)
+        .map_err(|cause| Error::Usage(format!("this is not a request: {cause}")))?)
 }
 
 fn ranks(options: &Options<'_>) -> Outcome<Ranks> {

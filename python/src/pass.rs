@@ -10,6 +10,7 @@ use shardlens::Error;
 
 use crate::batch;
 use crate::errors::{Failure, Outcome};
+use crate::loader::request_to_text;
 use crate::signals::SIGNAL_INTERVAL;
 
 #[pyclass(module = "shardlens._native")]
@@ -82,6 +83,18 @@ impl Pass {
 
     fn skip_batch(&mut self, py: Python<'_>) -> Outcome<()> {
         py.detach(|| self.pass.skip_batch())
+            .map_err(|error| self.cause(py, error))
+    }
+
+    fn request(&mut self, py: Python<'_>, nth: usize) -> Outcome<Option<String>> {
+        let request = py.detach(|| self.pass.request(nth));
+        Ok(request
+            .map_err(|error| self.cause(py, error))?
+            .map(request_to_text))
+    }
+
+    fn confirm(&mut self, py: Python<'_>) -> Outcome<bool> {
+        py.detach(|| self.pass.confirm())
             .map_err(|error| self.cause(py, error))
     }
 

@@ -33,6 +33,10 @@ pub enum Item {
     Text(String),
     /// Bytes.
     Bytes(Vec<u8>),
+    /// Several results of a step. A dataset holds none.
+    List(Vec<Item>),
+    /// What a [`Function`](crate::transform::Function) returned in a type of its own.
+    Foreign(std::sync::Arc<dyn crate::transform::Foreign>),
 }
 
 impl Item {

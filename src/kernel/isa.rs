@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Isa {
     Portable,
-    /// AVX2 with F16C and the bit instructions of its time. Only [`Isa::best`] makes this value.
+    /// AVX2 with F16C, FMA and the bit instructions of its time. Only [`Isa::best`] makes this value.
     #[cfg(target_arch = "x86_64")]
     Avx2(Detected),
 }
@@ -31,6 +31,7 @@ impl Isa {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("f16c")
+            && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("movbe")
@@ -45,7 +46,7 @@ impl Isa {
     #[inline(always)]
     pub fn compiled_for<T>(self, task: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,bmi1,bmi2,movbe")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,movbe")]
         fn with_avx2<T>(task: impl FnOnce() -> T) -> T {
             task()
         }

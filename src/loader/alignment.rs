@@ -21,11 +21,9 @@ fn tried_samples(dataset: &Dataset) -> impl Iterator<Item = u64> {
     (0..count).map(move |nth| nth * len / count)
 }
 
-/// What cannot be planned is left for its batch to report.
 fn trials(dataset: &Dataset, output: &Output) -> Trials {
     let of_sample = |index| {
-        let plan = |place| output.plan(dataset, index, index, place).ok();
-        Vec::from_iter((0..DRAWS).map(|place| Some(plan(place)?.placements())))
+        Vec::from_iter((0..DRAWS).map(|place| output.placements(dataset, index, index, place)))
     };
     tried_samples(dataset).map(of_sample).collect()
 }

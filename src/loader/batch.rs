@@ -40,6 +40,9 @@ pub enum Part {
     Text(Vec<String>),
     /// One byte string a sample.
     Bytes(Vec<Vec<u8>>),
+    /// One item a sample: the lists and foreign values of a [`Function`](crate::transform::Function),
+    /// and every field of a loader that [collates later](super::LoaderBuilder::collate_later).
+    Items(Vec<crate::Item>),
 }
 
 impl Batch {

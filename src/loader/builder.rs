@@ -151,6 +151,13 @@ impl LoaderBuilder {
         self
     }
 
+    /// Leaves each field as [`Part::Items`](super::Part::Items), to be changed sample by sample
+    /// and then given to [`Loader::collate`]. A field with `MixUp` or `CutMix` is still stacked.
+    pub fn collate_later(mut self, collate_later: bool) -> Self {
+        self.fields.pipeline.collate_later = collate_later;
+        self
+    }
+
     /// Checks the options against the dataset.
     pub fn build(self) -> Result<Loader> {
         let Self {
@@ -199,6 +206,8 @@ impl LoaderBuilder {
                 .iter()
                 .filter_map(|name| self.dataset.schema().column(name).ok())
                 .collect(),
+            collates: self.fields.collates,
+            caller_key: Key::new(seed, format!("caller\0{sampler}")),
             counters: Default::default(),
             readahead: Default::default(),
             order_key: Key::new(seed, format!("order\0{sampler}")),

@@ -52,7 +52,9 @@ impl Loader {
                 if place == first {
                     explanation.say(format_args!("{name:?} of {:?}", dataset.view.key(index)?));
                     lines.iter().for_each(|line| explanation.say_line(line));
-                    explanation.say_results(&task, output);
+                    if !output.pipeline.is_staged() {
+                        explanation.say_results(&task, output);
+                    }
                 }
             }
             if stored > 0 {

@@ -67,12 +67,17 @@ impl FieldOptions {
         let is_stated = |name: &str| self.masks.contains_key(name);
         alignment::check_masks(dataset, &outputs, is_stated, warnings)?;
         alignment::check_rows(dataset, &outputs, warnings);
-        warnings.extend(self.without_effect(dataset, &read));
+        warnings.extend(self.without_effect(dataset, &read, &outputs));
         Ok(outputs)
     }
 
     /// A warning for each option that none of the fields has a use for.
-    fn without_effect(&self, dataset: &Dataset, read: &IndexMap<String, usize>) -> Vec<String> {
+    fn without_effect(
+        &self,
+        dataset: &Dataset,
+        read: &IndexMap<String, usize>,
+        outputs: &[Output],
+    ) -> Vec<String> {
         let kind = |field: usize| dataset.schema().fields[field].kind;
         let has_images = read.values().any(|&field| kind(field) == FieldKind::Image);
         let for_images = [
@@ -85,8 +90,9 @@ impl FieldOptions {
         let mut warnings = Vec::from_iter(for_images.map(|(option, _)| {
             format!("{option} has no effect, since no image field is read; drop it")
         }));
-        for (name, &field) in read {
-            let is_listed = matches!(kind(field), FieldKind::Text | FieldKind::Bytes);
+        for ((name, &field), output) in read.iter().zip(outputs) {
+            let is_listed = matches!(kind(field), FieldKind::Text | FieldKind::Bytes)
+                && !output.pipeline.is_staged();
             if is_listed
                 && self
                     .collates
@@ -121,7 +127,9 @@ impl FieldOptions {
             branch => format!("{name}_{branch}"),
         };
         let collate = |spec: &ArraySpec| match kind {
-            FieldKind::Text | FieldKind::Bytes => &Collate::List,
+            FieldKind::Text | FieldKind::Bytes if steps.is_empty() && !options.collate_later => {
+                &Collate::List
+            }
             _ => self
                 .collates
                 .get(&array_name(spec))
@@ -202,8 +210,10 @@ impl FieldOptions {
         let specs = outputs.iter().flat_map(|output| &output.collators);
         let joined = IndexSet::<_>::from_iter(specs.map(|(name, _)| name).chain(read.keys()));
         match self.collates.keys().find(|name| !joined.contains(name)) {
-            Some(name) => Err(Error::unknown("field", name, joined)),
-            None => Ok(()),
+            Some(name) if !self.pipeline.collate_later => {
+                Err(Error::unknown("field", name, joined))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -1,20 +1,26 @@
 //! One field of a batch on its way: an array for each branch, which the samples are written into.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::batch_plan::BatchPlan;
 use super::buffer::Pool;
 use super::collate::Collation;
 use super::output::Output;
 use super::{Batch, BatchArray, Part, mask};
-use crate::Result;
 use crate::codec::Array;
 use crate::format::FieldKind;
-use crate::transform::Task;
+use crate::transform::{Made, Task};
+use crate::{Item, Result};
+
+pub(super) enum Filling {
+    InPlace(Arrays),
+    /// Each sample's results, which are collated once all are there.
+    Apart(Vec<OnceLock<Vec<Made>>>),
+}
 
 /// One for each of the field's arrays.
-pub(super) struct Filling(Vec<Collation>);
+pub(super) struct Arrays(Vec<Collation>);
 
 impl Filling {
     /// `field` counts the outputs of the plan.
@@ -24,6 +30,74 @@ impl Filling {
         field: usize,
         pool: &Arc<Pool>,
     ) -> Result<Self> {
+        Ok(match output.pipeline.is_staged() {
+            true => Self::Apart(plan.indices.iter().map(|_| OnceLock::new()).collect()),
+            false => Self::InPlace(Arrays::begin(output, plan, field, pool)?),
+        })
+    }
+
+    pub fn fill(&self, output: &Output, task: &Task, sample: usize) -> Result<()> {
+        match self {
+            Self::InPlace(arrays) => arrays.fill(output, task, sample),
+            Self::Apart(samples) => output
+                .pipeline
+                .make(task)
+                .map(|made| drop(samples[sample].set(made))),
+        }
+    }
+
+    /// Takes the results of stand-ins, which are in the plan.
+    pub fn replace(
+        &mut self,
+        output: &Output,
+        plan: &BatchPlan,
+        field: usize,
+        results: BTreeMap<usize, Vec<Made>>,
+        pool: &Arc<Pool>,
+    ) -> Result<()> {
+        match self {
+            Self::InPlace(arrays) => arrays.replace(output, plan, field, results, pool)?,
+            Self::Apart(samples) => results
+                .into_iter()
+                .for_each(|(sample, made)| samples[sample] = made.into()),
+        }
+        Ok(())
+    }
+
+    /// Puts the field's arrays and draws into the batch.
+    pub fn finish(
+        self,
+        output: &Output,
+        plan: &BatchPlan,
+        field: usize,
+        kind: FieldKind,
+        pool: &Arc<Pool>,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let samples = match self {
+            Self::InPlace(arrays) => return arrays.finish(output, plan, field, kind, pool, batch),
+            Self::Apart(samples) => samples.into_iter().filter_map(OnceLock::into_inner),
+        };
+        let mut samples = Vec::from_iter(samples.map(Vec::into_iter));
+        for ((name, _), gathering) in output.collators.iter().zip(&output.gatherings) {
+            let results = samples.iter_mut().filter_map(Iterator::next);
+            let (items, draws) = results.map(|made| (made.item, made.draws)).unzip();
+            batch
+                .parts
+                .extend(match output.pipeline.options.collate_later {
+                    true => vec![(name.clone(), Part::Items(items))],
+                    false => gathering.gather(name, items, &batch.keys, batch.tuple_size, pool)?,
+                });
+            if output.pipeline.options.record {
+                batch.draws.insert(name.clone(), draws);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Arrays {
+    fn begin(output: &Output, plan: &BatchPlan, field: usize, pool: &Arc<Pool>) -> Result<Self> {
         let arrays = output.collators.iter().zip(&output.pipeline.specs);
         let collations = arrays.enumerate().map(|(at, ((name, collator), spec))| {
             let begun = collator.begin(name, spec, &shapes(plan, field, at), pool);
@@ -32,7 +106,7 @@ impl Filling {
         collations.collect::<Result<_>>().map(Self)
     }
 
-    pub fn fill(&self, output: &Output, task: &Task, sample: usize) -> Result<()> {
+    fn fill(&self, output: &Output, task: &Task, sample: usize) -> Result<()> {
         let slots = self.0.iter().map(|it| it.slots.hand_out(sample));
         let mut slots = Vec::from_iter(slots);
         // A sample that is smaller than its slot is made apart, and then placed.
@@ -55,14 +129,13 @@ impl Filling {
         Ok(())
     }
 
-    /// Takes the results of stand-ins, which are in the plan. Where they have other shapes than
-    /// the damaged samples had, the rest move to make room.
-    pub fn replace(
+    /// Where stand-ins have other shapes than the damaged samples had, the rest move to make room.
+    fn replace(
         &mut self,
         output: &Output,
         plan: &BatchPlan,
         field: usize,
-        results: BTreeMap<usize, Vec<Array>>,
+        results: BTreeMap<usize, Vec<Made>>,
         pool: &Arc<Pool>,
     ) -> Result<()> {
         let outside = mask::outside(&output.pipeline.options);
@@ -78,15 +151,16 @@ impl Filling {
                 }
                 *collation = wanted;
             }
-            for (&sample, arrays) in &results {
-                collator.put(collation, sample, &arrays[at], outside);
+            for (&sample, made) in &results {
+                if let Item::Array(values) = &made[at].item {
+                    collator.put(collation, sample, values, outside);
+                }
             }
         }
         Ok(())
     }
 
-    /// Puts the field's arrays and draws into the batch.
-    pub fn finish(
+    fn finish(
         self,
         output: &Output,
         plan: &BatchPlan,
@@ -105,9 +179,7 @@ impl Filling {
             let companion = companion.map(|array| Part::Array(array.in_tuples(tuple_size)));
             batch.parts.extend(collator.companion(name).zip(companion));
             if output.pipeline.options.record {
-                let draws = plan
-                    .of_field(field)
-                    .map(|task| task.outputs[at].draws.clone());
+                let draws = plan.of_field(field).map(|task| task.outputs[at].record());
                 batch.draws.insert(name.clone(), draws.collect());
             }
         }

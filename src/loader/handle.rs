@@ -21,6 +21,8 @@ use crate::{Result, threads};
 
 /// An endless epoch has more indices than any memory holds.
 const MAX_INDICES: u64 = 1 << 30;
+/// A list of arrays takes one for each sample.
+const INBOX_BUFFERS: usize = 512;
 
 /// Feeds a dataset to training in batches. Each pass over it is the next epoch.
 ///
@@ -47,6 +49,8 @@ pub(super) struct Inner {
     /// The world size of the last state that was loaded, since the ranks may be set after it.
     resumed_world: AtomicU64,
     pool: ArcSwap<Pool>,
+    /// For the arrays of batches that were made elsewhere.
+    inbox: ArcSwap<Pool>,
 }
 
 impl Loader {
@@ -70,6 +74,7 @@ impl Loader {
             epochs: Mutex::default(),
             resumed_world: AtomicU64::new(0),
             pool,
+            inbox: ArcSwap::new(Pool::new(INBOX_BUFFERS)),
         }))
     }
 
@@ -273,11 +278,22 @@ impl Inner {
         threads::count_of_rank(self.settings.threads, self.ranks.load().local_size)
     }
 
-    pub fn start_workers(&self, ordered: impl Iterator<Item = BatchOrder>) -> Result<Workers> {
-        if self.pool.load().process != std::process::id() {
-            std::mem::forget(self.pool.swap(new_pool(&self.recipe, &self.settings)));
-        }
-        let (recipe, pool) = (self.recipe.clone(), self.pool.load_full());
-        Workers::start(recipe, pool, ordered, self.threads()?)
+    pub fn pool(&self) -> Arc<Pool> {
+        of_this_process(&self.pool, || new_pool(&self.recipe, &self.settings))
     }
+
+    pub fn inbox(&self) -> Arc<Pool> {
+        of_this_process(&self.inbox, || Pool::new(INBOX_BUFFERS))
+    }
+
+    pub fn start_workers(&self, ordered: impl Iterator<Item = BatchOrder>) -> Result<Workers> {
+        Workers::start(self.recipe.clone(), self.pool(), ordered, self.threads()?)
+    }
+}
+
+fn of_this_process(pool: &ArcSwap<Pool>, new: impl FnOnce() -> Arc<Pool>) -> Arc<Pool> {
+    if pool.load().process != std::process::id() {
+        std::mem::forget(pool.swap(new()));
+    }
+    pool.load_full()
 }

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::ColumnKind;
-use crate::kernel::floats::blend_with_partners;
+use crate::kernel::floats::{blend_with_partners, is_supported};
 use crate::kernel::{DType, Isa, Size};
 use crate::random::Key;
 use crate::transform::{Drawn, Mixing, Mixture};
@@ -39,12 +39,15 @@ impl Mixer {
         require!(
             mixed.next().is_none()
                 && matches!(output.collators[..], [(_, Collator::Stack)])
+                && !output.pipeline.specs[0].has_views
                 && !in_tuples,
             "MixUp and CutMix take one stacked image for each sample; use them on one field, \
-             without Branch, collate or Tuples"
+             without Branch, Views, collate or Tuples"
         );
         require!(
-            !mixing.blends() || output.pipeline.specs[0].dtype.is_float(),
+            !mixing.blends()
+                || output.pipeline.is_staged()
+                || output.pipeline.specs[0].dtype.is_float(),
             "MixUp blends floats; put Normalize or ToTensor before it"
         );
         let labels = &mixing.labels;
@@ -84,6 +87,14 @@ impl Mixer {
         pool: &Arc<Pool>,
     ) -> Result<()> {
         let mut labels = self.soft_labels(batch.array(&self.mixing.labels.column)?, pool)?;
+        let is_mixable = |images: &BatchArray| {
+            images.shape.len() == 4 && (!self.mixing.blends() || is_supported(images.dtype))
+        };
+        require!(
+            batch.array(&self.name).is_ok_and(is_mixable),
+            "MixUp and CutMix take one image for each sample, in floats for MixUp, and the steps \
+             before them give something else; return that, without Views"
+        );
         if let Some(Part::Array(images)) = batch.parts.get_mut(&self.name) {
             let sides = &images.shape[if images.channels_last { 1 } else { 2 }..];
             let size = Size {

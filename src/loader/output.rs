@@ -2,10 +2,12 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Collate;
 use super::collate::Collator;
+use super::gather::Gathering;
+use super::{Collate, mask};
 use crate::dataset::{Dataset, Forms};
 use crate::format::{FieldKind, Value};
+use crate::kernel::Affine;
 use crate::random::Key;
 use crate::transform::{Pipeline, Task};
 use crate::{Error, Result};
@@ -15,6 +17,8 @@ pub(super) struct Output {
     pub pipeline: Pipeline,
     /// For each array, its name in the batch and how it is joined.
     pub collators: Vec<(String, Collator)>,
+    /// For each array, how it is joined if the steps have stages.
+    pub gatherings: Vec<Gathering>,
     /// Fields that share their draws have the same key.
     pub key: Key,
     uses_pooled: bool,
@@ -66,7 +70,15 @@ impl Output {
             .view
             .pooled(field)
             .is_some_and(|pooled| pipeline.can_use(pooled));
+        let gathering = |way: &&Collate| Gathering {
+            way: (*way).clone(),
+            are_pictures: pipeline.gives_pictures(),
+            channels_last: pipeline.options.channels_last
+                && dataset.schema().fields[field].kind == FieldKind::Image,
+            outside: mask::outside(&pipeline.options),
+        };
         Ok(Self {
+            gatherings: collates.values().map(gathering).collect(),
             field,
             pipeline,
             collators,
@@ -103,6 +115,19 @@ impl Output {
             .locate(dataset, index)
             .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key));
         task.map_err(|error| dataset.blame(error, index, self.field))
+    }
+
+    /// See [`Pipeline::placements`]. What cannot be planned is left for its batch to report.
+    pub fn placements(
+        &self,
+        dataset: &Dataset,
+        index: u64,
+        epoch: u64,
+        place: u64,
+    ) -> Option<Vec<Affine>> {
+        let (value, _) = self.locate(dataset, index).ok()?;
+        self.pipeline
+            .placements(&value, self.key.at(epoch).at(place))
     }
 
     /// Asks the kernel for a whole value. A failure is left for the sample's own batch to report.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::Batch;
 use super::epochs::{Cursor, Turn};
 use super::handle::Inner;
 use super::schedule::{BatchOrder, Schedule};
 use super::stream::{Pieces, Stream};
 use super::workers::Workers;
+use super::{Batch, Request};
 use crate::error::require;
 use crate::sampler::{Indices, Order, Strategy};
 use crate::{Error, Result};
@@ -117,6 +117,49 @@ impl Pass {
         Ok(())
     }
 
+    /// The request for the `nth` of the batches to come, if there are that many. Whoever makes
+    /// batches from requests calls [`Self::confirm`] in place of `next`.
+    pub fn request(&mut self, nth: usize) -> Result<Option<Request>> {
+        self.workers = None;
+        self.look_ahead(nth + 1).inspect_err(|_| self.stop())?;
+        let batch = self.ahead.get(nth);
+        batch
+            .map(|batch| Request::of(batch, &self.loader))
+            .transpose()
+    }
+
+    /// Counts the next batch as consumed. If there is none, it ends the epoch and returns false.
+    pub fn confirm(&mut self) -> Result<bool> {
+        self.request(0)?;
+        let Some(batch) = self.ahead.pop_front() else {
+            self.complete();
+            return Ok(false);
+        };
+        self.has_delivered = true;
+        self.advance(batch.reached, batch.samples());
+        Ok(true)
+    }
+
+    fn advance(&mut self, position: u64, samples: usize) {
+        let (turn, start) = *self.begin();
+        self.loader
+            .epochs()
+            .advance(turn, Cursor { position, ..start });
+        self.loader.recipe.counters.add_batch(samples);
+    }
+
+    fn complete(&mut self) {
+        if matches!(self.stage, Stage::Over) {
+            return;
+        }
+        let (turn, start) = *self.begin();
+        // A rank whose own share is empty has to stay in step with the others.
+        if self.has_delivered || start.position > 0 || self.loader.settings.streamed.is_some() {
+            self.loader.epochs().complete(turn);
+        }
+        self.stop();
+    }
+
     /// Like `next`, but waits no longer than `patience`, so that the caller can see to signals.
     pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Batch>>> {
         let start = Instant::now();
@@ -133,15 +176,11 @@ impl Pass {
         if matches!(self.stage, Stage::Over) {
             return Ok(Poll::Ready(None));
         }
-        let ((turn, start), prefetch) = (*self.begin(), self.loader.settings.prefetch);
+        let prefetch = self.loader.settings.prefetch;
         self.workers.take_if(|workers| !workers.are_here());
         self.look_ahead(prefetch)?;
         let Some(position) = self.ahead.front().map(|next| next.reached) else {
-            // A rank whose own share is empty has to stay in step with the others.
-            if self.has_delivered || start.position > 0 || self.loader.settings.streamed.is_some() {
-                self.loader.epochs().complete(turn);
-            }
-            self.stop();
+            self.complete();
             return Ok(Poll::Ready(None));
         };
         let workers = match &mut self.workers {
@@ -156,9 +195,7 @@ impl Pass {
         self.look_ahead(prefetch)?;
         self.has_delivered = true;
         if let Ok(batch) = &batch {
-            let reached = Cursor { position, ..start };
-            self.loader.epochs().advance(turn, reached);
-            self.loader.recipe.counters.add_batch(batch.keys.len());
+            self.advance(position, batch.keys.len());
         }
         if self.ahead.is_empty() {
             self.workers = None;

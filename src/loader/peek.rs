@@ -7,14 +7,16 @@ use super::buffer::Pool;
 use super::epochs::Cursor;
 use super::output::Output;
 use super::schedule::{BatchOrder, Batching};
-use super::{BatchArray, Loader};
-use crate::Result;
+use super::{Batch, BatchArray, Loader, Part};
+use crate::codec::Array;
 use crate::dataset::Dataset;
 use crate::format::FieldKind;
 use crate::kernel::floats::cast;
 use crate::kernel::{DType, Isa, Planes, Size};
 use crate::sampler::Order;
 use crate::transform::ArraySpec;
+use crate::transform::item::settled;
+use crate::{Item, Result};
 
 /// A sample as a batch holds it.
 pub(crate) struct Peeked {
@@ -40,23 +42,33 @@ impl Loader {
         self.peek_at(self.0.order.clone(), count)
     }
 
-    /// Like [`Self::peek`], in another order than the sampler's.
-    pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
-        let (recipe, pool) = (&self.0.recipe, Pool::new(0));
+    /// The first `count` samples of the current epoch in `order`, as one batch.
+    pub(super) fn first_batch(
+        &self,
+        order: Arc<dyn Order>,
+        count: usize,
+    ) -> Result<Option<BatchOrder>> {
         let batching = Batching {
             batch_size: (count as u64).div_ceil(order.members()).max(1),
             drop_last: false,
             rank: 0,
             world_size: 1,
         };
-        let Some(first) = batching.batch(&order, Cursor::start_of(self.epoch())) else {
+        let first_place = self.0.first_place()?;
+        let first = batching.batch(&order, Cursor::start_of(self.epoch()));
+        Ok(first.map(|first| BatchOrder {
+            first_place,
+            ..first
+        }))
+    }
+
+    /// Like [`Self::peek`], in another order than the sampler's.
+    pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
+        let Some(first) = self.first_batch(order, count)? else {
             return Ok(Vec::new());
         };
-        let first = BatchOrder {
-            first_place: self.0.first_place()?,
-            ..first
-        };
-        let batch = Assembly::make(recipe, &first, &pool)?;
+        let recipe = &self.0.recipe;
+        let batch = Assembly::make(recipe, &first, &Pool::new(0))?;
 
         let indices = batch.array("index")?.as_slice::<i64>()?.iter().take(count);
         let mut samples = Vec::from_iter(indices.map(|&index| Peeked {
@@ -68,13 +80,23 @@ impl Loader {
         for output in recipe.outputs.iter().filter(is_image) {
             let is_mask = output.pipeline.options.mask.is_some();
             for ((name, _), spec) in output.collators.iter().zip(&output.pipeline.specs) {
-                for (sample, (shape, values)) in samples.iter_mut().zip(images(batch.array(name)?))
-                {
-                    sample.images.push(PeekedImage {
-                        name: name.clone(),
-                        pixels: picture(&values, &shape, spec, is_mask),
-                        is_mask,
-                    });
+                for (sample, item) in samples.iter_mut().zip(items(&batch, name)) {
+                    let (mut pictures, channels_last) =
+                        (Vec::new(), is_channels_last(&batch, name));
+                    add_pictures(item, channels_last, spec, is_mask, &mut pictures)?;
+                    let is_single = pictures.len() == 1;
+                    for (view, pixels) in pictures.into_iter().enumerate() {
+                        let name = if is_single {
+                            name.clone()
+                        } else {
+                            format!("{name} {view}")
+                        };
+                        sample.images.push(PeekedImage {
+                            name,
+                            pixels,
+                            is_mask,
+                        });
+                    }
                 }
             }
         }
@@ -82,47 +104,120 @@ impl Loader {
     }
 }
 
-/// The shape and the values of each image.
-fn images(array: &BatchArray) -> impl Iterator<Item = (Vec<usize>, Vec<f32>)> {
-    let shapes = array.items.clone().unwrap_or_else(|| {
-        let (counts, shape) = array.shape.split_at(array.shape.len() - 3);
-        vec![shape.to_vec(); counts.iter().product()]
-    });
-    let mut bytes = array.bytes();
-    shapes.into_iter().map(move |shape| {
-        let mut values = vec![0f32; shape.iter().product()];
-        let stored = bytes
-            .split_off(..values.len() * array.dtype.size())
-            .unwrap_or_default();
-        let floats = bytemuck::cast_slice_mut(&mut values);
-        cast(Isa::best(), array.dtype, stored, DType::F32, floats);
-        (shape, values)
-    })
+fn is_channels_last(batch: &Batch, name: &str) -> bool {
+    batch.array(name).is_ok_and(BatchArray::is_channels_last)
 }
 
-fn picture(values: &[f32], shape: &[usize], spec: &ArraySpec, is_mask: bool) -> Planes {
-    let ([channels, height, width], [channel_step, pixel_step]) = match spec.channels_last {
+/// Each sample's share of a part.
+fn items(batch: &Batch, name: &str) -> Vec<Item> {
+    let array = match batch.parts.get(name) {
+        Some(Part::Items(items)) => return items.clone(),
+        Some(Part::Array(array)) => array,
+        _ => return Vec::new(),
+    };
+    let shapes = array.items.clone().unwrap_or_else(|| {
+        let shape = array
+            .shape
+            .iter()
+            .skip(1 + usize::from(batch.tuple_size.is_some()));
+        vec![shape.copied().collect(); batch.keys.len()]
+    });
+    let mut bytes = array.bytes();
+    let item = |shape: Vec<usize>| {
+        let own = bytes.split_off(..array.dtype.bytes(&shape)?)?;
+        Array::from_bytes(array.dtype, &shape, own)
+            .ok()
+            .map(Item::Array)
+    };
+    shapes.into_iter().map_while(item).collect()
+}
+
+/// What is no image is passed over.
+fn add_pictures(
+    item: Item,
+    channels_last: bool,
+    spec: &ArraySpec,
+    is_mask: bool,
+    pictures: &mut Vec<Planes>,
+) -> Result<()> {
+    let (array, channels_last) = match settled(item, true)? {
+        Item::Image(pixels) => (pixels, true),
+        Item::Array(array) => (array, channels_last),
+        Item::List(items) => {
+            let add = |item| add_pictures(item, false, spec, is_mask, pictures);
+            return items.into_iter().try_for_each(add);
+        }
+        _ => return Ok(()),
+    };
+    let Some(&shape) = array
+        .shape()
+        .last_chunk::<3>()
+        .filter(|_| !array.bytes().is_empty())
+    else {
+        return Ok(());
+    };
+    let mut values = vec![0f32; array.shape().iter().product()];
+    let floats = bytemuck::cast_slice_mut(&mut values);
+    cast(
+        Isa::best(),
+        array.dtype(),
+        array.bytes(),
+        DType::F32,
+        floats,
+    );
+    for values in values.chunks(shape.iter().product()) {
+        let level = levels(values, array.dtype(), spec, is_mask);
+        pictures.push(picture(values, shape, channels_last, level));
+    }
+    Ok(())
+}
+
+/// From a channel and a value back to 8 bits.
+fn levels(
+    values: &[f32],
+    dtype: DType,
+    spec: &ArraySpec,
+    is_mask: bool,
+) -> impl Fn(usize, f32) -> u8 {
+    let normalize = spec.normalize.as_ref().filter(|_| dtype.is_float());
+    // Only the function that made such floats knows their scale.
+    let range = || {
+        let least = values.iter().copied().fold(f32::INFINITY, f32::min);
+        (least, values.iter().copied().fold(least, f32::max) - least)
+    };
+    let stretch = (dtype.is_float() && !is_mask).then(range);
+    move |channel, value| {
+        let scaling = normalize.and_then(|step| step.channels().nth(channel));
+        match (scaling, stretch, dtype) {
+            (Some((mean, std)), ..) => ((value * std + mean) * 255.0).round() as u8,
+            (_, Some((least, span)), _) => ((value - least) / span * 255.0).round() as u8,
+            (.., DType::U16) if !is_mask => (value / 257.0).round() as u8,
+            // The low byte tells neighbouring ids apart.
+            _ => value as u16 as u8,
+        }
+    }
+}
+
+fn picture(
+    values: &[f32],
+    shape: [usize; 3],
+    channels_last: bool,
+    level: impl Fn(usize, f32) -> u8,
+) -> Planes {
+    let ([channels, height, width], [channel_step, pixel_step]) = match channels_last {
         true => ([shape[2], shape[0], shape[1]], [1, shape[2]]),
-        false => ([shape[0], shape[1], shape[2]], [shape[1] * shape[2], 1]),
+        false => (shape, [shape[1] * shape[2], 1]),
     };
     // Alpha and coordinates follow the colours, and are not shown.
     let shown = if matches!(channels % 4, 1 | 2) { 1 } else { 3 };
     let mut picture = Planes::new(shown, Size { width, height });
     for channel in 0..shown {
-        let normalize = spec.normalize.as_ref().filter(|_| !spec.is_deferred);
-        let scaling = normalize.and_then(|step| step.channels().nth(channel));
-        let level = |value: f32| match (scaling, spec.dtype) {
-            (Some((mean, std)), _) => ((value * std + mean) * 255.0).round() as u8,
-            (None, DType::U16) if !is_mask => (value / 257.0).round() as u8,
-            // The low byte tells neighbouring ids apart.
-            (None, _) => value as u16 as u8,
-        };
         let values = values[channel * channel_step..].iter().step_by(pixel_step);
         for (slot, &value) in picture.plane_mut(channel)[..width * height]
             .iter_mut()
             .zip(values)
         {
-            *slot = level(value);
+            *slot = level(channel, value);
         }
     }
     picture

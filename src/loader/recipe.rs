@@ -1,16 +1,21 @@
 //! What all of a loader's batches are made with.
 
-use super::OnError;
+use indexmap::IndexMap;
+
 use super::mixer::Mixer;
 use super::output::Output;
 use super::readahead::Readahead;
 use super::stats::Counters;
+use super::{Collate, OnError};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::random::Key;
 
 pub(super) struct Recipe {
     pub dataset: Dataset,
     pub order_key: Key,
+    /// For the seeds of the caller's work on finished samples and batches.
+    pub caller_key: Key,
+    pub collates: IndexMap<String, Collate>,
     pub outputs: Vec<Output>,
     pub columns: Vec<ColumnReader>,
     pub on_error: OnError,

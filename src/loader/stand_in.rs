@@ -9,11 +9,10 @@ use super::batch_plan::{BatchPlan, plan_sample};
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
-use crate::codec::Array;
 use crate::format::Cell;
 use crate::random::Permutation;
 use crate::sampler::Epoch;
-use crate::transform::Task;
+use crate::transform::{Made, Task};
 use crate::{Error, Result};
 
 /// The most damaged candidates that are passed over, before the damage counts as too wide.
@@ -105,7 +104,7 @@ pub(super) struct StandIn {
     pub replacement: Replacement,
     /// One for each field, as are the results.
     pub tasks: Vec<Task>,
-    pub results: Vec<Vec<Array>>,
+    pub results: Vec<Vec<Made>>,
 }
 
 impl StandIn {
@@ -142,7 +141,7 @@ impl StandIn {
     }
 }
 
-type Loaded = (Vec<Task>, Vec<Vec<Array>>);
+type Loaded = (Vec<Task>, Vec<Vec<Made>>);
 
 /// Samples, tried at one place of a batch.
 struct Trial<'a> {

@@ -23,6 +23,8 @@ pub struct LoaderStats {
     pub decoding: Duration,
     /// Running the steps, and writing the batch.
     pub transforming: Duration,
+    /// Inside the caller's own [functions](crate::transform::Function).
+    pub calling: Duration,
 }
 
 #[derive(Default)]
@@ -30,7 +32,7 @@ pub(super) struct Counters {
     batches: AtomicU64,
     samples: AtomicU64,
     waiting: AtomicU64,
-    phases: [AtomicU64; 4],
+    phases: [AtomicU64; 5],
 }
 
 impl Counters {
@@ -60,6 +62,7 @@ impl Counters {
             reading: time(Phase::Reading),
             decoding: time(Phase::Decoding),
             transforming: time(Phase::Transforming),
+            calling: time(Phase::Calling),
         }
     }
 }

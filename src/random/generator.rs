@@ -103,6 +103,13 @@ impl Stream {
         1.0 / (1.0 + (self.log_gamma(alpha) - self.log_gamma(alpha)).exp())
     }
 
+    /// `count` shares of one, from a Dirichlet distribution whose parameters are all `alpha`.
+    pub fn dirichlet(&mut self, alpha: f64, count: usize) -> Vec<f64> {
+        let logs = Vec::from_iter((0..count).map(|_| self.log_gamma(alpha)));
+        let share = |own: &f64| 1.0 / logs.iter().map(|log| (log - own).exp()).sum::<f64>();
+        logs.iter().map(share).collect()
+    }
+
     /// The logarithm of a gamma variate, which a small shape would otherwise round to zero.
     /// Marsaglia and Tsang's method gives one of `shape + 1`, and a power of a uniform lowers it.
     fn log_gamma(&mut self, shape: f64) -> f64 {

@@ -4,7 +4,9 @@ mod affinity;
 mod count;
 mod launcher;
 mod pool;
+mod worker;
 
 pub(crate) use affinity::binding_warning;
 pub(crate) use count::{count, count_of_rank};
-pub(crate) use pool::{caught, contained, pool, spawn};
+pub(crate) use pool::{caught, contained, pool, spawn, unwound};
+pub use worker::become_worker;

@@ -41,12 +41,18 @@ pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// The result of `work`, or what its panic said.
 pub(crate) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let report = |message| format!("shardlens hit a bug of its own ({message}); please report it");
+    unwound(work).map_err(report)
+}
+
+/// Like [`caught`], for code that is not ours.
+pub(crate) fn unwound<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str);
         let message = message
             .or(panic.downcast_ref::<&str>().copied())
             .unwrap_or("no message");
-        format!("shardlens hit a bug of its own ({message}); please report it")
+        message.into()
     })
 }
 

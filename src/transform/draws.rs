@@ -1,6 +1,6 @@
 //! The random numbers of one sample's steps, and the record of what they decided.
 
-use std::mem::replace;
+use std::mem::{replace, take};
 
 use crate::kernel::Region;
 use crate::random::{Key, Stream};
@@ -33,9 +33,15 @@ pub enum Drawn {
     Indices(Vec<usize>),
 }
 
+/// Counters below a key that no step reaches.
+const CALLS: u64 = u64::MAX;
+const VIEWS: u64 = u64::MAX - 1;
+
+#[derive(Clone)]
 pub(super) struct Draws {
     key: Key,
-    steps: u64,
+    /// How many steps have drawn, and how many functions have been called.
+    counts: [u32; 2],
     record: Option<Vec<Draw>>,
 }
 
@@ -43,15 +49,21 @@ impl Draws {
     pub fn new(key: Key, record: bool) -> Self {
         Self {
             key,
-            steps: 0,
+            counts: [0; 2],
             record: record.then(Vec::new),
         }
     }
 
     /// The key of the next step that draws. Steps that draw nothing do not move the others'.
     pub fn next_key(&mut self) -> Key {
-        self.steps += 1;
-        self.key.at(self.steps)
+        self.counts[0] += 1;
+        self.key.at(self.counts[0].into())
+    }
+
+    /// The seed of the next function. Functions do not move the draws of the other steps.
+    pub fn next_seed(&mut self) -> u64 {
+        self.counts[1] += 1;
+        self.key.at(CALLS).word(self.counts[1].into())
     }
 
     pub fn next_stream(&mut self) -> Stream {
@@ -68,9 +80,9 @@ impl Draws {
     /// Lets `steps` draw as one step, so that those after them draw the same whatever they do.
     pub fn nested<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
         let key = self.next_key();
-        let outer = (replace(&mut self.key, key), replace(&mut self.steps, 0));
+        let outer = (replace(&mut self.key, key), take(&mut self.counts));
         let result = steps(self);
-        (self.key, self.steps) = outer;
+        (self.key, self.counts) = outer;
         result
     }
 
@@ -78,8 +90,26 @@ impl Draws {
     pub fn fork(&self, branch: u64) -> Self {
         Self {
             key: self.key.at(branch),
-            steps: 0,
+            counts: [0; 2],
             record: self.record.clone(),
+        }
+    }
+
+    /// The draws of one of several views. The record of the first starts with this one.
+    pub fn view(&self, view: usize) -> Self {
+        let mut draws = Self::new(self.key.at(VIEWS).at(view as u64), self.record.is_some());
+        if view == 0 {
+            draws.record.clone_from(&self.record);
+        }
+        draws.record("Views", || vec![("view", Drawn::Count(view))]);
+        draws
+    }
+
+    /// Takes over the record of a view.
+    pub fn absorb(&mut self, view: usize, draws: Self) {
+        match &mut self.record {
+            Some(record) if view > 0 => record.extend(draws.into_record()),
+            record => *record = draws.record,
         }
     }
 

@@ -5,16 +5,21 @@
 
 mod array;
 mod draws;
+mod function;
 mod image;
+pub(crate) mod item;
 mod mix;
 mod pipeline;
+mod stages;
 mod step;
 
 pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
 pub use draws::{Draw, Drawn};
+pub use function::{Call, Failure, Foreign, Function};
 pub use mix::{CutMix, MixUp};
 pub(crate) use mix::{Mixing, Mixture};
 pub(crate) use pipeline::{ArraySpec, Line, Pipeline, PipelineOptions, Planned, Task};
+pub(crate) use stages::Made;
 
 pub use step::Step;
 use step::{Kind, register};

@@ -3,14 +3,15 @@
 use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
 use super::image::{ImagePipeline, PlanTree};
-use super::{Draw, Mixing, Normalize, Step};
+use super::stages::{Stages, stretch_len};
+use super::{Draw, Made, Mixing, Normalize, Step};
 use crate::codec::Array;
 use crate::codec::image::Picture;
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
 use crate::kernel::{Affine, DType, Region, Size};
 use crate::random::Key;
-use crate::{Error, Result};
+use crate::{Error, Item, Result};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PipelineOptions {
@@ -21,13 +22,26 @@ pub(crate) struct PipelineOptions {
     pub mode: Mode,
     /// For a mask, what lies outside it, plane by plane.
     pub mask: Option<[u8; 3]>,
+    /// Whether each sample is handed over by itself, even where no step is a function.
+    pub collate_later: bool,
 }
 
 pub(crate) struct Pipeline {
+    /// Those that are planned ahead: all, unless there are stages.
     steps: Steps,
+    stages: Option<Box<Staged>>,
     pub specs: Vec<ArraySpec>,
     pub mixing: Option<Mixing>,
     pub options: PipelineOptions,
+}
+
+struct Staged {
+    /// What the steps before the stages give.
+    input: ArraySpec,
+    kind: FieldKind,
+    stages: Stages,
+    /// The steps without their functions, if those make sense alone.
+    outline: Option<ImagePipeline>,
 }
 
 enum Steps {
@@ -46,18 +60,21 @@ pub(crate) struct ArraySpec {
     pub channels_last: bool,
     /// The axes of height and width, if it has them.
     pub spatial_axes: Option<[usize; 2]>,
+    /// Whether its first axis counts views.
+    pub has_views: bool,
     pub normalize: Option<Normalize>,
     /// Whether normalising is left to whoever moves the batch to a device.
     pub is_deferred: bool,
 }
 
 impl ArraySpec {
-    fn plain(dtype: DType, spatial_axes: Option<[usize; 2]>) -> Self {
+    pub fn plain(dtype: DType, spatial_axes: Option<[usize; 2]>) -> Self {
         Self {
             branch: String::new(),
             dtype,
             channels_last: false,
             spatial_axes,
+            has_views: false,
             normalize: None,
             is_deferred: false,
         }
@@ -75,7 +92,13 @@ pub(crate) struct Task {
 pub(crate) struct Planned {
     /// In the order of the memory.
     pub shape: Vec<usize>,
-    pub draws: Vec<Draw>,
+    pub(super) draws: Draws,
+}
+
+impl Planned {
+    pub fn record(&self) -> Vec<Draw> {
+        self.draws.clone().into_record()
+    }
 }
 
 /// One line of a plan.
@@ -124,45 +147,92 @@ impl Task {
             _ => None,
         }
     }
-
-    /// For each array of an image, where its points lie in the stored one. All sides count as 1.
-    pub fn placements(&self) -> Vec<Affine> {
-        match &self.work {
-            Work::Image(plan) => plan.placements(),
-            _ => Vec::new(),
-        }
-    }
 }
 
 impl Pipeline {
     pub fn new(kind: FieldKind, mut steps: &[Step], mut options: PipelineOptions) -> Result<Self> {
         let mut mixing = None;
-        let (specs, steps) = match kind {
+        if kind == FieldKind::Image {
+            mixing = Mixing::split_off(&mut steps)?;
+            options.defer_normalize &= !mixing.as_ref().is_some_and(Mixing::blends);
+            options.collate_later &= mixing.is_none();
+        }
+        let is_staged = options.collate_later || steps.iter().any(Step::has_function);
+        let (ahead, rest) = steps.split_at(if is_staged {
+            stretch_len(steps)
+        } else {
+            steps.len()
+        });
+        let (mut specs, first) = match kind {
             FieldKind::Image => {
-                mixing = Mixing::split_off(&mut steps)?;
-                options.defer_normalize &= !mixing.as_ref().is_some_and(Mixing::blends);
-                let steps = ImagePipeline::new(steps, options)?;
+                let steps = match is_staged {
+                    true => ImagePipeline::apart(ahead, options)?,
+                    false => ImagePipeline::new(ahead, options)?,
+                };
                 (steps.specs(), Steps::Image(steps))
             }
             FieldKind::Array(dtype) => {
-                let steps = ArrayPipeline::new(dtype, steps)?;
+                let steps = ArrayPipeline::new(dtype, ahead)?;
                 let spec = ArraySpec::plain(steps.dtype, steps.gives_grids().then_some([1, 2]));
                 (vec![spec], Steps::Array(steps))
             }
             FieldKind::Text | FieldKind::Bytes => {
                 require!(
-                    steps.is_empty(),
-                    "it holds {kind}, which takes no steps; remove them"
+                    ahead.is_empty(),
+                    "it holds {kind}, which takes no steps but functions; remove them"
                 );
                 (vec![ArraySpec::plain(DType::U8, None)], Steps::Plain)
             }
         };
+        let mut staged = None;
+        if is_staged {
+            let input = specs.remove(0);
+            let is_grid = kind != FieldKind::Image && input.spatial_axes.is_some();
+            let stages = Stages::new(rest, &input, is_grid, options)?;
+            let outline = ImagePipeline::new(&Step::without_functions(steps), options).ok();
+            specs.clone_from(&stages.specs);
+            staged = Some(Box::new(Staged {
+                input,
+                kind,
+                stages,
+                outline,
+            }));
+        }
         Ok(Self {
-            steps,
+            steps: first,
+            stages: staged,
             specs,
             mixing,
             options,
         })
+    }
+
+    /// Whether the results' types and shapes are known only once they are [made](Self::make).
+    pub fn is_staged(&self) -> bool {
+        self.stages.is_some()
+    }
+
+    /// Whether what stages give has a height and a width, if it has the axes for them.
+    pub fn gives_pictures(&self) -> bool {
+        let staged = self.stages.as_ref();
+        staged.is_some_and(|it| it.kind == FieldKind::Image || it.stages.gives_grids)
+    }
+
+    /// For each array of an image, where its points lie in the stored one. All sides count as 1.
+    /// Functions are taken to move nothing.
+    pub fn placements(&self, value: &Value, key: Key) -> Option<Vec<Affine>> {
+        let steps = match (&self.stages, &self.steps) {
+            (Some(staged), _) => staged.outline.as_ref()?,
+            (None, Steps::Image(steps)) => steps,
+            _ => return None,
+        };
+        Some(
+            steps
+                .plan(value, Draws::new(key, false))
+                .ok()?
+                .0
+                .placements(),
+        )
     }
 
     /// Whether a pooled copy holds exactly what the first steps would compute.
@@ -186,8 +256,14 @@ impl Pipeline {
     }
 
     /// Each array's number with each shape that values of this form can come out with, or why
-    /// they cannot be taken.
+    /// they cannot be taken. Stages have none.
     pub fn shapes(&self, form: &Form) -> Result<Vec<(usize, Vec<usize>)>> {
+        let mut shapes = self.shapes_ahead(form)?;
+        shapes.retain(|_| !self.is_staged());
+        Ok(shapes)
+    }
+
+    fn shapes_ahead(&self, form: &Form) -> Result<Vec<(usize, Vec<usize>)>> {
         match &self.steps {
             Steps::Image(steps) => {
                 let impossible =
@@ -202,12 +278,7 @@ impl Pipeline {
     /// Makes a value's draws. `is_pooled` says that it is a copy that the steps [can use](Self::can_use).
     pub fn plan(&self, value: Value, is_pooled: bool, key: Key) -> Result<Task> {
         let mut draws = Draws::new(key, self.options.record);
-        let only = |shape, draws: Draws| {
-            vec![Planned {
-                shape,
-                draws: draws.into_record(),
-            }]
-        };
+        let only = |shape, draws| vec![Planned { shape, draws }];
         let (outputs, work) = match &self.steps {
             Steps::Image(steps) => {
                 let (plan, outputs) = steps.plan(&value, draws)?;
@@ -228,23 +299,48 @@ impl Pipeline {
 
     /// For an image, the decoder's work and then each operation's.
     pub fn describe(&self, task: &Task) -> Result<Vec<Line>> {
-        match (&self.steps, &task.work) {
-            (Steps::Image(steps), Work::Image(plan)) => steps.describe(&task.value, plan),
-            _ => Ok(Vec::new()),
-        }
+        let mut lines = match (&self.steps, &task.work) {
+            (Steps::Image(steps), Work::Image(plan)) => steps.describe(&task.value, plan)?,
+            _ => Vec::new(),
+        };
+        self.stages
+            .iter()
+            .for_each(|it| it.stages.describe(&mut lines));
+        Ok(lines)
     }
 
     /// The task's results, in memory of their own.
-    pub fn make(&self, task: &Task) -> Result<Vec<Array>> {
+    pub fn make(&self, task: &Task) -> Result<Vec<Made>> {
+        let specs = self
+            .stages
+            .as_ref()
+            .map_or(&self.specs[..], |it| std::slice::from_ref(&it.input));
         let zeros = |(spec, planned): (&ArraySpec, &Planned)| {
             Array::zeros(spec.dtype, planned.shape.clone())
         };
-        let mut arrays = Vec::from_iter(self.specs.iter().zip(&task.outputs).map(zeros));
+        let mut arrays = Vec::from_iter(specs.iter().zip(&task.outputs).map(zeros));
         self.run(
             task,
             &mut Vec::from_iter(arrays.iter_mut().map(Array::bytes_mut)),
         )?;
-        Ok(arrays)
+        let Some(staged) = &self.stages else {
+            let made = |(array, planned): (_, &Planned)| Made {
+                item: Item::Array(array),
+                draws: planned.record(),
+            };
+            return Ok(arrays.into_iter().zip(&task.outputs).map(made).collect());
+        };
+        let array = arrays.remove(0);
+        let item = match staged.kind {
+            FieldKind::Image if staged.input.channels_last => Item::Image(array),
+            FieldKind::Image | FieldKind::Array(_) => Item::Array(array),
+            FieldKind::Bytes => Item::Bytes(array.bytes().into()),
+            FieldKind::Text => {
+                let text = String::from_utf8(array.bytes().into());
+                Item::Text(text.map_err(|cause| task.value.damaged(cause))?)
+            }
+        };
+        staged.stages.run(item, task.outputs[0].draws.clone())
     }
 
     /// Fills `outputs`, which have the task's shapes and are aligned for their arrays' types.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Branch, Normalize, RandomErasing, SampleRows, ToTensor, array, image, mix};
+use super::{
+    Branch, Function, Normalize, RandomErasing, SampleRows, ToTensor, Views, array, image, mix,
+};
 
 /// Any step. Make one with `.into()`, or a list of them with [`steps!`](crate::steps).
 #[derive(Clone, Debug)]
@@ -15,6 +17,8 @@ pub(super) enum Kind {
     Rows(SampleRows),
     Choice(image::Choice),
     Branch(Branch),
+    Views(Views),
+    Function(Function),
     Erase(RandomErasing),
     Coordinates,
     Mix(mix::Mix),
@@ -23,19 +27,54 @@ pub(super) enum Kind {
 }
 
 impl Step {
+    /// The lists of steps that it holds.
+    fn lists(&self) -> Vec<&[Step]> {
+        match &self.0 {
+            Kind::Choice(choice) => {
+                let options = choice.options().into_iter().flatten();
+                options.map(|option| option.1).collect()
+            }
+            Kind::Branch(branch) => branch.0.iter().map(|output| &output.1[..]).collect(),
+            Kind::Views(views) => vec![&views.steps],
+            _ => Vec::new(),
+        }
+    }
+
     /// How many steps this is, with those inside it.
     pub(crate) fn count(&self) -> usize {
-        let lists = match &self.0 {
-            Kind::Choice(choice) => choice
-                .options()
+        1 + self
+            .lists()
+            .into_iter()
+            .flatten()
+            .map(Self::count)
+            .sum::<usize>()
+    }
+
+    pub(super) fn has_function(&self) -> bool {
+        matches!(self.0, Kind::Function(_))
+            || self.lists().into_iter().flatten().any(Self::has_function)
+    }
+
+    pub(super) fn gives_floats(&self) -> bool {
+        matches!(self.0, Kind::ToTensor | Kind::Normalize(_))
+    }
+
+    /// The native steps alone, which draw as they would beside the functions.
+    pub(super) fn without_functions(steps: &[Self]) -> Vec<Self> {
+        let mut steps = steps.to_vec();
+        steps.retain(|step| !matches!(step.0, Kind::Function(_)));
+        for step in &mut steps {
+            let lists = match &mut step.0 {
+                Kind::Choice(choice) => choice.lists_mut(),
+                Kind::Branch(branch) => branch.0.iter_mut().map(|output| &mut output.1).collect(),
+                Kind::Views(views) => vec![&mut views.steps],
+                _ => Vec::new(),
+            };
+            lists
                 .into_iter()
-                .flatten()
-                .map(|option| option.1)
-                .collect(),
-            Kind::Branch(branch) => branch.0.iter().map(|output| &output.1[..]).collect(),
-            _ => Vec::new(),
-        };
-        1 + lists.into_iter().flatten().map(Self::count).sum::<usize>()
+                .for_each(|list| *list = Self::without_functions(list));
+        }
+        steps
     }
 }
 

@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+import numpy as np
 import shardlens as sl
 import torch
 from shardlens import transforms as T
@@ -14,6 +15,11 @@ FLOATS = T.Normalize(MEAN, STD)
 FILTERS = ["bilinear", "bicubic", "lanczos", "nearest", "box"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("u", "") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", *INTEGERS, "float16", "bfloat16", "float32", "float64"]
+
+
+def rolled(pixels):
+    return np.roll(pixels, sl.current_seed() % 32, 0)
+
 
 IMAGE_STEPS = {
     "resized crop": [CROP, T.RandomHorizontalFlip(), T.RandomVerticalFlip()],
@@ -40,6 +46,19 @@ IMAGE_STEPS = {
     "RandAugment": [T.Compose([CROP, T.RandAugment()])],
     "timm's RandAugment": [CROP, T.RandAugment.timm("rand-m7-mstd0.5-inc1")],
     "TrivialAugment": [CROP, T.TrivialAugmentWide()],
+    "AutoAugment": [CROP, T.AutoAugment()],
+    "AugMix": [CROP, T.AugMix(severity=7)],
+    "Pillow's blur": [T.ADMCenterCrop(32), T.GaussianBlur(compat="pillow")],
+    "perspective": [CROP, T.RandomPerspective()],
+    "kept ratio": [
+        T.ResizeKeepRatio(32, random_scale_prob=0.5, random_aspect_prob=0.5),
+        T.RandomCropOrPad(34, padding_mode="reflect"),
+        T.CenterCropOrPad(36, fill=9),
+    ],
+    "five crops": [CROP, T.FiveCrop(9), FLOATS],
+    "ten crops": [CROP, T.TenCrop(9)],
+    "views": [T.Views([CROP, FLOATS], 3)],
+    "a function": [CROP, T.Python(rolled, numpy=True), FLOATS],
     "float32": [CROP, FLOATS],
     "float16": [CROP, T.Normalize(MEAN, STD, dtype="float16")],
     "bfloat16": [CROP, T.Normalize(MEAN, STD, dtype="bfloat16")],

@@ -14,6 +14,8 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
 pytest.register_assert_rewrite("replay", "whole_steps")
 # torch's threads would spin while they wait, which takes minutes on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# It would ask PyPI for a newer version when it is imported.
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 
 @dataclass

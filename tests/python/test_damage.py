@@ -1,8 +1,11 @@
 import os
 import random
 
+import numpy as np
 import pytest
 import shardlens as sl
+from conftest import packed
+from pictures import write_picture
 
 
 def passes_verification(path):
@@ -77,3 +80,23 @@ def test_the_verify_option_chooses_which_reads_are_checked(small):
         always.raw(0, "image")
     with pytest.raises(sl.UsageError, match="sometimes"):
         sl.Dataset(small.path, verify="sometimes")
+
+
+@pytest.mark.parametrize("way", ["list", sl.Pad(), sl.Pad(centered=True)])
+@pytest.mark.parametrize("damaged", [0, 3])
+def test_a_stand_in_of_another_shape_leaves_the_others_as_they_were(
+    tmp_path, way, damaged
+):
+    for number in range(4):
+        write_picture(
+            tmp_path / f"source/{number}.jpg",
+            (20 + 7 * number, 40 - 3 * number),
+            number,
+        )
+    files, options = packed(tmp_path / "source"), {"collate": {"image": way}}
+    files.damage(f"{damaged}.jpg")
+    with pytest.warns(UserWarning, match="stand-in"):
+        (found,) = sl.Loader(files.dataset, 4, on_error="replace", **options)
+    (expected,) = sl.Loader(files.dataset, 4, sampler=found["index"], **options)
+    assert found.pop("valid").tolist() == [number != damaged for number in range(4)]
+    np.testing.assert_equal(found, {name: expected[name] for name in found})

@@ -105,3 +105,20 @@ def test_staged_batches_equal_host_batches(skewed, gpu, dtype, channels_last):
     # and pinned memory was reused: four arrays a batch, for the few batches under way.
     assert (gpu.waited_for, gpu.finished) == (100, 98)
     assert gpu.allocated <= 4 * 7
+
+
+def test_what_python_steps_give_is_staged_too(skewed, gpu):
+    options = {
+        "transform": [lambda it: [it.reduce(2), it.reduce(4)]],
+        "map_batch": lambda it: {
+            "views": it["image"],
+            "more": {"ids": it["label"] * 2},
+        },
+    }
+    staged, host = (
+        list(sl.Loader(skewed.dataset, 6, device=it, **options))
+        for it in ("cuda", "cpu")
+    )
+    torch.testing.assert_close(staged, host, rtol=0, atol=0)
+    assert (gpu.waited_for, gpu.finished) == (100, 98)
+    assert 3 <= gpu.allocated <= 50

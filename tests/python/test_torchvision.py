@@ -1,5 +1,6 @@
 """The transforms of torchvision and timm, passed as steps."""
 
+import re
 import subprocess
 import sys
 
@@ -114,6 +115,8 @@ DRAWN = [
     ("JPEG", {"quality": (10, 60)}),
     ("RandAugment", {"num_ops": 3, "magnitude": 5, **POLICY}),
     ("TrivialAugmentWide", POLICY),
+    ("RandomPerspective", {"distortion_scale": 0.3, "p": 0.9, "fill": COLOUR}),
+    ("AutoAugment", {"policy": v1.AutoAugmentPolicy.SVHN, "fill": COLOUR}),
     (
         "RandomErasing",
         {"p": 0.9, "scale": (0.1, 0.2), "ratio": (1, 2), "value": COLOUR},
@@ -128,7 +131,11 @@ def test_a_converted_step_gives_torchvisions_pixels(pictures, tv, name, argument
 
 @pytest.mark.parametrize("tv, name, arguments", cases(DRAWN))
 def test_a_random_step_keeps_its_arguments(pictures, tv, name, arguments):
-    theirs, ours = (getattr(library, name)(**arguments) for library in (tv, T))
+    version = {"v2": tv is v2} if "Augment" in name else {}
+    theirs, ours = (
+        getattr(tv, name)(**arguments),
+        getattr(T, name)(**arguments, **version),
+    )
     assert_same_batches(pictures, theirs, ours)
 
 
@@ -228,10 +235,6 @@ def test_timms_training_recipe_converts(pictures, config, interpolation, erasing
     assert_same_batches(pictures, theirs, ours)
 
 
-class Tinted(v2.Resize):
-    pass
-
-
 class Own(T.Resize):
     pass
 
@@ -239,64 +242,62 @@ class Own(T.Resize):
 @pytest.mark.parametrize(
     "steps, message",
     [
-        (v1.Lambda(abs), "Lambda has no equal.*DataLoader"),
-        (v2.Compose([abs]), "abs is not a step.*DataLoader"),
-        (Tinted(8), "Tinted is a subclass.*pass Resize itself"),
-        (Own(8), "Own is a subclass"),
-        (
-            v2.RandomApply([v2.RandomPerspective()]),
-            "Perspective.*nearest is RandomAffine",
-        ),
-        (v1.AutoAugment(), "AutoAugment.*nearest is RandAugment"),
+        (Own(8), "Own has no code.*pass Resize itself"),
         (v1.ToTensor, r"ToTensor is a class.*ToTensor\(...\)"),
-        ([v1.ToTensor(), v1.Resize(8)], "Resize follows.*move it before"),
-        ([T.ToTensor(), v2.RandomApply([v2.Pad(1)])], "Pad follows"),
-        ([v1.ToTensor(), v1.ToPILImage()], "ToPILImage follows"),
-        (v1.ToPILImage("L"), "has a mode"),
-        (v2.Resize(8, antialias=False), "heeds on tensors and ignores on Pillow"),
-        ([v2.ToImage(), v2.Resize(8, Mode.NEAREST)], "choose NEAREST_EXACT"),
-        *(
-            ([v2.ToImage(), hold(v2.Resize(8, Mode.NEAREST))], "choose NEAREST_EXACT")
-            for hold in (
-                T.RandomApply,
-                lambda step: T.RandomChoice([step]),
-                lambda step: T.Branch({"view": step}),
-            )
-        ),
-        (v2.Resize(None, max_size=8), "size=None"),
         (v2.Resize(8, Mode.HAMMING), "hamming"),
-        (v2.ToDtype(torch.float32), "scale=True"),
-        (v2.ToDtype(torch.float16, scale=True), "dtype="),
+        (v2.ToDtype({"others": None}), "masks="),
         (v2.Pad(1, fill={"others": 0}), "masks="),
         (v2.Pad(1, fill=0.5), "fill"),
-        (v2.RandomCrop(8, 1, True, padding_mode="reflect"), "mirrors once"),
         (v2.MixUp(labels_getter=lambda batch: batch[1]), "column="),
-        (create_transform(8, True, auto_augment="rand-m9-tweights"), "own changes"),
-        (create_transform(8, True, auto_augment="v0"), "nearest is RandAugment.timm"),
-        (create_transform(8, True, re_prob=1, re_count=2), "one rectangle"),
-        (create_transform(8, crop_mode="border"), "ResizeKeepRatio has no equal"),
     ],
 )
-def test_what_has_no_equal_is_refused_with_the_way(pictures, steps, message):
+def test_what_cannot_run_is_refused_with_the_way(pictures, steps, message):
     with pytest.raises(sl.UsageError, match=message):
         sl.Loader(pictures.dataset, transform=steps)
 
 
-def test_an_argument_of_a_later_torchvision_is_not_dropped(pictures):
-    class CenterCrop:
-        __module__ = v2.CenterCrop.__module__
+class CenterCrop:
+    """As a later torchvision might have it."""
 
-        def __init__(self, size, rounding="down"):
-            self.size, self.rounding = size, rounding
+    __module__ = v2.CenterCrop.__module__
 
-        def __call__(self, image): ...
+    def __init__(self, size, rounding="down"):
+        self.size, self.rounding = size, rounding
 
-    with pytest.raises(sl.UsageError, match="CenterCrop has the argument rounding"):
-        sl.Loader(pictures.dataset, transform=CenterCrop(8))
+    def __call__(self, image):
+        return image.crop((0, 0, self.size, self.size))
+
+
+NEAREST = v2.Resize(8, Mode.NEAREST)
+
+
+@pytest.mark.parametrize(
+    "steps, reason",
+    [
+        ([v1.ToTensor(), v1.Resize(8)], "move it before"),
+        ([v1.ToTensor(), v2.RandomApply([v2.Pad(1)], 1)], "Pad .*follows"),
+        ([v1.ToTensor(), v1.ToPILImage()], "ToPILImage .*follows"),
+        ([v1.PILToTensor(), v1.ToPILImage("HSV")], "has a mode"),
+        ([v2.Resize(8, antialias=False)], "heeds on tensors and ignores on Pillow"),
+        ([v2.ToImage(), NEAREST], "choose NEAREST_EXACT"),
+        ([v2.ToImage(), v2.RandomChoice([NEAREST])], "choose NEAREST_EXACT"),
+        ([v2.Resize(None, max_size=8)], "size=None"),
+        ([v2.ToImage(), v2.ToDtype(torch.float32)], "scale=True"),
+        ([v2.ToImage(), v2.ToDtype(torch.float16, scale=True)], "dtype="),
+        ([v2.RandomCrop((49, 63), 1, True, padding_mode="reflect")], "mirrors once"),
+        ([CenterCrop(8)], "has the argument rounding"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Anti-alias")
+def test_what_has_no_equal_runs_in_python_and_says_why(pictures, steps, reason, capsys):
+    assert_same(pictures, v1.Compose(steps))
+    sl.Loader(pictures.dataset, transform=steps).explain()
+    assert re.search(reason, capsys.readouterr().out)
 
 
 def test_every_class_that_shares_a_name_with_ours_is_tested():
     apart = {"Compose", "RandomApply", "RandomChoice", "Normalize", "MixUp", "CutMix"}
+    apart |= {"AugMix", "FiveCrop", "TenCrop"}
     assert set(T.__all__) & set(vars(v2)) <= apart | {name for name, _ in FIXED + DRAWN}
 
 

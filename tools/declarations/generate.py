@@ -17,7 +17,8 @@ STEPS = f'''"""The steps.
 {NOTICE} python/src/steps.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .._arguments import Filter, as_list, dtype_name, filter_name, spread
 from ._forms import (

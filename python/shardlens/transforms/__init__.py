@@ -1,7 +1,7 @@
 """Steps for `Loader(transform=...)`, with torchvision's names, arguments and defaults.
 
-A step only describes what is to be done. The loader checks and runs it. It takes
-torchvision's own transforms too, where they have an equal here.
+A step only describes what is to be done. The loader checks and runs it. It takes the
+transforms of torchvision, timm and open_clip too, and runs any other callable in Python.
 """
 
 import sys as _sys

@@ -3,7 +3,8 @@
 Do not edit: `make declarations` writes this file from python/src/steps.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .._arguments import Filter, as_list, dtype_name, filter_name, spread
 from ._forms import (
@@ -20,14 +21,19 @@ from ._step import Step, Steps, WithTimm
 __all__ = [
     "JPEG",
     "RGB",
+    "ADMCenterCrop",
     "AdaptiveAvgPool",
     "AppendCoordinates",
+    "AugMix",
+    "AutoAugment",
     "Branch",
     "Cast",
     "CenterCrop",
+    "CenterCropOrPad",
     "CheckSize",
     "ColorJitter",
     "CutMix",
+    "FiveCrop",
     "GaussianBlur",
     "Grayscale",
     "Grid",
@@ -35,6 +41,7 @@ __all__ = [
     "MixUp",
     "Normalize",
     "Pad",
+    "Python",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
@@ -42,11 +49,13 @@ __all__ = [
     "RandomAutocontrast",
     "RandomChoice",
     "RandomCrop",
+    "RandomCropOrPad",
     "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomPerspective",
     "RandomPosterize",
     "RandomQuarterTurn",
     "RandomResize",
@@ -55,11 +64,14 @@ __all__ = [
     "RandomSolarize",
     "RandomVerticalFlip",
     "Resize",
+    "ResizeKeepRatio",
     "SampleRows",
     "Solarize",
     "Standardize",
+    "TenCrop",
     "ToTensor",
     "TrivialAugmentWide",
+    "Views",
 ]
 
 
@@ -157,6 +169,86 @@ class CenterCrop(Step):
         self.size = spread(size, 2)
 
 
+class CenterCropOrPad(Step):
+    """Like `CenterCrop`, with the padding that timm's and open_clip's class can have."""
+
+    def __init__(
+        self,
+        size: Size,
+        fill: int | Sequence[int] | None = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.size = spread(size, 2)
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.padding_mode = padding_mode
+
+
+class RandomCropOrPad(Step):
+    """Along each axis keeps a part at a uniform offset, or else pads at one, as timm does."""
+
+    def __init__(
+        self,
+        size: Size,
+        fill: int | Sequence[int] | None = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.size = spread(size, 2)
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.padding_mode = padding_mode
+
+
+class ADMCenterCrop(Step):
+    """Gives the square of `center_crop_arr` in ADM and DiT, bit for bit."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+class FiveCrop(Step):
+    """Gives the four corners and the middle, as 5 x C x H x W for each sample.
+
+    The steps after it are added to each. A Python step gets all five in a tuple.
+    """
+
+    def __init__(self, size: Size) -> None:
+        self.size = spread(size, 2)
+
+
+class TenCrop(Step):
+    """Gives `FiveCrop` of the image, and then of the flipped image."""
+
+    def __init__(self, size: Size, vertical_flip: bool = False) -> None:
+        self.size = spread(size, 2)
+        self.vertical_flip = vertical_flip
+
+
+class ResizeKeepRatio(Step):
+    """Resizes until the image covers `size`, or with `longest=1` fits inside it.
+
+    The arguments are those of timm's class.
+    """
+
+    def __init__(
+        self,
+        size: Size,
+        longest: float = 0.0,
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        random_scale_prob: float = 0.0,
+        random_scale_range: Sequence[float] = (0.85, 1.05),
+        random_scale_area: bool = False,
+        random_aspect_prob: float = 0.0,
+        random_aspect_range: Sequence[float] = (0.9, 1.11),
+    ) -> None:
+        self.size = spread(size, 2)
+        self.longest = longest
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.random_scale_prob = random_scale_prob
+        self.random_scale_range = random_scale_range
+        self.random_scale_area = random_scale_area
+        self.random_aspect_prob = random_aspect_prob
+        self.random_aspect_range = random_aspect_range
+
+
 class RandomCrop(Step):
     """Keeps a part at a uniform offset, perhaps after padding."""
 
@@ -237,6 +329,22 @@ class RandomQuarterTurn(Step):
 
     def __init__(self, turns: int | Sequence[int] = (0, 1, 2, 3)) -> None:
         self.turns = as_list(turns)
+
+
+class RandomPerspective(Step):
+    """With probability `p`, moves each corner up to `distortion_scale` of the way inwards."""
+
+    def __init__(
+        self,
+        distortion_scale: float = 0.5,
+        p: float = 0.5,
+        interpolation: Filter = "bilinear",
+        fill: int | Sequence[int] | None = 0,
+    ) -> None:
+        self.distortion_scale = distortion_scale
+        self.p = p
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
 
 
 class ColorJitter(Step):
@@ -345,7 +453,8 @@ class GaussianBlur(Step):
     """Blurs with a `sigma` that is fixed, or drawn uniformly from (low, high).
 
     `kernel_size` is one odd number, or (width, height). `compat="scipy"` takes none,
-    and gives the pixels of `scipy.ndimage.gaussian_filter` on each channel.
+    and gives the pixels of `scipy.ndimage.gaussian_filter` on each channel. Likewise
+    "pillow" gives those of `ImageFilter.GaussianBlur(radius=sigma)`, as DINO uses it.
     """
 
     def __init__(
@@ -387,12 +496,15 @@ class RandAugment(WithTimm):
         num_magnitude_bins: int = 31,
         interpolation: Filter = "nearest",
         fill: int | Sequence[int] | None = None,
+        *,
+        v2: bool | None = False,
     ) -> None:
         self.num_ops = num_ops
         self.magnitude = magnitude
         self.num_magnitude_bins = num_magnitude_bins
         self.interpolation = filter_name(interpolation)
         self.fill = spread(0 if fill is None else fill, 3)
+        self.v2 = v2
 
 
 class TimmRandAugment(Step):
@@ -414,10 +526,111 @@ class TrivialAugmentWide(Step):
         num_magnitude_bins: int = 31,
         interpolation: Filter = "nearest",
         fill: int | Sequence[int] | None = None,
+        *,
+        v2: bool | None = False,
     ) -> None:
         self.num_magnitude_bins = num_magnitude_bins
         self.interpolation = filter_name(interpolation)
         self.fill = spread(0 if fill is None else fill, 3)
+        self.v2 = v2
+
+
+class AutoAugment(Step):
+    """Draws a pair of changes from a learnt `policy`: "imagenet", "cifar10" or "svhn"."""
+
+    def __init__(
+        self,
+        policy: object = "imagenet",
+        interpolation: Filter = "nearest",
+        fill: int | Sequence[int] | None = None,
+        *,
+        v2: bool = False,
+    ) -> None:
+        self.policy = str(getattr(policy, "value", policy))
+        self.interpolation = filter_name(interpolation)
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.v2 = v2
+
+
+class AugMix(Step):
+    """Mixes an image with `mixture_width` chains of random changes to it.
+
+    With `v2`, this and the other policies round as `torchvision.transforms.v2` does.
+    """
+
+    def __init__(
+        self,
+        severity: int = 3,
+        mixture_width: int = 3,
+        chain_depth: int = -1,
+        alpha: float = 1.0,
+        all_ops: bool = True,
+        interpolation: Filter = "bilinear",
+        fill: int | Sequence[int] | None = None,
+        *,
+        v2: bool = False,
+    ) -> None:
+        self.severity = severity
+        self.mixture_width = mixture_width
+        self.chain_depth = chain_depth
+        self.alpha = alpha
+        self.all_ops = all_ops
+        self.interpolation = filter_name(interpolation)
+        self.fill = maybe(spread, fill, 3)
+        self.v2 = v2
+
+
+class TimmChange(Step):
+    """What timm's `AugmentOp` becomes."""
+
+    def __init__(
+        self,
+        name: str,
+        p: float,
+        magnitude: float,
+        deviation: float,
+        ceiling: float,
+        shift: float,
+        interpolation: Filter | Sequence[Filter],
+        fill: int | Sequence[int] | None,
+    ) -> None:
+        self.name = name
+        self.p = p
+        self.magnitude = magnitude
+        self.deviation = deviation
+        self.ceiling = ceiling
+        self.shift = shift
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.fill = spread(0 if fill is None else fill, 3)
+
+
+class TimmChoice(Step):
+    """What timm's `RandAugment` becomes if no string describes it."""
+
+    def __init__(
+        self, changes: Sequence[Step], layers: int, weights: Sequence[float] | None
+    ) -> None:
+        self.changes = as_list(changes)
+        self.layers = layers
+        self.weights = maybe(as_list, weights)
+
+
+class TimmAugMix(Step):
+    """What timm's `AugMixAugment` becomes."""
+
+    def __init__(
+        self,
+        changes: Sequence[Step],
+        alpha: float,
+        width: int,
+        depth: int,
+        blended: bool,
+    ) -> None:
+        self.changes = as_list(changes)
+        self.alpha = alpha
+        self.width = width
+        self.depth = depth
+        self.blended = blended
 
 
 class ToTensor(Step):
@@ -448,6 +661,8 @@ class RandomErasing(Step):
     """Fills a random rectangle with `value`, or with normal noise for "random".
 
     After `Normalize` or `ToTensor` the value is a float, and before them a level.
+    As in timm, `count` rectangles can share the area, and `flat_noise` draws one value
+    for each channel.
     """
 
     def __init__(
@@ -457,11 +672,16 @@ class RandomErasing(Step):
         ratio: Sequence[float] = (0.3, 3.3),
         value: float | Sequence[float] | str = 0,
         inplace: bool = False,
+        *,
+        count: Size | None = None,
+        flat_noise: bool | None = False,
     ) -> None:
         self.p = p
         self.scale = scale
         self.ratio = ratio
         self.value = floats_or_noise(value)
+        self.count = maybe(spread, count, 2)
+        self.flat_noise = flat_noise
 
 
 class AppendCoordinates(Step):
@@ -591,3 +811,34 @@ class CheckSize(Step):
     def __init__(self, *, square: bool = False, min_size: int | None = None) -> None:
         self.square = square
         self.min_size = min_size
+
+
+class Views(Step):
+    """Runs its steps `count` times on one decoded image, and gives count x C x H x W.
+
+    Each view makes its own draws, and the steps after it are added to every view.
+    """
+
+    def __init__(self, transforms: Steps, count: int) -> None:
+        self.transforms = transforms
+        self.count = count
+
+
+class Python(Step):
+    """Runs a function of yours in worker processes. Any other callable in a list does too.
+
+    It gets a Pillow image before `ToTensor` and a tensor after it, or with `numpy` an
+    array: H x W x C before, and C x H x W after. `masks` says whether it is called on
+    masks too, with their image's seed; if not, it must move no pixel.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        numpy: bool = False,
+        masks: bool | None = None,
+    ) -> None:
+        self.function = function
+        self.numpy = numpy
+        self.masks = masks

@@ -1,28 +1,29 @@
-"""The transforms of torchvision and timm, as our steps.
+"""The transforms of other libraries as our steps, and what has no equal as Python steps.
 
-Classes are recognised by name, so neither library is imported. Only the very class is:
+Classes are recognised by name, so no library is imported. Only the very class is:
 a subclass may do anything.
 """
 
+import copy
 import enum
 import inspect
-import math
-import sys
+import itertools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._arguments import as_list, dtype_name, filter_name
+from .._calls import Call, StepCall, name_of
 from ..errors import UsageError
 from . import _declared as ours
+from . import _timm
 from ._step import Compose, Step
-from ._ways import ELSEWHERE, way_for
+from ._ways import NoEqual, Refused, nearest
 
 _PACKAGES = {
     "torchvision.transforms.": "",
     "torch.nn.modules.": "nn.",
     "timm.data.": "timm.",
+    "open_clip.transform": "clip.",
 }
 
 # Where torchvision has a class of the same name, ours has its arguments too.
@@ -39,15 +40,14 @@ class _Image(enum.Enum):
     FLOATS = enum.auto()
 
 
-class _NoEqual(Exception):
-    """Says why, and what to do instead."""
-
-
 class Converter:
-    """Goes through a list of steps once, in its order."""
+    """Goes through a list of steps once, in its order. It adds those in Python to `calls`."""
 
-    def __init__(self, image: _Image = _Image.PILLOW) -> None:
-        self.image = image
+    def __init__(self, calls: list[Call], has_images: bool) -> None:
+        self.image = _Image.PILLOW
+        self._calls, self._has_images = calls, has_images
+        # Whether a function may have changed the image's type, and whether arrays are tensors.
+        self._is_unknown = self._has_tensors = False
 
     def convert(self, step: Any) -> list[Step]:
         """Our steps for one of any library, or for a list of them."""
@@ -56,46 +56,86 @@ class Converter:
         if isinstance(step, list | tuple):
             return [it for one in step for it in self.convert(one)]
         try:
-            steps = [self._descend(step)] if _is_ours(step) else self._translate(step)
-        except _NoEqual as reason:
+            steps = [self._descend(step)] if _is_ours(step) else self._adopt(step)
+        except Refused as reason:
             raise UsageError(f"transform: {_show(step)} {reason}") from None
         if any(isinstance(it, ours.ToTensor | ours.Normalize) for it in steps):
-            self.image = _Image.FLOATS
+            self.image, self._is_unknown = _Image.FLOATS, False
+        self._has_tensors |= any(
+            isinstance(it, (ours.ToTensor, *_ON_FLOATS)) for it in steps
+        )
         return steps
 
     def aside(self, steps: Any) -> list[Step]:
         """Converts steps that only some draws reach."""
-        return Converter(self.image).convert(steps)
+        other = copy.copy(self)
+        converted = other.convert(steps)
+        self._is_unknown |= other._is_unknown
+        return converted
 
     def _descend(self, step: Step) -> Step:
         """One of ours, with the steps that it holds converted as they stand here."""
+        if isinstance(step, ours.Python):
+            return self._in_python(step)
         if isinstance(step, ours.RandomApply):
             return ours.RandomApply(self.aside(step.transforms), step.p)
         if isinstance(step, ours.RandomChoice):
             return ours.RandomChoice([*map(self.aside, step.transforms)], step.p)
+        if isinstance(step, ours.Views):
+            return ours.Views(self.convert(step.transforms), step.count)
         if isinstance(step, ours.Branch):
-            outputs = step.outputs.items()
-            return ours.Branch({name: self.aside(it) for name, it in outputs})
+            branches = {name: copy.copy(self) for name in step.outputs}
+            outputs = {
+                name: it.convert(step.outputs[name]) for name, it in branches.items()
+            }
+            self._is_unknown = any(it._is_unknown for it in branches.values())
+            if any(it.image is _Image.FLOATS for it in branches.values()):
+                self._has_tensors = True
+            return ours.Branch(outputs)
         return step
 
+    def _in_python(self, step: ours.Python, reason: str = "") -> Step:
+        _check_callable(step.function)
+        name, taken = name_of(step.function), {call.name for call in self._calls}
+        names = (name if nth == 1 else f"{name} {nth}" for nth in itertools.count(1))
+        call = StepCall(
+            step.function, next(it for it in names if it not in taken), reason
+        )
+        call.pixels_as_tensor, call.arrays_as_tensor = (
+            self.image is _Image.TENSOR,
+            self._has_tensors,
+        )
+        if not step.numpy:
+            call.import_needs(has_images=self._has_images)
+        self._calls.append(call)
+        self._is_unknown = True
+        return ours.Python(call, numpy=step.numpy, masks=step.masks)
+
+    def _adopt(self, step: Any) -> list[Step]:
+        try:
+            return self._translate(step)
+        except NoEqual as reason:
+            called = self._in_python(ours.Python(step), str(reason))
+        if _name(type(step)) == "ToPILImage":
+            self.image = _Image.PILLOW
+        return [called]
+
     def _translate(self, step: Any) -> list[Step]:
-        name = _name(type(step))
+        name = _name(step if inspect.isfunction(step) else type(step))
         if name in _RULES:
             return _RULES[name](self, step)
         if name in _NAMESAKES:
             return [self.make(_NAMESAKES[name], _arguments(step))]
-        raise _NoEqual(_why_not(step, name))
+        raise NoEqual(nearest(name))
 
     def make(self, kind: Any, arguments: dict[str, Any]) -> Step:
         if self.image is _Image.FLOATS and kind not in _ON_FLOATS:
-            raise _NoEqual(
+            raise NoEqual(
                 "follows the step that gives floats, and here it works on 8-bit pixels; "
                 "move it before ToTensor, ToDtype and Normalize"
             )
         if unknown := arguments.keys() - inspect.signature(kind).parameters.keys():
-            raise _NoEqual(
-                f"has the argument {min(unknown)}, which ours lacks; drop it"
-            )
+            raise NoEqual(f"has the argument {min(unknown)}, which ours lacks; drop it")
         if kind in _RESIZES:
             arguments["antialias"] = self._antialias(arguments)
         step: Step = kind(**arguments)
@@ -105,14 +145,14 @@ class Converter:
         antialias = arguments.get("antialias", True)
         modes = [getattr(it, "value", it) for it in as_list(arguments["interpolation"])]
         if self.image is _Image.TENSOR and modes in (["nearest"], [0]):
-            raise _NoEqual(
+            raise NoEqual(
                 "resizes a tensor, whose nearest neighbour is half a pixel from Pillow's; "
                 "choose NEAREST_EXACT, which is ours"
             )
         if filter_name(modes[0]) == "nearest":
             return True
         if self.image is _Image.PILLOW and antialias is False:
-            raise _NoEqual(
+            raise NoEqual(
                 "has antialias=False, which torchvision heeds on tensors and ignores on "
                 "Pillow images; drop it, or take the step from shardlens.transforms, "
                 "which heeds it"
@@ -121,20 +161,25 @@ class Converter:
 
     def hold(self, image: _Image) -> list[Step]:
         """For a step that changes the type of the image and none of its values."""
-        if self.image is not _Image.FLOATS:
-            self.image = image
-        elif image is _Image.PILLOW:
-            raise _NoEqual("follows the step that gives floats; remove both")
+        was, self.image = (
+            self.image,
+            self.image if self.image is _Image.FLOATS else image,
+        )
+        if self._is_unknown:
+            raise NoEqual("follows a Python step")
+        if was is _Image.FLOATS and image is _Image.PILLOW:
+            raise NoEqual("follows the step that gives floats")
         return []
 
     def to_floats(self) -> list[Step]:
-        return [] if self.image is _Image.FLOATS else [ours.ToTensor()]
+        has_floats = self.image is _Image.FLOATS and not self._is_unknown
+        return [] if has_floats else [ours.ToTensor()]
 
 
-def _name(kind: type) -> str | None:
+def _name(kind: Any) -> str | None:
     for package, prefix in _PACKAGES.items():
-        if kind.__module__.startswith(package):
-            return prefix + kind.__name__
+        if (kind.__module__ or "").startswith(package):
+            return f"{prefix}{kind.__name__}"
     return None
 
 
@@ -148,23 +193,20 @@ def _show(step: Any) -> str:
     return type(step).__name__ if callable(step) else repr(step)
 
 
-def _why_not(step: Any, name: str | None) -> str:
+def _check_callable(step: Any) -> None:
     if isinstance(step, type):
-        return f"is a class; make a step of it, as in {step.__name__}(...)"
-    if name is not None:
-        return f"has no equal in shardlens; {way_for(name)}"
+        raise Refused(f"is a class; make a step of it, as in {step.__name__}(...)")
     if not callable(step):
-        return "is not a step; pass a list of steps from shardlens.transforms"
-    for base in type(step).__mro__:
-        if _name(base) in _NAMESAKES or base in _NAMESAKES.values():
-            return (
-                f"is a subclass, and the loader runs no Python code; pass {base.__name__} "
-                f"itself, or {ELSEWHERE}"
-            )
-    return (
-        "is not a step, and the loader runs no Python code; take its equal from "
-        f"shardlens.transforms, or {ELSEWHERE}"
-    )
+        raise Refused(
+            "is not a step; pass a list of functions and steps from shardlens.transforms"
+        )
+    if type(step).__call__ is Step.__call__:
+        base = next(
+            it for it in type(step).__mro__ if it.__module__.startswith(__package__)
+        )
+        raise Refused(
+            f"has no code to run in Python; pass {base.__name__} itself, or define __call__"
+        )
 
 
 def _arguments(step: Any) -> dict[str, Any]:
@@ -172,15 +214,15 @@ def _arguments(step: Any) -> dict[str, Any]:
     names = inspect.signature(type(step)).parameters.keys() - {"args", "kwargs"}
     if "labels_getter" in names:
         if step._labels_getter.__name__ != "_find_labels_default_heuristic":
-            raise _NoEqual("has a labels_getter; take ours, and name the column=")
+            raise Refused("has a labels_getter; take ours, and name the column=")
         names.remove("labels_getter")
     if hidden := [name for name in names if not hasattr(step, name)]:
-        raise _NoEqual(f"does not show its {min(hidden)}; take it from {__package__}")
+        raise NoEqual(f"does not show its {min(hidden)}; take it from {__package__}")
     arguments = {name: getattr(step, name) for name in names}
     if "fill" in arguments:
         arguments["fill"] = _fill(step.fill)
     if arguments.get("size", 0) is None:
-        raise _NoEqual("has size=None, and ours sizes the shorter side; give a size")
+        raise NoEqual("has size=None, and ours sizes the shorter side; give a size")
     if arguments.get("value", 0) is None:
         arguments["value"] = "random"
     if "pad_if_needed" in arguments and ".v2." in type(step).__module__:
@@ -190,7 +232,7 @@ def _arguments(step: Any) -> dict[str, Any]:
 
 def _fill(fill: Any) -> list[Any]:
     if isinstance(fill, dict):
-        raise _NoEqual(
+        raise Refused(
             "has a fill for each type; give the image's alone, and a mask's with "
             'Loader(masks={"mask": 255})'
         )
@@ -201,7 +243,7 @@ def _crop_padding(crop: Any) -> list[int] | None:
     if crop.padding is None:
         return None
     if crop.pad_if_needed and crop.padding_mode in ("reflect", "symmetric"):
-        raise _NoEqual(
+        raise NoEqual(
             "mirrors once for padding and pad_if_needed together, and ours once for each, "
             "as in v1; take RandomCrop from shardlens.transforms"
         )
@@ -216,16 +258,19 @@ def _to_dtype(converter: Converter, step: Any) -> list[Step]:
         return []
     if name == "float32" and (is_floats or getattr(step, "scale", True)):
         return converter.to_floats()
-    raise _NoEqual(
-        "converts only to torch.float32, with scale=True; for other floats use "
-        "Normalize(mean, std, dtype=...) from shardlens.transforms, and for masks "
-        "Loader(masks=...)"
+    if isinstance(step.dtype, dict):
+        raise Refused(
+            "has a dtype for each type; give the image's alone, and use Loader(masks=...)"
+        )
+    raise NoEqual(
+        "is native only for torch.float32 with scale=True; for other floats there is "
+        "Normalize(mean, std, dtype=...) in shardlens.transforms"
     )
 
 
 def _to_pillow(converter: Converter, step: Any) -> list[Step]:
     if step.mode is not None:
-        raise _NoEqual("has a mode; remove the step, and pass Loader(mode=...)")
+        raise NoEqual("has a mode; remove the step, and pass Loader(mode=...)")
     return converter.hold(_Image.PILLOW)
 
 
@@ -248,46 +293,13 @@ def _preset(converter: Converter, step: Any) -> list[Step]:
     ]
 
 
-def _timm_erasing(_: Converter, step: Any) -> list[Step]:
-    if step.rand_color or (step.min_count, step.max_count) != (1, 1):
-        raise _NoEqual('converts with one rectangle, in the mode "const" or "pixel"')
-    ratio = [math.exp(it) for it in step.log_aspect_ratio]
-    scale, value = (step.min_area, step.max_area), "random" if step.per_pixel else 0
-    return [ours.RandomErasing(step.probability, scale, ratio, value)]
-
-
-def _timm_settings(change: Any) -> tuple[Any, ...]:
-    deviation = min(change.magnitude_std, 101)  # Any above 100 stands for infinity.
-    numbers = change.magnitude, change.prob, deviation, change.magnitude_max or 0
-    return *numbers, change.kwargs, change.hparams.get("translate_pct", 0.45)
-
-
-def _timm_augment(converter: Converter, step: Any) -> list[Step]:
-    timm, names = sys.modules[type(step).__module__], [it.name for it in step.ops]
-    lists = [timm.rand_augment_choices("", increasing) for increasing in (False, True)]
-    *numbers, options, shift = first = _timm_settings(step.ops[0])
-    filters = [filter_name(it) for it in as_list(options["resample"])]
-    if (
-        names not in lists
-        or step.choice_weights is not None
-        or any(_timm_settings(change) != first for change in step.ops)
-        or shift != 0.45
-        or (len(filters) > 1 and filters != ["bilinear", "bicubic"])
-    ):
-        raise _NoEqual(
-            "has its own changes, weights or settings; it converts as made from a string "
-            'such as "rand-m7-mstd0.5-inc1", with the keys m, n, p, mstd, mmax and inc'
-        )
-    values = [*numbers, step.num_layers, lists.index(names)]
-    config = "rand" + "".join(
-        f"-{key}{np.format_float_positional(value, trim='-')}"
-        for key, value in zip(
-            ("m", "p", "mstd", "mmax", "n", "inc"), values, strict=True
-        )
-    )
-    interpolation = filters[0] if len(filters) == 1 else "random"
-    arguments = {"interpolation": interpolation, "fill": options["fillcolor"]}
-    return [converter.make(ours.TimmRandAugment, {"config": config, **arguments})]
+def _policy(converter: Converter, step: Any) -> list[Step]:
+    kind = _NAMESAKES[type(step).__name__]
+    arguments = {**_arguments(step), "v2": ".v2." in type(step).__module__}
+    if step.fill is None:
+        # To AugMix no fill is not the same as a black one.
+        arguments["fill"] = None
+    return [converter.make(kind, arguments)]
 
 
 def _holds(image: _Image) -> Callable[[Converter, Any], list[Step]]:
@@ -312,9 +324,12 @@ _RULES: dict[str | None, Callable[[Converter, Any], list[Step]]] = {
     "timm.MaybePILToTensor": _holds(_Image.TENSOR),
     "timm.ToNumpy": _holds(_Image.TENSOR),
     "timm.MaybeToTensor": lambda converter, _: converter.to_floats(),
-    "timm.RandAugment": _timm_augment,
-    "timm.RandomErasing": _timm_erasing,
     "timm.RandomResizedCropAndInterpolation": lambda converter, step: [
         converter.make(ours.RandomResizedCrop, _arguments(step))
     ],
+    **dict.fromkeys(
+        ["AugMix", "AutoAugment", "RandAugment", "TrivialAugmentWide"], _policy
+    ),
+    "clip.MaybeToTensor": lambda converter, _: converter.to_floats(),
+    **_timm.RULES,
 }

@@ -2,36 +2,29 @@
 
 from .._hints import hint
 
-ELSEWHERE = (
-    "apply it to the batch, or run it in torch's DataLoader over the Dataset, whose "
-    'samples hold the pixels in sample["image"]'
-)
+
+class NoEqual(Exception):
+    """The step runs in Python. It says why, and what would be native."""
+
+
+class Refused(Exception):
+    """The step would not do in Python what was meant. It says what to do instead."""
+
 
 _NEAREST = {
-    "AugMix": "RandAugment",
-    "AutoAugment": "RandAugment or TrivialAugmentWide",
-    "FiveCrop": "a Branch of crops",
-    "RandomPerspective": "RandomAffine",
     "RandomPhotometricDistort": "ColorJitter",
     "RandomOrder": "a RandomChoice between lists in each order",
     "RandomShortestSize": "RandomResize",
     "RandomZoomOut": "RandomAffine(0, scale=...)",
     "ScaleJitter": "RandomResize",
-    "TenCrop": "a Branch of crops",
-    "timm.AugMixAugment": "RandAugment.timm",
-    "timm.AutoAugment": "RandAugment.timm",
-    "timm.CenterCropOrPad": "CenterCrop",
-    "timm.RandomCropOrPad": "RandomCrop(pad_if_needed=True)",
-    "timm.ResizeKeepRatio": "Resize",
 }
-
 
 _NEEDLESS = "leave it out: images come as uint8, channels first"
 _FLOATS = "ToTensor gives float32 in 0..1, and Normalize takes a dtype"
 _ABSENT = {
     "ConvertImageDtype": _FLOATS,
     "InterpolationMode": 'name the filter, as in interpolation="bicubic"',
-    "Lambda": f"the loader runs no Python code, so {ELSEWHERE}",
+    "Lambda": "put the function itself in the list, or use Python(function)",
     "PILToTensor": _NEEDLESS,
     "ToDtype": _FLOATS,
     "ToImage": _NEEDLESS,
@@ -40,12 +33,14 @@ _ABSENT = {
 
 
 def missing_step(name: str, steps: list[str]) -> AttributeError:
-    ways = {**_ABSENT, **{other: way_for(other) for other in _NEAREST}}
+    ways = {
+        other: f"pass torchvision's, which runs in Python; {nearest(other)}"
+        for other in _NEAREST
+    }
     return AttributeError(
-        f"shardlens.transforms has no {name!r}{hint(name, steps, ways)}"
+        f"shardlens.transforms has no {name!r}{hint(name, steps, _ABSENT | ways)}"
     )
 
 
-def way_for(name: str) -> str:
-    nearest = _NEAREST.get(name)
-    return f"the nearest is {nearest}. Or else {ELSEWHERE}" if nearest else ELSEWHERE
+def nearest(name: str | None) -> str:
+    return f"the nearest native step is {_NEAREST[name]}" if name in _NEAREST else ""

@@ -20,14 +20,20 @@ steps! {
     /// Fills a random rectangle with `value`, or with normal noise for "random".
     ///
     /// After `Normalize` or `ToTensor` the value is a float, and before them a level.
+    /// As in timm, `count` rectangles can share the area, and `flat_noise` draws one value
+    /// for each channel.
     RandomErasing(
         p: f64 = "0.5",
         scale: Span = "(0.02, 0.33)",
         ratio: Span = "(0.3, 3.3)",
         value: FloatsOrNoise = "0",
-        _inplace: InPlace = "False",
+        _inplace: InPlace = "False";
+        count: MaybePair = "None",
+        flat_noise: Option<bool> = "False",
     ) => {
         let erasing = RandomErasing::new(p).scale(scale[0], scale[1]).ratio(ratio[0], ratio[1]);
+        let erasing = given(erasing, count, |it, [least, most]| it.count(least, most));
+        let erasing = given(erasing, flat_noise, RandomErasing::flat_noise);
         given(erasing.noise(), value.as_deref(), RandomErasing::value)
     };
 

@@ -1,6 +1,6 @@
 //! The forms that only the arguments of steps take.
 
-use shardlens::transform::{Filter, PaddingMode, Step};
+use shardlens::transform::{AutoAugmentPolicy, Filter, PaddingMode, Step, TimmChange};
 
 use super::list;
 use crate::errors::Outcome;
@@ -46,6 +46,13 @@ named_forms! {
             let read = |(name, steps)| Ok((name, list(steps)?));
             lists.into_iter().map(read).collect::<Outcome<_>>()?
         };
+    MaybeFill: "int | Sequence[int] | None", "maybe(spread, {}, 3)" => Option<[u8; 3]>;
+    Policy: "object", "str(getattr({}, 'value', {}))" => AutoAugmentPolicy, |name: String| name.parse()?;
+    // torchvision and timm write -1 for a depth that is drawn.
+    Depth: "int", "{}" => usize, |depth: isize| depth.max(0).unsigned_abs();
+    Changes: "Sequence[Step]", "as_list({})" => Vec<TimmChange>,
+        |changes: Vec<Options<'_>>| changes.iter().map(super::augment::timm_change).collect::<Outcome<_>>()?;
+    Code: "Callable[..., Any]", "{}" => crate::functions::Callable;
     // torchvision has it, and here it means nothing.
     InPlace: "bool", "" => Option<bool>;
 }

@@ -71,6 +71,43 @@ steps! {
     /// Keeps the middle of an image, padding with black one that is too small.
     CenterCrop(size: Pair) => CenterCrop::new(size[0], size[1]);
 
+    /// Like `CenterCrop`, with the padding that timm's and open_clip's class can have.
+    CenterCropOrPad(size: Pair, fill: Fill = "0", padding_mode: Mode = "'constant'")
+        => CenterCrop::new(size[0], size[1]).fill(fill).padding_mode(padding_mode);
+
+    /// Along each axis keeps a part at a uniform offset, or else pads at one, as timm does.
+    RandomCropOrPad(size: Pair, fill: Fill = "0", padding_mode: Mode = "'constant'")
+        => RandomCropOrPad::new(size[0], size[1]).fill(fill).padding_mode(padding_mode);
+
+    /// Gives the square of `center_crop_arr` in ADM and DiT, bit for bit.
+    ADMCenterCrop(size: usize) => AdmCenterCrop::new(size);
+
+    /// Gives the four corners and the middle, as 5 x C x H x W for each sample.
+    ///
+    /// The steps after it are added to each. A Python step gets all five in a tuple.
+    FiveCrop(size: Pair) => Views::five_crop(size[0], size[1]);
+
+    /// Gives `FiveCrop` of the image, and then of the flipped image.
+    TenCrop(size: Pair, vertical_flip: bool = "False") => Views::ten_crop(size[0], size[1], vertical_flip);
+
+    /// Resizes until the image covers `size`, or with `longest=1` fits inside it.
+    ///
+    /// The arguments are those of timm's class.
+    ResizeKeepRatio(
+        size: Pair,
+        longest: f64 = "0.0",
+        interpolation: Filters = "'bilinear'",
+        random_scale_prob: f64 = "0.0",
+        random_scale_range: Span = "(0.85, 1.05)",
+        random_scale_area: bool = "False",
+        random_aspect_prob: f64 = "0.0",
+        random_aspect_range: Span = "(0.9, 1.11)",
+    ) => ResizeKeepRatio::new(size[0], size[1])
+        .longest(longest)
+        .filters(&interpolation)
+        .random_scale(random_scale_prob, random_scale_range, random_scale_area)
+        .random_aspect(random_aspect_prob, random_aspect_range);
+
     /// Keeps a part at a uniform offset, perhaps after padding.
     RandomCrop(
         size: Pair,

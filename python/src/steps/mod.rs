@@ -22,7 +22,18 @@ use crate::options::Options;
 struct Declared {
     name: &'static str,
     signature: fn() -> Value,
-    build: fn(&Options<'_>) -> Outcome<Step>,
+    build: fn(&Options<'_>) -> Outcome<Box<dyn Built>>,
+}
+
+/// A step that still has its own type.
+trait Built: std::any::Any {
+    fn step(self: Box<Self>) -> Step;
+}
+
+impl<T: Into<Step> + 'static> Built for T {
+    fn step(self: Box<Self>) -> Step {
+        (*self).into()
+    }
 }
 
 /// A step has its docstring, its arguments with their [forms](crate::forms::Form) and their
@@ -48,7 +59,7 @@ macro_rules! steps {
                 $(let $name = <$form as crate::forms::Form>::read(options, stringify!($name))?;)*
                 $($(let $keyword = <$keyword_form as crate::forms::Form>::read(options, stringify!($keyword))?;)+)?
                 options.finish()?;
-                Ok($build.into())
+                Ok(Box::new($build))
             },
         }),*];
     };
@@ -83,12 +94,15 @@ pub fn declarations() -> Vec<Value> {
     declared().map(|step| (step.signature)()).collect()
 }
 
-pub fn list(steps: Vec<Options<'_>>) -> Outcome<Vec<Step>> {
-    let build = |step: &Options<'_>| match declared().find(|it| it.name == step.0) {
+fn build(step: &Options<'_>) -> Outcome<Box<dyn Built>> {
+    match declared().find(|it| it.name == step.0) {
         Some(declared) => (declared.build)(step),
         None => refuse(format!("{} is not a step of shardlens.transforms", step.0)),
-    };
-    steps.iter().map(build).collect()
+    }
+}
+
+pub fn list(steps: Vec<Options<'_>>) -> Outcome<Vec<Step>> {
+    steps.iter().map(|step| Ok(build(step)?.step())).collect()
 }
 
 fn refuse<T>(message: impl Into<String>) -> Outcome<T> {

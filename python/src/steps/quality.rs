@@ -9,20 +9,22 @@ steps! {
     /// Blurs with a `sigma` that is fixed, or drawn uniformly from (low, high).
     ///
     /// `kernel_size` is one odd number, or (width, height). `compat="scipy"` takes none,
-    /// and gives the pixels of `scipy.ndimage.gaussian_filter` on each channel.
+    /// and gives the pixels of `scipy.ndimage.gaussian_filter` on each channel. Likewise
+    /// "pillow" gives those of `ImageFilter.GaussianBlur(radius=sigma)`, as DINO uses it.
     GaussianBlur(
         kernel_size: MaybePair = "None",
         sigma: Spread = "(0.1, 2.0)";
         compat: String = "'torchvision'",
     ) => match (&compat[..], kernel_size) {
         ("torchvision", Some([width, height])) => GaussianBlur::new(height, width),
-        ("torchvision", None) => refuse("GaussianBlur: give a kernel_size, or compat=\"scipy\"")?,
+        ("torchvision", None) => refuse("GaussianBlur: give a kernel_size, or compat=\"scipy\" or \"pillow\"")?,
         ("scipy", None) => GaussianBlur::scipy(),
-        ("scipy", Some(_)) => refuse(format!(
+        ("pillow", None) => GaussianBlur::pillow(),
+        ("scipy" | "pillow", Some(_)) => refuse(format!(
             "GaussianBlur: compat={compat:?} takes no kernel_size; give only sigma="
         ))?,
         _ => refuse(format!(
-            "GaussianBlur: compat must be \"torchvision\" or \"scipy\", not {compat:?}"
+            "GaussianBlur: compat must be \"torchvision\", \"scipy\" or \"pillow\", not {compat:?}"
         ))?,
     }
     .sigma(sigma[0], sigma[1]);

@@ -23,4 +23,17 @@ steps! {
     /// Changes nothing, but the loader refuses an image that reaches it in another size.
     CheckSize(; square: bool = "False", min_size: Option<usize> = "None")
         => given(CheckSize::new(), min_size, CheckSize::min_size).square(square);
+
+    /// Runs its steps `count` times on one decoded image, and gives count x C x H x W.
+    ///
+    /// Each view makes its own draws, and the steps after it are added to every view.
+    Views(transforms: Steps, count: usize) => Views::new(transforms, count);
+
+    /// Runs a function of yours in worker processes. Any other callable in a list does too.
+    ///
+    /// It gets a Pillow image before `ToTensor` and a tensor after it, or with `numpy` an
+    /// array: H x W x C before, and C x H x W after. `masks` says whether it is called on
+    /// masks too, with their image's seed; if not, it must move no pixel.
+    Python(function: Code; numpy: bool = "False", masks: Option<bool> = "None")
+        => given(function.step(numpy)?, masks, Function::masks);
 }

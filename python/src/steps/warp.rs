@@ -42,4 +42,12 @@ steps! {
 
     /// Turns counter-clockwise by one of `turns` quarters, as `np.rot90` does.
     RandomQuarterTurn(turns: Counts = "(0, 1, 2, 3)") => RandomQuarterTurn::new(&turns);
+
+    /// With probability `p`, moves each corner up to `distortion_scale` of the way inwards.
+    RandomPerspective(
+        distortion_scale: f64 = "0.5",
+        p: f64 = "0.5",
+        interpolation: OneFilter = "'bilinear'",
+        fill: Fill = "0",
+    ) => RandomPerspective::new(distortion_scale, p).filter(interpolation).fill(fill);
 }

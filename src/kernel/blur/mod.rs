@@ -1,12 +1,14 @@
-//! Gaussian blurs. Each takes an image that is already padded by its radius, and gives the inside.
+//! Gaussian blurs. A [`Blur`] takes an image that is already padded by its radius, and gives the inside.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod boxes;
 mod rounding;
 #[cfg(test)]
 mod tests;
 mod truncating;
 
+pub(crate) use boxes::BoxBlur;
 pub(crate) use rounding::RoundingBlur;
 pub(crate) use truncating::TruncatingBlur;
 

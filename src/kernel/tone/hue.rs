@@ -12,66 +12,82 @@ pub(crate) fn turn_hue(isa: Isa, image: &mut Planes, levels: u8) {
         #[inline(always)]
         move || {
             for y in 0..image.size().height {
-                map_pixels(image.rgb_rows_mut(y), to_hsv);
-                for hue in image.row_mut(0, y) {
-                    *hue = hue.wrapping_add(levels);
-                }
-                map_pixels(image.rgb_rows_mut(y), to_rgb);
+                map_pixels(
+                    image.rgb_rows_mut(y),
+                    #[inline(always)]
+                    move |[red, green, blue]| {
+                        let [hue, saturation, value] =
+                            to_hsv([red.into(), green.into(), blue.into()]);
+                        let [red, green, blue] =
+                            to_rgb([(hue + i32::from(levels)) & 255, saturation, value]);
+                        [red as u8, green as u8, blue as u8]
+                    },
+                );
             }
         },
     );
 }
 
-/// The whole part of a value between 0 and 256.
+/// The whole part of a value between 0 and 256, or of the whole number that it misses by rounding.
 #[inline(always)]
-fn floor(value: f64) -> u8 {
-    // Doubles from 2^52 on are whole, so this addition rounds. The offset makes it round down.
-    const WHOLE: f64 = (3u64 << 51) as f64;
-    const ALMOST_HALF: f64 = 0.5 - 1e-13;
-    (value - ALMOST_HALF + WHOLE).to_bits() as u8
+fn floor(value: f64) -> i32 {
+    // SAFETY: every caller's value lies between 0 and 256.
+    unsafe { (value + 1e-13).to_int_unchecked() }
+}
+
+/// An `if` would leave it to chance whether the loop is vectorised.
+#[inline(always)]
+fn select(is_first: bool, first: i32, second: i32) -> i32 {
+    second ^ ((first ^ second) & -i32::from(is_first))
 }
 
 #[inline(always)]
-fn to_hsv([red, green, blue]: [u8; 3]) -> [u8; 3] {
+fn to_hsv([red, green, blue]: [i32; 3]) -> [i32; 3] {
     let value = red.max(green).max(blue);
     let chroma = value - red.min(green).min(blue);
-    let (sector, behind, ahead) = if red == value {
-        (0u8, blue, green)
-    } else if green == value {
-        (2, red, blue)
-    } else {
-        (4, green, red)
+    let pick = |if_red, if_green, if_blue| {
+        select(
+            red == value,
+            if_red,
+            select(green == value, if_green, if_blue),
+        )
     };
-    let lack = |channel: u8| f64::from(f32::from(value - channel) / f32::from(chroma.max(1)));
+    let (sector, behind, ahead) = (
+        pick(0, 2, 4),
+        pick(blue, red, green),
+        pick(green, blue, red),
+    );
+    let lack = |channel: i32| f64::from((value - channel) as f32 / chroma.max(1) as f32);
     let sixths = (f64::from(sector) + lack(behind) - lack(ahead)) as f32;
-    let turn = f64::from(sixths) * (1.0 / 6.0);
-    let turn = (turn + if turn < 0.0 { 1.0 } else { 0.0 }) as f32;
-    let saturation = f32::from(chroma) / f32::from(value.max(1));
+    let turn = (f64::from(sixths) * (1.0 / 6.0) + f64::from(i32::from(sixths < 0.0))) as f32;
+    let saturation = chroma as f32 / value.max(1) as f32;
     let level = |share: f32| floor(f64::from(share) * 255.0);
     [level(turn), level(saturation), value]
 }
 
 #[inline(always)]
-fn to_rgb([hue, saturation, value]: [u8; 3]) -> [u8; 3] {
-    let sixths = u16::from(hue) * 6;
-    let (sector, along) = ((sixths / 255) as u8, f32::from(sixths % 255) / 255.0);
-    let share = f32::from(saturation) / 255.0;
-    let lack = if sector % 2 == 1 {
-        f64::from(share * along)
-    } else {
-        f64::from(share) * (1.0 - f64::from(along))
-    };
-    let middle = floor(f64::from(value) * (1.0 - lack) + 0.5);
-    let least = ((u16::from(value) * u16::from(255 - saturation) + 127) / 255) as u8;
+fn to_rgb([hue, saturation, value]: [i32; 3]) -> [i32; 3] {
+    let by_255 = |number: i32| (number * 0x8081) >> 23;
+    let sector = by_255(hue * 6);
+    let along = (hue * 6 - sector * 255) as f32 / 255.0;
+    let share = saturation as f32 / 255.0;
+    let level = |lack: f64| floor(f64::from(value) * (1.0 - lack) + 0.5);
+    let falling = level(f64::from(share * along));
+    let rising = level(f64::from(share) * (1.0 - f64::from(along)));
+    let middle = select(sector & 1 == 1, falling, rising);
+    let least = by_255(value * (255 - saturation) + 127);
     // A channel is at its most in two sectors, at its least in the opposite two, and else between.
-    let channel = |is_most: bool, is_between: bool| {
-        let other = if is_between { middle } else { least };
-        if is_most { value } else { other }
+    // There is a bit for each sector, and the seventh is the first again.
+    let channel = |most: i32, between: i32| {
+        select(
+            (most >> sector) & 1 == 1,
+            value,
+            select((between >> sector) & 1 == 1, middle, least),
+        )
     };
-    let sector = if sector == 6 { 0 } else { sector };
     [
-        channel((sector == 0) | (sector == 5), (sector == 1) | (sector == 4)),
-        channel((sector == 1) | (sector == 2), (sector == 0) | (sector == 3)),
-        channel((sector == 3) | (sector == 4), (sector == 2) | (sector == 5)),
+        channel(0b110_0001, 0b001_0010),
+        channel(0b000_0110, 0b100_1001),
+        channel(0b001_1000, 0b010_0100),
     ]
 }

@@ -3,7 +3,7 @@
 mod enhance;
 mod hue;
 mod lookup;
-mod pixel;
+pub(super) mod pixel;
 mod stain;
 mod table;
 #[cfg(test)]
@@ -13,4 +13,6 @@ pub(crate) use enhance::{grey, mean_grey, saturate, sharpen};
 pub(crate) use hue::turn_hue;
 pub(crate) use lookup::look_up;
 pub(crate) use stain::restain;
-pub(crate) use table::{ToneTable, blend_table, equalizing_table, stretching_table, table};
+pub(crate) use table::{
+    ToneTable, blend_table, equalizing_table, extremes, stretching_table, table,
+};

@@ -15,9 +15,9 @@ pub(crate) fn blend_table(base: u8, factor: f32) -> ToneTable {
     table(|value| blend(base, value, factor))
 }
 
-/// Takes a channel's darkest value to black and its lightest to white.
-pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> ToneTable {
-    let (darkest, lightest) = isa.compiled_for(
+/// A channel's darkest value, and its lightest.
+pub(crate) fn extremes(isa: Isa, image: &Planes, channel: usize) -> (u8, u8) {
+    isa.compiled_for(
         #[inline(always)]
         || {
             let (mut darkest, mut lightest) = (u8::MAX, u8::MIN);
@@ -28,7 +28,12 @@ pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> Tone
             }
             (darkest, lightest)
         },
-    );
+    )
+}
+
+/// Takes a channel's darkest value to black and its lightest to white.
+pub(crate) fn stretching_table(isa: Isa, image: &Planes, channel: usize) -> ToneTable {
+    let (darkest, lightest) = extremes(isa, image, channel);
     if darkest == lightest {
         return table(|value| value);
     }

@@ -12,6 +12,8 @@ pub(crate) struct Warp {
     pub from: Size,
     pub to: Size,
     pub matrix: Affine,
+    /// For a perspective, the g and h by whose gx + hy + 1 the matrix's result is divided.
+    pub depth: Option<[f64; 2]>,
     /// One of [`Self::FILTERS`].
     pub filter: Filter,
     /// The colour of a pixel that is sent outside the input.
@@ -21,8 +23,21 @@ pub(crate) struct Warp {
 impl Warp {
     pub const FILTERS: [Filter; 3] = [Filter::Nearest, Filter::Bilinear, Filter::Bicubic];
 
+    /// Where the centre of a pixel is sent.
+    #[inline]
+    pub(super) fn source(&self, column: usize, line: usize) -> [f64; 2] {
+        let (x, y) = (column as f64 + 0.5, line as f64 + 0.5);
+        let point = self.matrix.apply(x, y);
+        self.depth.map_or(point, |[g, h]| {
+            point.map(|value| value / (g * x + h * y + 1.0))
+        })
+    }
+
     /// The box around all that `window` reads, or some pixel if it reads none.
     pub fn input_region(&self, window: Region) -> Region {
+        if self.depth.is_some() {
+            return self.from.whole();
+        }
         let ends = |start: usize, len: usize| [start as f64 + 0.5, (start + len) as f64 - 0.5];
         let [left, right] = ends(window.left, window.size.width);
         let [top, bottom] = ends(window.top, window.size.height);

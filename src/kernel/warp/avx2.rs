@@ -52,7 +52,11 @@ fn locate(warp: &Warp, source: &Source, window: Region, line: usize, groups: &mu
     let stride = _mm_set1_epi32(source.planes.stride() as i32);
     let axis = |x, [by_x, by_y, shift]: [f64; 3], len: usize, (low, high): (i32, i32)| {
         let sum = _mm256_add_pd(_mm256_mul_pd(all(by_x), x), all(by_y * y));
-        let position = _mm256_add_pd(sum, all(shift));
+        let mut position = _mm256_add_pd(sum, all(shift));
+        if let Some([g, h]) = warp.depth {
+            let sum = _mm256_add_pd(_mm256_mul_pd(all(g), x), all(h * y));
+            position = _mm256_div_pd(position, _mm256_add_pd(sum, all(1.0)));
+        }
         let inside = _mm256_movemask_pd(_mm256_and_pd(
             _mm256_cmp_pd::<_CMP_GE_OQ>(position, all(0.0)),
             _mm256_cmp_pd::<_CMP_LT_OQ>(position, all(len as f64)),

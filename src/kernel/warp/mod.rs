@@ -1,4 +1,4 @@
-//! Affine maps of images, bit for bit as Pillow's `Image.transform`, and transposition.
+//! Affine and perspective maps of images, bit for bit as Pillow's `Image.transform`, and transposition.
 
 mod affine;
 #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! Nearest neighbours. Pillow finds them in three ways, which round differently.
+//! Nearest neighbours. Pillow finds them in four ways, which round differently.
 
 use std::iter::successors;
 
@@ -7,7 +7,9 @@ use crate::kernel::{Planes, Region};
 
 pub(super) fn warp(warp: &Warp, source: &Source, window: Region, output: &mut Planes) {
     let [_, b, _, d, _, _] = warp.matrix.0;
-    if b == 0.0 && d == 0.0 {
+    if warp.depth.is_some() {
+        in_perspective(warp, source, window, output);
+    } else if b == 0.0 && d == 0.0 {
         along_axes(warp, source, window, output);
     } else if fits_fixed_point(warp) {
         in_fixed_point(warp, source, window, output);
@@ -70,6 +72,17 @@ fn in_floating_point(warp: &Warp, source: &Source, window: Region, output: &mut 
     for (row, (x, y)) in starts.take(window.size.height).enumerate() {
         let positions = walk(x, a, window.left).zip(walk(y, d, window.left));
         for (offset, (x, y)) in offsets.iter_mut().zip(positions) {
+            *offset = source.offset(pixel(x), pixel(y));
+        }
+        gather(source, 0, &offsets, output, row);
+    }
+}
+
+fn in_perspective(warp: &Warp, source: &Source, window: Region, output: &mut Planes) {
+    let mut offsets = vec![0; window.size.width];
+    for (row, line) in window.rows().enumerate() {
+        for (offset, column) in offsets.iter_mut().zip(window.columns()) {
+            let [x, y] = warp.source(column, line);
             *offset = source.offset(pixel(x), pixel(y));
         }
         gather(source, 0, &offsets, output, row);

@@ -19,7 +19,7 @@ pub(super) fn warp<const CUBIC: bool>(
                 .iter_mut()
                 .zip(window.columns())
             {
-                let [x, y] = warp.matrix.apply(column as f64 + 0.5, line as f64 + 0.5);
+                let [x, y] = warp.source(column, line);
                 if !((0.0..width).contains(&x) && (0.0..height).contains(&y)) {
                     *level = fill;
                     continue;

@@ -23,6 +23,7 @@ fn a_vector_window_equals_that_part_of_the_portable_whole() {
             from,
             to,
             matrix,
+            depth: (case % 5 == 0).then(|| [(); 2].map(|()| random.between(-0.03, 0.03))),
             filter: Warp::FILTERS[case % 3],
             fill: [[7, 7, 7], [1, 2, 3]][case / 3 % 2],
         };

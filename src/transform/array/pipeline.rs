@@ -92,12 +92,15 @@ impl ArrayPipeline {
 
     /// The plan for a stored shape, before its draws.
     pub fn outline(&self, shape: &[usize], is_pooled: bool) -> Result<ArrayPlan> {
+        self.outline_from(shape, is_pooled, if is_pooled { POOLED_STEPS } else { 0 })
+    }
+
+    fn outline_from(&self, shape: &[usize], is_grid: bool, first_step: usize) -> Result<ArrayPlan> {
         let stored = Spec {
             dtype: self.stored,
             shape: shape.into(),
-            is_grid: is_pooled,
+            is_grid,
         };
-        let first_step = if is_pooled { POOLED_STEPS } else { 0 };
         let mut specs = vec![
             self.rows
                 .iter()
@@ -125,17 +128,43 @@ impl ArrayPipeline {
 
     pub fn plan(&self, value: &Value, is_pooled: bool, draws: &mut Draws) -> Result<ArrayPlan> {
         array::decoded_len(value, self.stored)?;
-        let outline = self.outline(&value.form.shape, is_pooled)?;
-        Ok(ArrayPlan {
-            rows: self
-                .rows
-                .as_ref()
-                .map(|rows| rows.draw(value.form.shape[outline.row_axis], draws)),
-            ..outline
-        })
+        let shape = &value.form.shape;
+        Ok(self.draw(self.outline(shape, is_pooled)?, shape, draws))
+    }
+
+    fn draw(&self, outline: ArrayPlan, shape: &[usize], draws: &mut Draws) -> ArrayPlan {
+        let rows = self.rows.as_ref();
+        let rows = rows.map(|rows| rows.draw(shape[outline.row_axis], draws));
+        ArrayPlan { rows, ..outline }
+    }
+
+    /// Plans and runs the steps on an array in memory.
+    pub fn apply(&self, array: Array, is_grid: bool, draws: &mut Draws) -> Result<Array> {
+        let shape = array.shape();
+        let outline = self.outline_from(shape, is_grid && shape.len() == 3, 0)?;
+        let plan = self.draw(outline, shape, draws);
+        let mut output = Array::zeros(self.dtype, plan.shape().into());
+        let gather = |rows: &[usize], output: &mut [u8]| {
+            rows::copy(array.bytes(), rows, output);
+            Ok(())
+        };
+        self.run_from(|| Ok(array.clone()), gather, &plan, output.bytes_mut())?;
+        Ok(output)
     }
 
     pub fn run(&self, value: &Value, plan: &ArrayPlan, output: &mut [u8]) -> Result<()> {
+        let gather =
+            |rows: &[usize], output: &mut [u8]| rows::gather(value, self.stored, rows, output);
+        self.run_from(|| array::decode(value, self.stored), gather, plan, output)
+    }
+
+    fn run_from(
+        &self,
+        whole: impl FnOnce() -> Result<Array>,
+        gather: impl FnOnce(&[usize], &mut [u8]) -> Result<()>,
+        plan: &ArrayPlan,
+        output: &mut [u8],
+    ) -> Result<()> {
         if output.is_empty() {
             return Ok(());
         }
@@ -148,13 +177,13 @@ impl ArrayPipeline {
         let scratch = |spec: &Spec| Array::zeros(spec.dtype, spec.shape.clone());
 
         let mut current = match &plan.rows {
-            None => array::decode(value, self.stored)?,
+            None => whole()?,
             Some(rows) if steps.peek().is_none() => {
-                return rows::gather(value, self.stored, rows, output);
+                return gather(rows, output);
             }
             Some(rows) => {
                 let mut taken = scratch(&plan.specs[0]);
-                rows::gather(value, self.stored, rows, taken.bytes_mut()).map(|()| taken)?
+                gather(rows, taken.bytes_mut()).map(|()| taken)?
             }
         };
         while let Some((step, specs)) = steps.next() {

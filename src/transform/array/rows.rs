@@ -102,16 +102,19 @@ impl SampleRows {
 }
 
 pub(super) fn gather(value: &Value, dtype: DType, rows: &[usize], output: &mut [u8]) -> Result<()> {
+    if value.form.codec != Codec::Raw {
+        return array::decode(value, dtype).map(|whole| copy(whole.bytes(), rows, output));
+    }
     let width = output.len() / rows.len();
-    let whole = (value.form.codec != Codec::Raw)
-        .then(|| array::decode(value, dtype))
-        .transpose()?;
     for (row, target) in rows.iter().zip(output.chunks_exact_mut(width)) {
-        let place = row * width..(row + 1) * width;
-        match &whole {
-            Some(whole) => target.copy_from_slice(&whole.bytes()[place]),
-            None => target.copy_from_slice(&value.read_range(place)?),
-        }
+        target.copy_from_slice(&value.read_range(row * width..(row + 1) * width)?);
     }
     Ok(())
+}
+
+pub(super) fn copy(whole: &[u8], rows: &[usize], output: &mut [u8]) {
+    let width = output.len() / rows.len();
+    for (row, target) in rows.iter().zip(output.chunks_exact_mut(width)) {
+        target.copy_from_slice(&whole[row * width..][..width]);
+    }
 }

@@ -6,7 +6,7 @@ use super::padding::{Padding, PaddingMode};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
-use crate::kernel::blur::{Blur, MAX_RADIUS, RoundingBlur, TruncatingBlur};
+use crate::kernel::blur::{Blur, BoxBlur, MAX_RADIUS, RoundingBlur, TruncatingBlur};
 use crate::kernel::{Isa, Planes, Region, Size};
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
@@ -28,6 +28,7 @@ enum Form {
     /// With the kernel's width and height.
     Torchvision([usize; 2]),
     Scipy,
+    Pillow,
 }
 
 impl GaussianBlur {
@@ -46,6 +47,14 @@ impl GaussianBlur {
         Self {
             form: Form::Scipy,
             sigma: [0.1, 2.0],
+        }
+    }
+
+    /// Pillow's `ImageFilter.GaussianBlur`, bit for bit, as DINO and MoCo use it. Sigma is its radius.
+    pub fn pillow() -> Self {
+        Self {
+            form: Form::Pillow,
+            ..Self::scipy()
         }
     }
 
@@ -69,7 +78,7 @@ impl ImageStep for GaussianBlur {
         if let Form::Torchvision(sides) = self.form {
             require!(
                 low > 0.0,
-                "GaussianBlur: sigma must be above 0, unless compat is \"scipy\""
+                "GaussianBlur: sigma must be above 0, unless compat is \"scipy\" or \"pillow\""
             );
             for side in sides {
                 require!(
@@ -84,6 +93,7 @@ impl ImageStep for GaussianBlur {
     fn output(&self, input: Frame) -> Result<Frame> {
         let size = input.size;
         let [across, down] = match self.form {
+            Form::Pillow => [0; 2],
             Form::Scipy => [TruncatingBlur::radius(self.sigma[1]); 2],
             Form::Torchvision([width, height]) => {
                 require!(
@@ -107,6 +117,10 @@ impl ImageStep for GaussianBlur {
         let sigma = draws.next_stream().between(self.sigma[0], self.sigma[1]);
         draws.record("GaussianBlur", || vec![("sigma", Drawn::Number(sigma))]);
         match self.form {
+            Form::Pillow => {
+                PillowBlur::plan(sigma, plan);
+                Ok(())
+            }
             Form::Scipy => add(plan, TruncatingBlur::new(sigma), PaddingMode::Symmetric),
             Form::Torchvision(sides) => {
                 let blur = RoundingBlur::new(sigma, sides.map(|side| side / 2));
@@ -161,5 +175,41 @@ impl<B: Blur> Operate for Blurring<B> {
             input = self.border.run(input, needed);
         }
         self.blur.run(Isa::best(), &input)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct PillowBlur {
+    blur: BoxBlur,
+    size: Size,
+}
+
+impl PillowBlur {
+    pub fn plan(sigma: f64, plan: &mut Plan) {
+        if let Some(blur) = BoxBlur::new(sigma) {
+            plan.paint(Self {
+                blur,
+                size: plan.size(),
+            });
+        }
+    }
+}
+
+impl Operate for PillowBlur {
+    fn describe(&self) -> String {
+        format!("blur, radius {}", self.blur.reach())
+    }
+
+    fn input_region(&self, window: Region) -> Region {
+        let reach = self.blur.reach();
+        let widened =
+            |span: std::ops::Range<usize>| span.start.saturating_sub(reach)..span.end + reach;
+        Region::new(widened(window.columns()), widened(window.rows()))
+            .intersection(self.size.whole())
+    }
+
+    fn run(&self, input: Planes, window: Region) -> Planes {
+        let kept = window.within(self.input_region(window));
+        self.blur.run(Isa::best(), input).crop(kept)
     }
 }

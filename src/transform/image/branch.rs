@@ -1,6 +1,11 @@
 //! Several outputs from one decode.
 
+use crate::Result;
+use crate::error::require;
+use crate::random::Key;
 use crate::transform::{Kind, Step};
+
+const MAX_OUTPUTS: usize = 256;
 
 /// Gives several outputs from one decoded image, each under its own name in the batch.
 ///
@@ -21,6 +26,36 @@ impl Branch {
         self.0.push((name.into(), steps));
         self
     }
+
+    pub(in crate::transform) fn check(&self) -> Result<()> {
+        require!(
+            !self.0.is_empty() && self.0.iter().all(|(name, _)| !name.is_empty()),
+            "Branch needs at least one output, and a name for each"
+        );
+        Ok(())
+    }
+}
+
+/// Refuses one more output than `count`.
+pub(in crate::transform) fn check_outputs(count: usize) -> Result<()> {
+    require!(
+        count < MAX_OUTPUTS,
+        "a field has at most {MAX_OUTPUTS} branches"
+    );
+    Ok(())
+}
+
+/// A branch within a branch is called `outer_inner`.
+pub(in crate::transform) fn fork_name(outer: &str, name: &str) -> String {
+    match outer {
+        "" => name.into(),
+        _ => format!("{outer}_{name}"),
+    }
+}
+
+/// Stands for a branch's name in the key of its draws.
+pub(in crate::transform) fn fork_salt(name: &str) -> u64 {
+    Key::new(0, name).word(0)
 }
 
 impl From<Branch> for Step {

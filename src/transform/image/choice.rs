@@ -69,7 +69,34 @@ impl From<RandomChoice> for Step {
     }
 }
 
+/// Draws and records which option runs.
+pub(in crate::transform) fn choose(
+    is_apply: bool,
+    probabilities: impl Iterator<Item = f64> + Clone,
+    draws: &mut Draws,
+) -> usize {
+    let chosen = draws.next_stream().weighted(probabilities);
+    match is_apply {
+        true => draws.record("RandomApply", || {
+            vec![("applied", Drawn::Flag(chosen == 0))]
+        }),
+        false => draws.record("RandomChoice", || vec![("choice", Drawn::Count(chosen))]),
+    }
+    chosen
+}
+
 impl Choice {
+    pub fn is_apply(&self) -> bool {
+        matches!(self, Self::Apply(_))
+    }
+
+    pub fn lists_mut(&mut self) -> Vec<&mut Vec<Step>> {
+        match self {
+            Self::Apply(step) => vec![&mut step.steps],
+            Self::Among(step) => step.options.iter_mut().collect(),
+        }
+    }
+
     /// Each list of steps with its probability.
     pub fn options(&self) -> Result<Vec<(f64, &[Step])>> {
         match self {
@@ -109,7 +136,7 @@ impl Alternatives {
     pub fn new(choice: &Choice) -> Result<Self> {
         let options = choice.options()?.into_iter();
         Ok(Self {
-            is_apply: matches!(choice, Choice::Apply(_)),
+            is_apply: choice.is_apply(),
             options: options
                 .map(|(p, steps)| Ok((p, Sequence::new(steps)?)))
                 .collect::<Result<_>>()?,
@@ -139,15 +166,7 @@ impl ImageStep for Alternatives {
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
         draws.nested(|draws| {
-            let chosen = draws
-                .next_stream()
-                .weighted(self.options.iter().map(|option| option.0));
-            match self.is_apply {
-                true => draws.record("RandomApply", || {
-                    vec![("applied", Drawn::Flag(chosen == 0))]
-                }),
-                false => draws.record("RandomChoice", || vec![("choice", Drawn::Count(chosen))]),
-            }
+            let chosen = choose(self.is_apply, self.options.iter().map(|it| it.0), draws);
             self.options[chosen].1.plan(draws, plan)
         })
     }

@@ -2,18 +2,20 @@
 
 use super::image_step::{Effect, Frame, ImageStep, allowed};
 use super::operation::Operate;
-use super::padding::{Padding, PaddingMode};
+use super::padding::{Padding, PaddingMode, padding_builders};
 use super::plan::Plan;
 use super::rectangle::{place, shortfall};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Affine, Planes, Region, Size};
-use crate::transform::draws::Draws;
+use crate::transform::draws::{Drawn, Draws};
 
 /// Keeps the middle of an image, padding with black one that is too small.
 #[derive(Clone, Debug)]
 pub struct CenterCrop {
     size: Size,
+    fill: [u8; 3],
+    mode: PaddingMode,
 }
 
 impl CenterCrop {
@@ -21,8 +23,12 @@ impl CenterCrop {
     pub fn new(height: usize, width: usize) -> Self {
         Self {
             size: Size { width, height },
+            fill: [0; 3],
+            mode: PaddingMode::Constant,
         }
     }
+
+    padding_builders!();
 }
 
 impl ImageStep for CenterCrop {
@@ -46,8 +52,8 @@ impl ImageStep for CenterCrop {
             plan.push(Padding::new(
                 input,
                 padding,
-                PaddingMode::Constant,
-                plan.fill([0; 3]),
+                self.mode,
+                plan.fill(self.fill),
             )?);
         }
         // Python's `round`, which torchvision uses, sends halves to the even side.
@@ -95,15 +101,7 @@ impl RandomCrop {
         }
     }
 
-    /// The colour of constant padding.
-    pub fn fill(self, fill: [u8; 3]) -> Self {
-        Self { fill, ..self }
-    }
-
-    /// What the padding holds.
-    pub fn padding_mode(self, mode: PaddingMode) -> Self {
-        Self { mode, ..self }
-    }
+    padding_builders!();
 
     fn pad(&self, plan: &mut Plan) -> Result<()> {
         if self.padding != [0; 4] {
@@ -152,6 +150,67 @@ impl ImageStep for RandomCrop {
         self.pad(plan)?;
         let region = place(self.size, plan.size(), &mut draws.next_stream());
         draws.record_region("RandomCrop", region);
+        plan.push(Crop(region));
+        Ok(())
+    }
+}
+
+/// timm's crop: along each axis it keeps a part at a uniform offset, or else pads with the image at one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct RandomCropOrPad {
+    size: Size,
+    fill: [u8; 3],
+    mode: PaddingMode,
+}
+
+impl RandomCropOrPad {
+    /// Gives this size, and pads with black.
+    pub fn new(height: usize, width: usize) -> Self {
+        Self {
+            size: Size { width, height },
+            fill: [0; 3],
+            mode: PaddingMode::Constant,
+        }
+    }
+
+    padding_builders!();
+}
+
+impl ImageStep for RandomCropOrPad {
+    fn effect(&self) -> Effect {
+        Effect::Moves
+    }
+
+    fn check(&self) -> Result<()> {
+        allowed("RandomCropOrPad", self.size).map(drop)
+    }
+
+    fn output(&self, input: Frame) -> Result<Frame> {
+        Ok(input.sized(self.size))
+    }
+
+    fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
+        let (input, mut random) = (plan.size(), draws.next_stream());
+        let lacking = shortfall(input, self.size);
+        let [left, top] = lacking.map(|lack| random.below(lack as u64 + 1) as usize);
+        if lacking != [0; 2] {
+            let padding = [left, top, lacking[0] - left, lacking[1] - top];
+            plan.push(Padding::new(
+                input,
+                padding,
+                self.mode,
+                plan.fill(self.fill),
+            )?);
+        }
+        let region = place(self.size, plan.size(), &mut random);
+        let offset = |kept: usize, padded: usize| Drawn::Number(kept as f64 - padded as f64);
+        draws.record("RandomCropOrPad", || {
+            vec![
+                ("top", offset(region.top, top)),
+                ("left", offset(region.left, left)),
+            ]
+        });
         plan.push(Crop(region));
         Ok(())
     }

@@ -12,6 +12,8 @@ use crate::random::{Key, Stream};
 use crate::transform::draws::Draws;
 use crate::transform::{Drawn, Kind, Step};
 
+const MAX_RECTANGLES: usize = 100;
+
 /// Fills a random rectangle. After `Normalize` its values are floats, and before it 8-bit levels.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -20,6 +22,8 @@ pub struct RandomErasing {
     proportions: Proportions,
     /// One for each channel, or one for all. None stands for noise.
     values: Option<Vec<f32>>,
+    is_flat: bool,
+    counts: [usize; 2],
 }
 
 impl RandomErasing {
@@ -32,6 +36,8 @@ impl RandomErasing {
                 ratio: [0.3, 3.3],
             },
             values: Some(vec![0.0]),
+            is_flat: false,
+            counts: [1; 2],
         }
     }
 
@@ -55,7 +61,29 @@ impl RandomErasing {
         }
     }
 
+    /// Whether noise is drawn once for each channel, as in timm's mode `rand`.
+    pub fn flat_noise(self, is_flat: bool) -> Self {
+        Self { is_flat, ..self }
+    }
+
+    /// Draws how many rectangles share the area, both ends included, as timm does.
+    pub fn count(self, least: usize, most: usize) -> Self {
+        Self {
+            counts: [least, most],
+            ..self
+        }
+    }
+
     pub(super) fn check_on_floats(&self) -> Result<()> {
+        let [least, most] = self.counts;
+        require!(
+            1 <= least && least <= most && most <= MAX_RECTANGLES,
+            "RandomErasing: count must be a (low, high) within 1 and {MAX_RECTANGLES}, not ({least}, {most})"
+        );
+        require!(
+            !self.is_flat || self.values.is_none(),
+            "RandomErasing: flat_noise goes with value=\"random\"; drop it"
+        );
         let Proportions { scale, ratio } = self.proportions;
         require!(
             self.proportions.are_ranges() && scale[1] <= 1.0,
@@ -74,27 +102,43 @@ impl RandomErasing {
         Ok(())
     }
 
-    pub(super) fn draw(&self, image: Size, draws: &mut Draws) -> Option<Erasure> {
+    pub(super) fn draw(&self, image: Size, draws: &mut Draws) -> Vec<Erasure> {
         let key = draws.next_key();
-        let random = &mut key.stream();
-        let is_wanted = random.unit() < self.probability;
-        let attempts = 0..if is_wanted { ATTEMPTS } else { 0 };
-        let region = attempts.filter_map(|_| self.attempt(image, random)).next();
-        match region {
-            Some(region) => draws.record_region("RandomErasing", region),
-            None => draws.record("RandomErasing", || vec![("applied", Drawn::Flag(false))]),
+        let (random, [least, most]) = (&mut key.stream(), self.counts);
+        let count = match random.unit() < self.probability {
+            true if least == most => least,
+            true => least + random.below((most - least + 1) as u64) as usize,
+            false => 0,
+        };
+        let (mut erasures, mut is_recorded) = (Vec::new(), false);
+        for nth in 0..count {
+            let Some(region) = (0..ATTEMPTS).find_map(|_| self.attempt(image, count, random))
+            else {
+                continue;
+            };
+            draws.record_region("RandomErasing", region);
+            is_recorded = true;
+            // On a tiny image a side can round to nothing.
+            erasures.extend((region.size.area() > 0).then(|| Erasure {
+                region,
+                values: self.values.clone(),
+                noise: key.at(nth as u64),
+                is_flat: self.is_flat,
+            }));
         }
-        // On a tiny image a side can round to nothing.
-        let region = region.filter(|region| region.size.area() > 0);
-        region.map(|region| Erasure {
-            region,
-            values: self.values.clone(),
-            noise: key.at(0),
-        })
+        if !is_recorded {
+            draws.record("RandomErasing", || vec![("applied", Drawn::Flag(false))]);
+        }
+        erasures
     }
 
-    fn attempt(&self, image: Size, random: &mut Stream) -> Option<Region> {
-        let [height, width] = self.proportions.draw_sides(image, random);
+    fn attempt(&self, image: Size, count: usize, random: &mut Stream) -> Option<Region> {
+        let scale = self.proportions.scale.map(|share| share / count as f64);
+        let [height, width] = Proportions {
+            scale,
+            ..self.proportions
+        }
+        .draw_sides(image, random);
         (height < image.height && width < image.width)
             .then(|| place(Size { width, height }, image, random))
     }
@@ -126,7 +170,7 @@ impl ImageStep for RandomErasing {
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-        if let Some(erasure) = self.draw(plan.size(), draws) {
+        for erasure in self.draw(plan.size(), draws) {
             plan.paint(erasure);
         }
         Ok(())
@@ -138,6 +182,7 @@ pub(super) struct Erasure {
     region: Region,
     values: Option<Vec<f32>>,
     noise: Key,
+    is_flat: bool,
 }
 
 impl Erasure {
@@ -150,7 +195,9 @@ impl Erasure {
     pub fn paint(&self, canvas: &mut Canvas<'_>) {
         let mut noise = self.noise.stream();
         for channel in 0..canvas.channels {
-            let value = self.value(channel);
+            let value = self
+                .value(channel)
+                .or_else(|| self.is_flat.then(|| noise.normal() as f32));
             for y in self.region.rows() {
                 canvas.fill(channel, y, self.region.columns(), |_| {
                     value.unwrap_or_else(|| noise.normal() as f32)

@@ -4,6 +4,7 @@ use super::erase::Erasure;
 use super::image_step::Frame;
 use super::plan::Plan;
 use super::{Normalize, RandomErasing, coordinates};
+use crate::error::require;
 use crate::kernel::canvas::Canvas;
 use crate::kernel::write::{Layout, Levels, write};
 use crate::kernel::{Affine, DType, Isa, Mirror, Planes};
@@ -18,11 +19,14 @@ pub(super) struct LastWrite {
     erasings: Vec<RandomErasing>,
     has_coordinates: bool,
     is_wide: bool,
+    /// How many images lie in one output, along an axis of their own.
+    views: Option<usize>,
 }
 
 /// A [`LastWrite`] whose draws are made.
 #[derive(Clone, Debug)]
 pub(super) struct PlannedWrite {
+    view: usize,
     channels: usize,
     erasures: Vec<Erasure>,
     coordinates: Option<Affine>,
@@ -69,6 +73,7 @@ impl LastWrite {
             spec: ArraySpec {
                 channels_last,
                 spatial_axes: Some(if channels_last { [0, 1] } else { [1, 2] }),
+                has_views: false,
                 is_deferred,
                 branch: name,
                 dtype: here.map_or(plain, |step| step.parameters().2),
@@ -77,7 +82,14 @@ impl LastWrite {
             erasings,
             has_coordinates,
             is_wide,
+            views: None,
         })
+    }
+
+    pub fn for_views(mut self, count: usize) -> Self {
+        self.spec.spatial_axes = self.spec.spatial_axes.map(|axes| axes.map(|axis| axis + 1));
+        (self.views, self.spec.has_views) = (Some(count), true);
+        self
     }
 
     /// The shape of the output, in the order of its memory, or why the steps cannot take the frame.
@@ -95,22 +107,28 @@ impl LastWrite {
             } else {
                 0
             };
-        Ok(match self.layout {
-            Layout::ChannelsFirst => vec![channels, size.height, size.width],
-            Layout::ChannelsLast => vec![size.height, size.width, channels],
-        })
+        let image = match self.layout {
+            Layout::ChannelsFirst => [channels, size.height, size.width],
+            Layout::ChannelsLast => [size.height, size.width, channels],
+        };
+        Ok(self.views.into_iter().chain(image).collect())
     }
 
-    pub fn plan(&self, plan: &Plan, draws: &mut Draws) -> PlannedWrite {
-        PlannedWrite {
+    pub fn plan(&self, plan: &Plan, view: usize, draws: &mut Draws) -> Result<PlannedWrite> {
+        require!(
+            !self.has_coordinates || plan.is_affine(),
+            "AppendCoordinates cannot follow RandomPerspective; remove one of them"
+        );
+        Ok(PlannedWrite {
+            view,
             channels: plan.frame().channels,
             erasures: self
                 .erasings
                 .iter()
-                .filter_map(|step| step.draw(plan.size(), draws))
+                .flat_map(|step| step.draw(plan.size(), draws))
                 .collect(),
             coordinates: self.has_coordinates.then(|| plan.to_unit_square()),
-        }
+        })
     }
 
     pub fn write(
@@ -121,10 +139,13 @@ impl LastWrite {
         output: &mut [u8],
     ) {
         let PlannedWrite {
+            view,
             channels,
             erasures,
             coordinates,
         } = planned_write;
+        let len = output.len() / self.views.unwrap_or(1);
+        let output = &mut output[view * len..][..len];
         let pixels = if pixels.channels() < *channels {
             pixels.repeat(*channels)
         } else {
@@ -168,6 +189,7 @@ impl LastWrite {
 fn erasing(step: &Step) -> Result<RandomErasing> {
     match &step.0 {
         Kind::Erase(step) => step.check_on_floats().map(|()| step.clone()),
+        Kind::Mix(_) => Err(super::misplaced(step)),
         _ => Err(Error::Usage(
             "ToTensor and Normalize must come last, but for RandomErasing, AppendCoordinates and \
              then MixUp or CutMix; move them there"

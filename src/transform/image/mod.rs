@@ -1,5 +1,6 @@
 //! Steps on images. Each is one file, and one name in the list that registers it.
 
+mod adm_crop;
 mod augment;
 mod blur;
 mod branch;
@@ -12,8 +13,10 @@ mod erase;
 mod flip;
 mod image_step;
 mod jpeg;
+mod keep_ratio;
 mod last_write;
 mod normalize;
+mod on_floats;
 mod operation;
 mod pad;
 mod padding;
@@ -29,30 +32,41 @@ mod sequence;
 mod tests;
 mod tree;
 mod turn;
+mod views;
 mod warp;
 
-pub use augment::{RandAugment, TimmRandAugment, TrivialAugmentWide};
+pub use adm_crop::AdmCenterCrop;
+pub use augment::{
+    AugMix, AutoAugment, AutoAugmentPolicy, RandAugment, TimmAugMix, TimmChange, TimmChoice,
+    TimmRandAugment, TrivialAugmentWide,
+};
 pub use blur::GaussianBlur;
 pub use branch::Branch;
+pub(super) use branch::{check_outputs, fork_name, fork_salt};
 pub use check_size::CheckSize;
-pub(super) use choice::Choice;
+pub(super) use choice::{Choice, choose};
 pub use choice::{RandomApply, RandomChoice};
 pub use colour::*;
 pub use coordinates::AppendCoordinates;
-pub use crop::{CenterCrop, RandomCrop};
+pub use crop::{CenterCrop, RandomCrop, RandomCropOrPad};
 pub use erase::RandomErasing;
 pub use flip::{RandomHorizontalFlip, RandomVerticalFlip};
 pub(super) use image_step::ImageStep;
 pub use jpeg::Jpeg;
+pub use keep_ratio::ResizeKeepRatio;
 pub use normalize::{Normalize, ToTensor};
+pub(super) use on_floats::apply_to_floats;
 pub use pad::Pad;
 pub use padding::PaddingMode;
 pub(super) use pipeline::ImagePipeline;
 pub(super) use plan_tree::PlanTree;
 pub use resize::{RandomResize, Resize};
 pub use resized_crop::RandomResizedCrop;
+pub(super) use sequence::misplaced;
 pub use turn::RandomQuarterTurn;
-pub use warp::{RandomAffine, RandomRotation};
+pub use views::Views;
+pub(super) use views::check_view;
+pub use warp::{RandomAffine, RandomPerspective, RandomRotation};
 
 pub use crate::kernel::resize::Filter;
 
@@ -60,4 +74,5 @@ use super::register;
 
 register!(Image: CenterCrop, Pad, RandomCrop, RandomResize, RandomResizedCrop, Resize);
 register!(Image: RandomHorizontalFlip, RandomQuarterTurn, RandomVerticalFlip);
+register!(Image: AdmCenterCrop, RandomCropOrPad, ResizeKeepRatio);
 register!(Image: CheckSize, GaussianBlur, Jpeg);

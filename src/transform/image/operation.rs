@@ -1,6 +1,7 @@
 //! The operations that plans are made of: plain values, whose draws are made.
 
-use super::blur::Blurring;
+use super::augment::{ChainMixture, OnTensor};
+use super::blur::{Blurring, PillowBlur};
 use super::colour::{Adjust, Grey, Restain};
 use super::crop::Crop;
 use super::erase::Erasure;
@@ -73,9 +74,12 @@ operations! {
     Warp(Warp),
     TorchvisionBlur(Blurring<RoundingBlur>),
     ScipyBlur(Blurring<TruncatingBlur>),
+    PillowBlur(PillowBlur),
     Jpeg(RoundTrip),
     Erase(Erasure),
     Adjust(Adjust),
     Grey(Grey),
     Restain(Restain),
+    OnTensor(OnTensor),
+    Mixture(ChainMixture),
 }

@@ -2,7 +2,7 @@
 
 use super::crop::Crop;
 use super::image_step::{Effect, Frame, ImageStep, allowed};
-use super::padding::{Padding, PaddingMode};
+use super::padding::{Padding, PaddingMode, padding_builders};
 use super::plan::Plan;
 use crate::Result;
 use crate::error::require;
@@ -28,15 +28,7 @@ impl Pad {
         }
     }
 
-    /// The colour of constant padding.
-    pub fn fill(self, fill: [u8; 3]) -> Self {
-        Self { fill, ..self }
-    }
-
-    /// What the padding holds.
-    pub fn padding_mode(self, mode: PaddingMode) -> Self {
-        Self { mode, ..self }
-    }
+    padding_builders!();
 
     fn push(&self, plan: &mut Plan) -> Result<()> {
         let Size { width, height } = plan.size();

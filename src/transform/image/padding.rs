@@ -42,6 +42,22 @@ impl FromStr for PaddingMode {
     }
 }
 
+/// The builder methods of a step that has the fields `fill` and `mode`.
+macro_rules! padding_builders {
+    () => {
+        /// The colour of constant padding.
+        pub fn fill(self, fill: [u8; 3]) -> Self {
+            Self { fill, ..self }
+        }
+
+        /// What the padding holds.
+        pub fn padding_mode(self, mode: PaddingMode) -> Self {
+            Self { mode, ..self }
+        }
+    };
+}
+pub(super) use padding_builders;
+
 /// One axis of an image, with `before` pixels of padding in front.
 #[derive(Clone, Copy, Debug)]
 struct Axis {

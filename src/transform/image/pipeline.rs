@@ -2,16 +2,21 @@
 
 use super::image_step::Frame;
 use super::last_write::LastWrite;
+use super::plan::{Decode, Plan};
 use super::plan_tree::PlanTree;
 use super::tree::Tree;
-use crate::Result;
+use super::views::check_view;
+use crate::codec::Array;
 use crate::codec::image::{self, Picture};
 use crate::codec::modes;
 use crate::format::{Codec, Mode, Value};
-use crate::kernel::Size;
+use crate::kernel::layout::{planes_of, wide_planes_of};
+use crate::kernel::{Isa, Size};
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
+use crate::transform::item::picture;
 use crate::transform::{ArraySpec, Line, PipelineOptions, Planned, Step};
+use crate::{Item, Result};
 
 pub(in crate::transform) struct ImagePipeline {
     tree: Tree,
@@ -27,6 +32,47 @@ impl ImagePipeline {
             tree,
             writes,
             options,
+        })
+    }
+
+    /// Steps whose one result goes on to another step: pixels with their channels last, as
+    /// functions take them, or floats with their channels first.
+    pub fn apart(steps: &[Step], options: PipelineOptions) -> Result<Self> {
+        let options = PipelineOptions {
+            channels_last: options.mask.is_some() || !steps.iter().any(Step::gives_floats),
+            defer_normalize: false,
+            ..options
+        };
+        Self::new(steps, options)
+    }
+
+    /// Plans and runs such steps on an image in memory.
+    pub fn apply(
+        steps: &[Step],
+        pixels: &Array,
+        options: PipelineOptions,
+        draws: &mut Draws,
+    ) -> Result<Item> {
+        let (size, mode) = picture(pixels)?;
+        let pipeline = Self::apart(steps, PipelineOptions { mode, ..options })?;
+        pipeline
+            .tree
+            .outcomes(pipeline.frame(size), &mut |_, _| Ok(()))?;
+        let (plan, mut planned) = pipeline.plan_for(size, draws.clone())?;
+        let (planned, spec) = (planned.remove(0), &pipeline.writes[0].spec);
+        let mut array = Array::zeros(spec.dtype, planned.shape);
+        let mut planes = |region| {
+            Ok(match mode.is_wide() {
+                true => wide_planes_of(pixels.bytes(), size, mode.channels(), region),
+                false => planes_of(Isa::best(), pixels.bytes(), size, mode.channels(), region),
+            })
+        };
+        pipeline.run_from(&mut planes, &plan, &mut [array.bytes_mut()])?;
+        *draws = planned.draws;
+        Ok(if spec.channels_last {
+            Item::Image(array)
+        } else {
+            Item::Array(array)
         })
     }
 
@@ -54,20 +100,26 @@ impl ImagePipeline {
         Ok(shapes)
     }
 
+    fn plan_for(&self, size: Size, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
+        let mut outputs = Vec::<Planned>::with_capacity(self.writes.len());
+        let mut end = |output: usize, view, plan: &Plan, mut draws| {
+            let write = &self.writes[output];
+            let planned_write = write.plan(plan, view, &mut draws)?;
+            let shape = write.shape(plan.frame())?;
+            match outputs.get_mut(output) {
+                None => outputs.push(Planned { shape, draws }),
+                Some(first) => {
+                    check_view(&shape[1..], &first.shape[1..])?;
+                    first.draws.absorb(view, draws);
+                }
+            }
+            Ok(planned_write)
+        };
+        Ok((self.tree.plan(self.frame(size), draws, &mut end)?, outputs))
+    }
+
     pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
-        let mut outputs = Vec::with_capacity(self.writes.len());
-        let input = self.frame(Picture::of(value)?.size);
-        let mut plan = self
-            .tree
-            .plan(input, draws, &mut |output, plan, mut draws| {
-                let write = &self.writes[output];
-                let planned_write = write.plan(plan, &mut draws);
-                outputs.push(Planned {
-                    shape: write.shape(plan.frame())?,
-                    draws: draws.into_record(),
-                });
-                Ok(planned_write)
-            })?;
+        let (mut plan, outputs) = self.plan_for(Picture::of(value)?.size, draws)?;
         if self.options.inexact_jpeg_scaling
             && value.form.codec == Codec::SeekableJpeg
             && matches!(self.options.mode, Mode::Rgb | Mode::Grey)
@@ -100,17 +152,24 @@ impl ImagePipeline {
 
     pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
         let mode = self.options.mode;
-        plan.run(
-            &mut |region| {
-                measure(Phase::Decoding, || match plan.reduction {
-                    1 => modes::decode(value, region, mode),
-                    reduction => image::decode_reduced(value, region, reduction)
-                        .map(|image| modes::in_colours(image, mode)),
-                })
-            },
-            &mut |output, pixels, mirror, planned_write| {
-                self.writes[output].write(pixels, mirror, planned_write, outputs[output])
-            },
-        )
+        let mut decode = |region| {
+            measure(Phase::Decoding, || match plan.reduction {
+                1 => modes::decode(value, region, mode),
+                reduction => image::decode_reduced(value, region, reduction)
+                    .map(|image| modes::in_colours(image, mode)),
+            })
+        };
+        self.run_from(&mut decode, plan, outputs)
+    }
+
+    fn run_from(
+        &self,
+        decode: Decode<'_>,
+        plan: &PlanTree,
+        outputs: &mut [&mut [u8]],
+    ) -> Result<()> {
+        plan.run(decode, &mut |output, pixels, mirror, planned_write| {
+            self.writes[output].write(pixels, mirror, planned_write, outputs[output])
+        })
     }
 }

@@ -116,6 +116,11 @@ impl Plan {
         })
     }
 
+    pub fn is_affine(&self) -> bool {
+        let bends = |(operation, _): &(Operation, _)| matches!(operation, Operation::Warp(warp) if warp.depth.is_some());
+        !self.operations.iter().any(bends)
+    }
+
     /// Where each point of the output lies in the input, whose sides count as 1.
     pub fn to_unit_square(&self) -> Affine {
         let maps = self
@@ -143,6 +148,12 @@ impl Plan {
         pull(&self.operations, window, decode)
     }
 
+    /// Computes `window` from `input`, which holds exactly its input region.
+    pub fn run_on(&self, input: Planes, window: Region) -> Planes {
+        let Ok(output) = pull::<std::convert::Infallible>(&self.operations, window, |_| Ok(input));
+        output
+    }
+
     /// Computes the whole output. Flips at the end are not carried out but returned, since the last
     /// write does them for nothing.
     pub fn run_to_last_write(&self, decode: Decode<'_>) -> Result<(Planes, Mirror)> {
@@ -165,7 +176,11 @@ impl Plan {
     }
 }
 
-fn pull(operations: &[(Operation, Frame)], window: Region, decode: Decode<'_>) -> Result<Planes> {
+fn pull<E>(
+    operations: &[(Operation, Frame)],
+    window: Region,
+    decode: impl FnOnce(Region) -> Result<Planes, E>,
+) -> Result<Planes, E> {
     // A policy can plan thousands of operations, which is too deep to recurse.
     let (mut windows, mut region) = (Vec::with_capacity(operations.len()), window);
     for (operation, _) in operations.iter().rev() {

@@ -71,21 +71,31 @@ impl Sequence {
 }
 
 fn on_images(step: &Step) -> Result<Arc<dyn ImageStep>> {
-    let misplaced = match &step.0 {
-        Kind::Image(step) => return Ok(step.clone()),
-        Kind::Erase(step) => return Ok(Arc::new(step.clone())),
-        Kind::Choice(choice) => return Ok(Arc::new(Alternatives::new(choice)?)),
+    Ok(match &step.0 {
+        Kind::Image(step) => step.clone(),
+        Kind::Erase(step) => Arc::new(step.clone()),
+        Kind::Choice(choice) => Arc::new(Alternatives::new(choice)?),
+        _ => return Err(misplaced(step)),
+    })
+}
+
+/// The error for a step that stands where only those on 8-bit pixels can.
+pub(in crate::transform) fn misplaced(step: &Step) -> Error {
+    let message = match &step.0 {
         Kind::Array(_) | Kind::Rows(_) => {
             "it holds images, and a step is for arrays; remove that step"
-        }
-        Kind::ToTensor | Kind::Normalize(_) | Kind::Branch(_) => {
-            "ToTensor, Normalize and Branch cannot be inside RandomApply or RandomChoice; move them out"
         }
         Kind::Coordinates => "AppendCoordinates gives floats; put it after Normalize or ToTensor",
         Kind::Mix(_) => {
             "MixUp and CutMix work on the finished batch; make one of them, or a choice among \
-             them alone, the last step"
+             them alone, the last step. Code that is to follow them goes in map_batch"
+        }
+        Kind::Views(_) => {
+            "Views, FiveCrop and TenCrop cannot be inside RandomApply or RandomChoice; move them out"
+        }
+        _ => {
+            "ToTensor, Normalize and Branch cannot be inside RandomApply or RandomChoice; move them out"
         }
     };
-    Err(Error::Usage(misplaced.into()))
+    Error::Usage(message.into())
 }

@@ -40,7 +40,7 @@ fn any_colour_step() -> impl Strategy<Value = Step> {
 
 fn any_warp() -> impl Strategy<Value = Step> {
     let filter = prop::sample::select(&crate::kernel::warp::Warp::FILTERS[..]);
-    (filter, any::<bool>(), 0..6usize).prop_map(|(filter, expand, which)| {
+    (filter, any::<bool>(), 0..10usize).prop_map(|(filter, expand, which)| {
         let affine = RandomAffine::new(-180.0, 180.0)
             .translate(0.5, 0.5)
             .scale(0.3, 3.0);
@@ -58,6 +58,16 @@ fn any_warp() -> impl Strategy<Value = Step> {
             2 => RandAugment::default().filter(filter).into(),
             3 => TrivialAugmentWide::default().filter(filter).into(),
             4 => timm.filter(filter).into(),
+            5 => RandomPerspective::new(0.9, 0.9).filter(filter).into(),
+            6 => AutoAugment::new(AutoAugmentPolicy::Svhn)
+                .filter(filter)
+                .into(),
+            7 => AugMix::new(10).fill([1, 2, 3]).into(),
+            8 => {
+                let change = |name| TimmChange::new(name, 1.0, 7.0).unwrap().filters(&[filter]);
+                let changes = ["Rotate", "GaussianBlur", "Equalize"].map(change);
+                TimmAugMix::new(changes.into()).blended(expand).into()
+            }
             _ => RandomQuarterTurn::default().into(),
         }
     })
@@ -85,6 +95,9 @@ fn any_step() -> impl Strategy<Value = Step> {
         any_colour_step(),
         Just(Jpeg::between(1, 100).into()),
         any_warp(),
+        Just(GaussianBlur::pillow().sigma(0.0, 6.0).into()),
+        (1..30usize).prop_map(|side| AdmCenterCrop::new(side).into()),
+        sides().prop_map(|(h, w)| RandomCropOrPad::new(h, w).padding_mode(Reflect).into()),
         Just(GaussianBlur::scipy().sigma(0.0, 4.0).into()),
         (0..6usize, 0..6usize).prop_map(|(x, y)| GaussianBlur::new(2 * x + 1, 2 * y + 1).into()),
     ]
@@ -115,7 +128,7 @@ proptest! {
         let is_taken = tree.outcomes(input, &mut |_, _| Ok(())).is_ok();
         prop_assume!(is_taken);
         let draws = Draws::new(Key::new(seed, ""), false);
-        let planned = tree.plan(input, draws, &mut |at, plan, mut draws| Ok(writes[at].plan(plan, &mut draws)))?;
+        let planned = tree.plan(input, draws, &mut |at, view, plan, mut draws| writes[at].plan(plan, view, &mut draws))?;
 
         let image = || Planes::noise(seed, planes, size);
         let mut expected = Vec::new();

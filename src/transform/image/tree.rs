@@ -1,31 +1,29 @@
 //! A field's steps as a tree that forks at each [`Branch`].
 
 use super::Branch;
+use super::branch::{check_outputs, fork_name, fork_salt};
 use super::image_step::Frame;
 use super::last_write::{LastWrite, PlannedWrite};
 use super::plan::Plan;
 use super::plan_tree::{Next, PlanTree};
 use super::sequence::Sequence;
 use crate::Result;
-use crate::error::require;
-use crate::random::Key;
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Line, PipelineOptions, Step};
-
-const MAX_OUTPUTS: usize = 256;
 
 /// Steps, and then either forks or, with none, the next output.
 pub(super) struct Tree {
     name: String,
-    /// Stands for the name in the key of the draws.
     salt: u64,
     steps: Sequence,
     forks: Vec<Tree>,
     write: usize,
+    /// Which of its parent's [`Views`](super::Views) it is, if it is no branch.
+    view: Option<usize>,
 }
 
 impl Tree {
-    /// Adds a last write for each output. A branch within a branch is called `outer_inner`.
+    /// Adds a last write for each output.
     pub fn new(
         name: String,
         steps: &[Step],
@@ -35,44 +33,57 @@ impl Tree {
         let ends_trunk = |step: &Step| {
             matches!(
                 step.0,
-                Kind::Branch(_) | Kind::ToTensor | Kind::Normalize(_)
+                Kind::Branch(_) | Kind::Views(_) | Kind::ToTensor | Kind::Normalize(_)
             )
         };
         let (trunk, rest) =
             steps.split_at(steps.iter().position(ends_trunk).unwrap_or(steps.len()));
         let mut tree = Self {
-            salt: Key::new(0, &name).word(0),
+            salt: fork_salt(&name),
             name,
             steps: Sequence::new(trunk)?,
             forks: Vec::new(),
             write: writes.len(),
+            view: None,
         };
         if options.mask.is_none() {
             tree.steps.check_mode(options.mode)?;
         }
-        let [Step(Kind::Branch(Branch(branches))), after @ ..] = rest else {
-            require!(
-                writes.len() < MAX_OUTPUTS,
-                "a field has at most {MAX_OUTPUTS} branches"
-            );
+        if let [Step(Kind::Views(views)), after @ ..] = rest {
+            let mut own = Vec::new();
+            for (view, steps) in views.followed_by(after)?.iter().enumerate() {
+                let fork = Self::new(tree.name.clone(), steps, options, &mut own)?;
+                let (write, view) = (tree.write, Some(view));
+                tree.forks.push(Self {
+                    write,
+                    view,
+                    ..fork
+                });
+            }
+            check_outputs(writes.len())?;
+            writes.push(own.swap_remove(0).for_views(tree.forks.len()));
+            return Ok(tree);
+        }
+        let [Step(Kind::Branch(branch @ Branch(branches))), after @ ..] = rest else {
+            check_outputs(writes.len())?;
             writes.push(LastWrite::new(tree.name.clone(), rest, options)?);
             return Ok(tree);
         };
-        require!(
-            !branches.is_empty() && branches.iter().all(|(name, _)| !name.is_empty()),
-            "Branch needs at least one output, and a name for each"
-        );
+        branch.check()?;
         for (name, steps) in branches {
-            let full = if tree.name.is_empty() {
-                name.clone()
-            } else {
-                format!("{}_{name}", tree.name)
-            };
+            let full = fork_name(&tree.name, name);
             let fork = Self::new(full, &[steps, after].concat(), options, writes);
             tree.forks
                 .push(fork.map_err(|error| error.about(format_args!("branch {name:?}")))?);
         }
         Ok(tree)
+    }
+
+    fn title(&self) -> String {
+        match self.view {
+            Some(view) => format!("view {view}"),
+            None => format!("branch {:?}", self.name),
+        }
     }
 
     /// Shows `visit` each output's number with each frame that it can have.
@@ -87,32 +98,37 @@ impl Tree {
             }
             for fork in &self.forks {
                 let fits = fork.outcomes(frame, visit);
-                fits.map_err(|error| error.about(format_args!("branch {:?}", fork.name)))?;
+                fits.map_err(|error| error.about(fork.title()))?;
             }
         }
         Ok(())
     }
 
-    /// Makes the draws. `end` is called for each output in order, and makes the last of them.
+    /// Makes the draws. `end` is called for each output and view in order, and makes the last of them.
     pub fn plan(
         &self,
         input: Frame,
         mut draws: Draws,
-        end: &mut dyn FnMut(usize, &Plan, Draws) -> Result<PlannedWrite>,
+        end: &mut dyn FnMut(usize, usize, &Plan, Draws) -> Result<PlannedWrite>,
     ) -> Result<PlanTree> {
         let mut plan = Plan::new(input);
         self.steps.plan(&mut draws, &mut plan)?;
         if self.forks.is_empty() {
             return Ok(PlanTree {
                 reduction: 1,
-                next: Next::Output(self.write, end(self.write, &plan, draws)?),
+                next: Next::Output(
+                    self.write,
+                    end(self.write, self.view.unwrap_or(0), &plan, draws)?,
+                ),
                 plan,
             });
         }
-        let forks = self
-            .forks
-            .iter()
-            .map(|fork| fork.plan(plan.frame(), draws.fork(fork.salt), end));
+        let forks = self.forks.iter().map(|fork| {
+            let draws = fork
+                .view
+                .map_or_else(|| draws.fork(fork.salt), |view| draws.view(view));
+            fork.plan(plan.frame(), draws, end)
+        });
         Ok(PlanTree {
             reduction: 1,
             next: Next::Forks(forks.collect::<Result<_>>()?),
@@ -131,7 +147,7 @@ impl Tree {
         if let Next::Forks(plans) = &planned.next {
             for (fork, planned) in self.forks.iter().zip(plans) {
                 lines.push(Line {
-                    words: format!("{indent}branch {:?}", fork.name),
+                    words: format!("{indent}{}", fork.title()),
                     extent: None,
                 });
                 fork.describe(planned, depth + 1, lines);

@@ -2,11 +2,12 @@
 
 use crate::Result;
 use crate::kernel::Size;
+use crate::kernel::tensor::Version;
 use crate::transform::image::colour::Adjustment;
 use crate::transform::image::plan::Plan;
 use crate::transform::image::warp::{Motion, Rotation, Sampling};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {
     Identity,
     ShearX,
@@ -22,9 +23,23 @@ pub(super) enum Change {
     Solarize,
     AutoContrast,
     Equalize,
+    /// AutoAugment alone has it.
+    Invert,
 }
 
 use Change::*;
+
+/// The builder method of a step that has a field `version`.
+macro_rules! version_builder {
+    () => {
+        /// Rounds as `torchvision.transforms.v2` does, and not as the older set of transforms.
+        pub fn v2(self, is_v2: bool) -> Self {
+            let version = if is_v2 { Version::V2 } else { Version::V1 };
+            Self { version, ..self }
+        }
+    };
+}
+pub(super) use version_builder;
 
 /// What a policy's last bin stands for.
 pub(super) struct Strongest {
@@ -43,6 +58,13 @@ impl Strongest {
         enhancement: 0.99,
         dropped_bits: 6.0,
     };
+
+    pub fn of_aug_mix(size: Size) -> Self {
+        Self {
+            shift: [size.width, size.height].map(|side| (side as f64 / 3.0) as f32),
+            ..Self::standard(size)
+        }
+    }
 
     pub fn standard(size: Size) -> Self {
         Self {
@@ -92,16 +114,22 @@ impl Change {
         ("Equalize", Equalize),
     ];
 
+    pub fn name(self) -> &'static str {
+        let named = Self::ALL.iter().find(|(_, change)| *change == self);
+        named.map_or("Invert", |(name, _)| name)
+    }
+
     /// `sign` is 1 or -1, and counts only for changes that go both ways.
-    pub fn magnitude(self, strongest: &Strongest, bin: Bin, sign: f64) -> f64 {
+    pub fn magnitude(self, strongest: &Strongest, bin: Bin, sign: f64, version: Version) -> f64 {
         let up_to = |last| sign * bin.between(0.0, last);
         match self {
-            Identity | AutoContrast | Equalize => 0.0,
+            Identity | AutoContrast | Equalize | Invert => 0.0,
             ShearX | ShearY => up_to(strongest.shear),
             TranslateX => up_to(strongest.shift[0]),
             TranslateY => up_to(strongest.shift[1]),
             Rotate => up_to(strongest.degrees),
             Brightness | Color | Contrast | Sharpness => up_to(strongest.enhancement),
+            Solarize if version == Version::V2 => 255.0 * bin.between(1.0, 0.0),
             Solarize => bin.between(255.0, 0.0),
             Posterize => {
                 let bins_a_bit = ((bin.count - 1) as f64 / strongest.dropped_bits) as f32;
@@ -110,7 +138,8 @@ impl Change {
         }
     }
 
-    pub fn plan(self, magnitude: f64, sampling: Sampling, plan: &mut Plan) -> Result<()> {
+    /// The warp that it is, unless it is a rotation or none.
+    pub fn motion(self, magnitude: f64) -> Option<Motion> {
         let shear = |shear| Motion {
             shear,
             center: Some([0.0; 2]),
@@ -120,12 +149,22 @@ impl Change {
             shift,
             ..Motion::NONE
         };
+        Some(match self {
+            ShearX => shear([magnitude.atan().to_degrees(), 0.0]),
+            ShearY => shear([0.0, magnitude.atan().to_degrees()]),
+            TranslateX => shift([magnitude.trunc(), 0.0]),
+            TranslateY => shift([0.0, magnitude.trunc()]),
+            _ => return None,
+        })
+    }
+
+    pub fn plan(self, magnitude: f64, sampling: Sampling, plan: &mut Plan) -> Result<()> {
         match self {
-            Identity => {}
-            ShearX => shear([magnitude.atan().to_degrees(), 0.0]).plan(sampling, plan),
-            ShearY => shear([0.0, magnitude.atan().to_degrees()]).plan(sampling, plan),
-            TranslateX => shift([magnitude.trunc(), 0.0]).plan(sampling, plan),
-            TranslateY => shift([0.0, magnitude.trunc()]).plan(sampling, plan),
+            Identity | ShearX | ShearY | TranslateX | TranslateY => {
+                if let Some(motion) = self.motion(magnitude) {
+                    motion.plan(sampling, plan);
+                }
+            }
             Rotate => Rotation::by(magnitude).plan(sampling, plan)?,
             Brightness => Adjustment::Brightness(1.0 + magnitude).plan(plan),
             Color => Adjustment::Saturation(1.0 + magnitude).plan(plan),
@@ -135,6 +174,7 @@ impl Change {
             Solarize => Adjustment::Solarize(magnitude).plan(plan),
             AutoContrast => Adjustment::AutoContrast.plan(plan),
             Equalize => Adjustment::Equalize.plan(plan),
+            Invert => Adjustment::Invert.plan(plan),
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! RandAugment and TrivialAugment, as torchvision applies them to Pillow images.
 
 use super::MAX_CHANGES;
-use super::change::{Bin, Change, Strongest};
+use super::change::{Bin, Change, Strongest, version_builder};
 use crate::Result;
 use crate::error::require;
+use crate::kernel::tensor::Version;
 use crate::random::Stream;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
@@ -21,6 +22,7 @@ pub struct RandAugment {
     magnitude: usize,
     bins: usize,
     sampling: Sampling,
+    version: Version,
 }
 
 impl RandAugment {
@@ -31,6 +33,7 @@ impl RandAugment {
             magnitude,
             bins: DEFAULT_BINS,
             sampling: Sampling::NEAREST_ON_BLACK,
+            version: Version::V1,
         }
     }
 
@@ -40,6 +43,7 @@ impl RandAugment {
     }
 
     sampling_builders!();
+    version_builder!();
 }
 
 impl Default for RandAugment {
@@ -55,6 +59,7 @@ impl ImageStep for RandAugment {
             magnitude,
             bins,
             sampling,
+            ..
         } = *self;
         check_bins("RandAugment", bins)?;
         require!(
@@ -76,7 +81,14 @@ impl ImageStep for RandAugment {
             count: self.bins,
         };
         for _ in 0..self.num_ops {
-            let (change, magnitude) = draw("RandAugment", &strongest, bin, &mut random, draws);
+            let (change, magnitude) = draw(
+                "RandAugment",
+                &strongest,
+                bin,
+                self.version,
+                &mut random,
+                draws,
+            );
             change.plan(magnitude, self.sampling, plan)?;
         }
         Ok(())
@@ -89,6 +101,7 @@ impl ImageStep for RandAugment {
 pub struct TrivialAugmentWide {
     bins: usize,
     sampling: Sampling,
+    version: Version,
 }
 
 impl TrivialAugmentWide {
@@ -97,10 +110,12 @@ impl TrivialAugmentWide {
         Self {
             bins: num_magnitude_bins,
             sampling: Sampling::NEAREST_ON_BLACK,
+            version: Version::V1,
         }
     }
 
     sampling_builders!();
+    version_builder!();
 }
 
 impl Default for TrivialAugmentWide {
@@ -125,6 +140,7 @@ impl ImageStep for TrivialAugmentWide {
             "TrivialAugmentWide",
             &Strongest::WIDE,
             bin,
+            self.version,
             &mut random,
             draws,
         );
@@ -145,12 +161,13 @@ fn draw(
     step: &'static str,
     strongest: &Strongest,
     bin: Bin,
+    version: Version,
     random: &mut Stream,
     draws: &mut Draws,
 ) -> (Change, f64) {
     let (name, change) = Change::ALL[random.below(Change::ALL.len() as u64) as usize];
     let sign = [1.0, -1.0][random.below(2) as usize];
-    let magnitude = change.magnitude(strongest, bin, sign);
+    let magnitude = change.magnitude(strongest, bin, sign, version);
     draws.record(step, || {
         vec![
             ("operation", Drawn::Name(name)),

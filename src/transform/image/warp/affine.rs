@@ -134,8 +134,13 @@ impl Motion {
         center: None,
     };
 
-    /// The order of the operations is part of the result.
     pub fn plan(self, sampling: Sampling, plan: &mut Plan) {
+        let size = plan.size();
+        sampling.warp(plan, self.matrix(center_of(size, self.center)), size);
+    }
+
+    /// The order of the operations is part of the result.
+    pub fn matrix(self, [x, y]: [f64; 2]) -> Affine {
         let angle = self.degrees.to_radians();
         let [shear_x, shear_y] = self.shear.map(f64::to_radians);
         let (cos, sin) = ((angle - shear_y).cos(), (angle - shear_y).sin());
@@ -148,9 +153,8 @@ impl Motion {
             cos / shear_y.cos(),
         ]
         .map(|entry| entry / self.scale);
-        let size = plan.size();
-        let ([x, y], [across, down]) = (center_of(size, self.center), self.shift);
+        let [across, down] = self.shift;
         let [c, f] = Affine([a, b, x, d, e, y]).apply(-x - across, -y - down);
-        sampling.warp(plan, Affine([a, b, c, d, e, f]), size);
+        Affine([a, b, c, d, e, f])
     }
 }

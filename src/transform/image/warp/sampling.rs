@@ -19,7 +19,7 @@ pub(in crate::transform::image) struct Sampling {
 /// The builder methods of a step that has a field `sampling`.
 macro_rules! sampling_builders {
     () => {
-        /// The filter: nearest by default, bilinear or bicubic.
+        /// The filter: nearest, bilinear or bicubic. It is the first, unless `new` says otherwise.
         pub fn filter(mut self, filter: $crate::transform::Filter) -> Self {
             self.sampling.filter = filter;
             self
@@ -53,14 +53,19 @@ impl Sampling {
     /// Plans an image of size `to`, whose points `matrix` maps into the present one.
     pub fn warp(self, plan: &mut Plan, matrix: Affine, to: Size) {
         if (matrix, to) != (Affine::IDENTITY, plan.size()) {
-            plan.push(Warp {
-                from: plan.size(),
-                to,
-                matrix,
-                filter: plan.filter(self.filter),
-                fill: plan.fill(self.fill),
-            });
+            self.push(plan, matrix, None, to);
         }
+    }
+
+    pub fn push(self, plan: &mut Plan, matrix: Affine, depth: Option<[f64; 2]>, to: Size) {
+        plan.push(Warp {
+            from: plan.size(),
+            to,
+            matrix,
+            depth,
+            filter: plan.filter(self.filter),
+            fill: plan.fill(self.fill),
+        });
     }
 }
 

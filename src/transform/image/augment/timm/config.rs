@@ -21,24 +21,32 @@ pub(super) struct Config {
     pub increasing: bool,
     magnitude: u32,
     deviation: f64,
-    /// Zero stands for [`FULL_MAGNITUDE`].
     ceiling: u32,
+}
+
+/// A ceiling of zero stands for [`FULL_MAGNITUDE`].
+pub(super) fn draw_magnitude(mean: f64, deviation: f64, ceiling: f64, random: &mut Stream) -> f64 {
+    let magnitude = if deviation > UNIFORM_ABOVE {
+        random.between(0.0, mean)
+    } else {
+        mean + deviation * random.normal()
+    };
+    let ceiling = if ceiling == 0.0 {
+        FULL_MAGNITUDE.into()
+    } else {
+        ceiling
+    };
+    magnitude.clamp(0.0, ceiling)
 }
 
 impl Config {
     pub fn draw_magnitude(&self, random: &mut Stream) -> f64 {
-        let mean = f64::from(self.magnitude);
-        let magnitude = if self.deviation > UNIFORM_ABOVE {
-            random.between(0.0, mean)
-        } else {
-            mean + self.deviation * random.normal()
-        };
-        let ceiling = if self.ceiling == 0 {
-            FULL_MAGNITUDE
-        } else {
-            self.ceiling
-        };
-        magnitude.clamp(0.0, f64::from(ceiling))
+        draw_magnitude(
+            self.magnitude.into(),
+            self.deviation,
+            self.ceiling.into(),
+            random,
+        )
     }
 
     fn set(&mut self, section: &str) -> Result<()> {

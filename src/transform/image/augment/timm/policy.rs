@@ -1,6 +1,6 @@
 //! The step, and its draws.
 
-use super::change::{Change, Strength};
+use super::change::{Change, Strength, USUAL_SHIFT};
 use super::config::{Config, NAME};
 use crate::Result;
 use crate::kernel::resize::Filter;
@@ -65,6 +65,7 @@ impl ImageStep for TimmRandAugment {
                 magnitude: self.config.draw_magnitude(&mut random),
                 negated: random.below(2) == 1,
                 increasing: self.config.increasing,
+                shift: USUAL_SHIFT,
             };
             let sampling = self.sampling(random.below(2) as usize);
             draws.record(NAME, || {
