@@ -38,6 +38,8 @@ def _seed(seed: int) -> None:
     np.random.seed(seed >> 32)
     if generator := getattr(sys.modules.get("torch"), "default_generator", None):
         generator.manual_seed(seed & _LOW_BITS)
+    if opencv := sys.modules.get("cv2"):
+        opencv.setRNGSeed(seed >> 16 & _LOW_BITS >> 1)
     _current.seed = seed
 
 
@@ -92,6 +94,13 @@ class StepCall(Call):
 
     # Whether pixels are a tensor by now, and whether other arrays are.
     pixels_as_tensor = arrays_as_tensor = False
+    # torchvision's `ToImage`, if that has given the tensor its class.
+    wrap: Callable[[Any], Any] | None = None
+    # The descriptions of native steps that equal it on a plain image.
+    equals: list[Any] | None = None
+
+    def native(self) -> list[Any] | None:
+        return self.equals
 
     def import_needs(self, *, has_images: bool) -> None:
         """Once for all workers, and so that a missing package is named at the start."""
@@ -109,20 +118,24 @@ class StepCall(Call):
                     "install that, or use T.Python(step, numpy=True)"
                 ) from error
 
-    def __call__(self, item: Item, seed: int, numpy: bool) -> Returned:
+    def __call__(self, item: Item, seed: int, is_mask: bool, numpy: bool) -> Returned:
         kind, value = item
         if kind == "returned" and (numpy or value.is_pixels):
             kind, value = item = self._converted(value, numpy) or item
-        result = self.run(lambda: self._argument(item, numpy), seed)
-        is_planar = (
-            value.is_planar
-            if kind == "returned"
-            else kind not in ("image", "plain", "list")
+        result = self.run(lambda: self._argument(item, is_mask, numpy), seed)
+        if kind == "returned":
+            is_planar, is_pixels = value.is_planar, value.is_pixels
+        else:
+            is_planar, is_pixels = (
+                kind not in ("image", "plain", "list"),
+                kind == "image",
+            )
+        return Returned(
+            result,
+            is_planar=numpy and is_planar,
+            is_pixels=numpy and is_pixels,
+            is_mask=is_mask,
         )
-        is_pixels = numpy and (
-            kind == "image" or (kind == "returned" and value.is_pixels)
-        )
-        return Returned(result, is_planar=is_planar, is_pixels=is_pixels)
 
     @staticmethod
     def _converted(returned: Returned, numpy: bool) -> Item | None:
@@ -134,10 +147,10 @@ class StepCall(Call):
         found = None if numpy else returned.array(as_image=False)
         return found if found and found[0] == "image" else None
 
-    def _argument(self, item: Item, numpy: bool) -> Any:
+    def _argument(self, item: Item, is_mask: bool, numpy: bool) -> Any:
         kind, value = item
         if kind == "list":
-            return tuple(self._argument(it, numpy) for it in value)
+            return tuple(self._argument(it, is_mask, numpy) for it in value)
         if kind == "returned":
             is_array = self.arrays_as_tensor and isinstance(value.value, np.ndarray)
             return (
@@ -145,12 +158,11 @@ class StepCall(Call):
                 if is_array and value.is_planar and not numpy
                 else value.value
             )
-        if kind == "plain":
+        if kind == "plain" or numpy:
             return value
-        if kind == "image" and not numpy:
-            return (
-                as_tensor(kind, np.moveaxis(value, 2, 0))
-                if self.pixels_as_tensor
-                else as_pillow(value)
-            )
-        return as_tensor(kind, value) if self.arrays_as_tensor and not numpy else value
+        if kind == "image" and not self.pixels_as_tensor:
+            return as_pillow(value, is_mask)
+        if kind != "image" and not self.arrays_as_tensor:
+            return value
+        tensor = as_tensor(kind, np.moveaxis(value, 2, 0) if kind == "image" else value)
+        return self.wrap(tensor) if self.wrap and not is_mask else tensor

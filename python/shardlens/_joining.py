@@ -37,7 +37,9 @@ class Joiner:
             return [*map(self.value, value)]
         if kind in ("plain", "returned"):
             return value.value if kind == "returned" else value
-        array = np.moveaxis(value, 2, 0) if kind == "image" else value
+        array = (
+            np.ascontiguousarray(np.moveaxis(value, 2, 0)) if kind == "image" else value
+        )
         return as_tensor(kind, array) if self._host.gives_tensors else array
 
     def rows(self, part: Any) -> Sequence[Any]:
@@ -79,11 +81,8 @@ class Joiner:
     def _stacked(self, array: Any) -> Any:
         if self._tuple_size:
             array = array.reshape(-1, self._tuple_size, *array.shape[1:])
-        return (
-            as_tensor("", array)
-            if self._host.gives_tensors and as_numbers(array)
-            else array
-        )
+        found = self._host.gives_tensors and as_numbers(array)
+        return as_tensor("", array.view(found[0])) if found else array
 
     def _nested(self, values: list[Any]) -> list[Any]:
         size = self._tuple_size

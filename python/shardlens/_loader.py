@@ -149,11 +149,16 @@ class Loader:
         )
         self._ranks = {"rank": rank, "world_size": world_size}
         calls: list[Call] = []
-        steps = describe_transform(transform, calls, dataset)
+        steps = describe_transform(transform, calls, dataset, has_masks=bool(masks))
         self._functions = find_functions(
             calls, map_sample=map_sample, map_batch=map_batch
         )
-        self._is_in_process = self._functions is not None and num_threads == 0
+        self._is_in_process = num_threads == 0
+        if self._is_in_process and self._functions is None:
+            raise UsageError(
+                "num_threads=0 runs Python steps in this process, and this loader has none; "
+                "pass at least 1, or leave it out"
+            )
         self._options: dict[str, Any] = {
             **self._ranks,
             "batch_size": batch_size if batch_sampler is None else 1,

@@ -93,19 +93,27 @@ def needed_fields(
 
 
 def describe_transform(
-    transform: Transform | None, calls: list[Call], dataset: Dataset
+    transform: Transform | None, calls: list[Call], dataset: Dataset, *, has_masks: bool
 ) -> list[Any]:
     """Adds the steps that run in Python to `calls`."""
     if transform is None:
         return []
     by_field = transform if isinstance(transform, Mapping) else {(): transform}
+    entries = [
+        ([names] if isinstance(names, str) else names, steps)
+        for names, steps in by_field.items()
+    ]
     kinds, lists = dataset.fields, []
-    for names, steps in by_field.items():
-        names = [names] if isinstance(names, str) else names
-        has_images = any(
-            kinds.get(str(name)) == "image" for name in as_list(names) or kinds
+    image_counts = [
+        sum(kinds.get(str(name)) == "image" for name in as_list(names) or kinds)
+        for names, _ in entries
+    ]
+    is_aligned = has_masks or sum(image_counts) > 1
+    for (names, steps), images in zip(entries, image_counts, strict=True):
+        converter = Converter(
+            calls, images > 0, is_alone=len(as_list(names)) == 1, is_aligned=is_aligned
         )
-        lists.append((names, described(Converter(calls, has_images).convert(steps))))
+        lists.append((names, described(converter.convert(steps))))
     return lists
 
 

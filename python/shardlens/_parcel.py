@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._delivery import Delivery
 from ._native import Buffer
-from ._values import as_bytes, as_numbers, has_channels_last
+from ._values import as_bytes, as_numbers, has_channels_last, is_tensor
 from .errors import UsageError
 
 
@@ -24,7 +24,9 @@ class _Packer(pickle.Pickler):
         channels_last = has_channels_last(array)
         array = np.moveaxis(array, -3, -1) if channels_last else array
         self.arrays.append(as_bytes(array))
-        return len(self.arrays) - 1, dtype, array.shape, channels_last
+        is_special = is_tensor(value) and type(value).__module__ != "torch"
+        subclass = (type(value), vars(value)) if is_special else None
+        return len(self.arrays) - 1, subclass, dtype, array.shape, channels_last
 
 
 def pack(batch: Any) -> tuple[bytes, list[NDArray[np.uint8]]]:
@@ -54,5 +56,10 @@ class _Unpacker(pickle.Unpickler):
     arrays: dict[str, Any]
 
     def persistent_load(self, place: Any) -> Any:
-        at, *layout = place
-        return self.deliver.shaped(self.arrays[str(at)], *layout)
+        at, subclass, *layout = place
+        array = self.deliver.shaped(self.arrays[str(at)], *layout)
+        if subclass and self.deliver.gives_tensors:
+            # Such as torchvision's boxes, which know their format.
+            array = array.as_subclass(subclass[0])
+            vars(array).update(subclass[1])
+        return array

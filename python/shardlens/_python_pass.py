@@ -127,9 +127,10 @@ class PythonPass:
             outcome = self._take() if self._workers else self._make(request)
             rest, buffers, replacements, seconds = outcome
             batch = _parcel.unpack(rest, buffers, self._deliver)
-            self._native.confirm()
-            if self._crew and not self._keep_busy(self._crew):
+            # The sampler may raise, and then this batch must not count as given.
+            if self._crew and not self._keep_busy(self._crew, taken=1):
                 self._dismiss()
+            self._native.confirm()
         except BaseException:
             self._dismiss()
             raise
@@ -151,10 +152,10 @@ class PythonPass:
             raise outcome
         return outcome
 
-    def _keep_busy(self, crew: _Crew) -> bool:
+    def _keep_busy(self, crew: _Crew, taken: int = 0) -> bool:
         """Returns whether any batch is left."""
         while crew.outstanding < self._ahead and (
-            request := self._native.request(crew.outstanding)
+            request := self._native.request(taken + crew.outstanding)
         ):
             crew.order(request)
         return crew.outstanding > 0

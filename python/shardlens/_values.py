@@ -1,5 +1,6 @@
 """The values that a user's function takes and gives, to and from the library's."""
 
+import copy
 import sys
 from typing import Any
 
@@ -13,6 +14,8 @@ Item = tuple[str, Any]
 
 _MOST_CHANNELS = 4
 _LEVELS = ("uint8", "uint16")
+# The others' numbers would be taken for grey or RGB levels.
+_NATIVE_MODES = ("1", "L", "LA", "RGB", "RGBA", "I;16", "I", "F")
 
 
 def is_tensor(value: object) -> bool:
@@ -53,17 +56,19 @@ def as_tensor(dtype: str, array: NDArray[Any]) -> Any:
     return tensor.to(torch.bfloat16) if dtype == "bfloat16" else tensor
 
 
-def as_pillow(pixels: NDArray[Any]) -> Any:
+def as_pillow(pixels: NDArray[Any], is_mask: bool) -> Any:
     from PIL import Image
 
     if pixels.dtype != np.uint8 and pixels.shape[2] > 1:
         raise UsageError("Pillow has no 16-bit colour; use T.Python(step, numpy=True)")
-    # A grey image would otherwise share the array, and could not be drawn on.
-    return (
-        Image.fromarray(pixels[..., 0]).copy()
-        if pixels.shape[2] == 1
-        else Image.fromarray(pixels)
-    )
+    if pixels.shape[2] > 1:
+        return Image.fromarray(pixels)
+    # It would otherwise share the array, and could not be drawn on.
+    image = Image.fromarray(pixels[..., 0]).copy()
+    if is_mask and image.mode == "L":
+        # Pillow interpolates between no palette's indices.
+        image.putpalette([level for level in range(256) for _ in "RGB"])
+    return image
 
 
 class Returned:
@@ -74,9 +79,21 @@ class Returned:
     """
 
     def __init__(
-        self, value: Any, *, is_planar: bool = False, is_pixels: bool = False
+        self,
+        value: Any,
+        *,
+        is_planar: bool = False,
+        is_pixels: bool = False,
+        is_mask: bool = False,
     ) -> None:
         self.value, self.is_planar, self.is_pixels = value, is_planar, is_pixels
+        self.is_mask = is_mask
+
+    def is_plain_image(self) -> bool:
+        return is_pillow(self.value) and self.value.mode in ("L", "RGB")
+
+    def copy(self) -> "Returned":
+        return copy.deepcopy(self)
 
     def __str__(self) -> str:
         return f"a {type(self.value).__name__}"
@@ -91,6 +108,12 @@ class Returned:
                 [Returned(it, is_planar=self.is_planar) for it in value]
                 if as_image
                 else None
+            )
+        modes = (*_NATIVE_MODES, "P") if self.is_mask else _NATIVE_MODES
+        if as_image and is_pillow(value) and value.mode not in modes:
+            raise UsageError(
+                f"a function gave an image of mode {value.mode}, which the native steps after it "
+                'would misread; return image.convert("RGB"), or np.array(image) for its numbers'
             )
         if (found := self.array(as_image)) is None:
             return None
@@ -115,7 +138,7 @@ class Returned:
             array = array[..., None]
         if array.ndim != 3:
             return found
-        if may_be_pixels and array.shape[2] <= _MOST_CHANNELS:
+        if may_be_pixels and (as_image or array.shape[2] <= _MOST_CHANNELS):
             return (
                 ("image", array)
                 if dtype in _LEVELS

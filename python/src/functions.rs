@@ -13,6 +13,7 @@ use shardlens::{Array, Item};
 use crate::argument::Argument;
 use crate::arrays::to_numpy;
 use crate::errors::Outcome;
+use crate::steps::list;
 
 /// A `Call` of the package.
 #[derive(FromPyObject)]
@@ -27,11 +28,18 @@ impl Argument for Callable {
 impl Callable {
     pub fn step(self, numpy: bool) -> Outcome<Function> {
         let name: String = Python::attach(|py| self.0.getattr(py, "name")?.extract(py))?;
-        Ok(Function::new(name, move |item, call| {
-            let result =
-                Python::attach(|py| self.0.call1(py, (to_python(py, item)?, call.seed, numpy)));
+        let native = Python::attach(|py| {
+            let steps: Option<_> = self.0.bind(py).call_method0("native")?.extract()?;
+            steps.map(list).transpose()
+        })?;
+        let function = Function::new(name, move |item, call| {
+            let result = Python::attach(|py| {
+                self.0
+                    .call1(py, (to_python(py, item)?, call.seed, call.is_mask, numpy))
+            });
             Ok(foreign(result?))
-        }))
+        });
+        Ok(native.into_iter().fold(function, Function::equal_to))
     }
 }
 
@@ -75,6 +83,20 @@ impl Foreign for Returned {
                 Settled::List(items) => Item::List(items.into_iter().map(foreign).collect()),
             }))
         })
+    }
+
+    fn is_plain_image(&self) -> Result<bool, Failure> {
+        Python::attach(|py| {
+            Ok(self
+                .0
+                .bind(py)
+                .call_method0("is_plain_image")?
+                .is_truthy()?)
+        })
+    }
+
+    fn copy(&self) -> Result<Item, Failure> {
+        Python::attach(|py| Ok(foreign(self.0.call_method0(py, "copy")?)))
     }
 }
 

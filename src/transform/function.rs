@@ -40,6 +40,7 @@ pub struct Function {
     pub(super) name: String,
     code: Arc<dyn Fn(Item, Call) -> Result<Item, Failure> + Send + Sync>,
     masks: Option<bool>,
+    pub(super) native: Option<Vec<Step>>,
 }
 
 /// What a [`Function`] is told of one call.
@@ -49,6 +50,8 @@ pub struct Call {
     /// Depends on the loader's seed, the epoch, the sample's position and the step alone. A
     /// function that draws from nothing else resumes exactly.
     pub seed: u64,
+    /// Whether the image holds labels, between which nothing may interpolate.
+    pub is_mask: bool,
 }
 
 /// A result that the next function gets as it is.
@@ -56,6 +59,12 @@ pub trait Foreign: Any + Debug + Send + Sync {
     /// The value as the library's steps and batches take it, if it has such a form. With
     /// `as_image` a step on images is waiting for it.
     fn settle(&self, as_image: bool) -> Result<Option<Item>, Failure>;
+
+    /// Whether it is an image that loses nothing by settling.
+    fn is_plain_image(&self) -> Result<bool, Failure>;
+
+    /// An equal value, which a function may change without changing this one.
+    fn copy(&self) -> Result<Item, Failure>;
 }
 
 impl Function {
@@ -68,6 +77,7 @@ impl Function {
             name: name.into(),
             code: Arc::new(code),
             masks: None,
+            native: None,
         }
     }
 
@@ -76,6 +86,13 @@ impl Function {
     pub fn masks(self, masks: bool) -> Self {
         let masks = Some(masks);
         Self { masks, ..self }
+    }
+
+    /// Native steps that do the same. They run in its place, unless the function before gave a
+    /// [`Foreign`] value that is no plain image.
+    pub fn equal_to(self, steps: Vec<Step>) -> Self {
+        let native = Some(steps);
+        Self { native, ..self }
     }
 
     pub(super) fn check(&self, is_mask: bool) -> Result<()> {
@@ -92,7 +109,7 @@ impl Function {
         let seed = draws.next_seed();
         let call = |item| {
             let result = measure(Phase::Calling, || {
-                unwound(|| (self.code)(item, Call { seed }))
+                unwound(|| (self.code)(item, Call { seed, is_mask }))
             });
             let result = result.unwrap_or_else(|panic| Err(format!("it panicked: {panic}").into()));
             let place = format_args!("the step {}", self.name);

@@ -1,5 +1,6 @@
 //! A sample's value between two steps, once a function has had it.
 
+use super::Failure;
 use crate::codec::Array;
 use crate::error::require;
 use crate::format::Mode;
@@ -13,13 +14,30 @@ pub(crate) fn settled(item: Item, as_image: bool) -> Result<Item> {
     let Item::Foreign(value) = &item else {
         return Ok(item);
     };
-    let place = || "converting a function's result".into();
-    let settled = value.settle(as_image);
-    let settled = settled.map_err(|source| Error::Function {
-        place: place(),
+    Ok(converted(value.settle(as_image))?.unwrap_or(item))
+}
+
+/// The item, settled if that loses nothing.
+pub(super) fn plain(item: Item) -> Result<Item> {
+    match &item {
+        Item::Foreign(value) if converted(value.is_plain_image())? => settled(item, true),
+        _ => Ok(item),
+    }
+}
+
+/// The item for one of several functions, each of which may change it.
+pub(super) fn copied(item: &Item) -> Result<Item> {
+    match item {
+        Item::Foreign(value) => converted(value.copy()),
+        _ => Ok(item.clone()),
+    }
+}
+
+fn converted<T>(outcome: Result<T, Failure>) -> Result<T> {
+    outcome.map_err(|source| Error::Function {
+        place: "converting a function's result".into(),
         source,
-    })?;
-    Ok(settled.unwrap_or(item))
+    })
 }
 
 pub(crate) fn describe(item: &Item) -> String {

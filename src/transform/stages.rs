@@ -4,7 +4,7 @@
 use super::array::ArrayPipeline;
 use super::draws::Draws;
 use super::image::{self, ImagePipeline, choose, fork_name, fork_salt};
-use super::item::{describe, planar, settled};
+use super::item::{copied, describe, plain, planar, settled};
 use super::{ArraySpec, Branch, Draw, Function, Kind, Line, PipelineOptions, Step, ToTensor};
 use crate::codec::Array;
 use crate::error::require;
@@ -38,6 +38,8 @@ enum Stage {
     /// With whether it gets a grid.
     Native(Vec<Step>, bool),
     Call(Function),
+    /// The function runs on what the stages, which equal it, cannot take.
+    Either(Vec<Stage>, Function),
     Choice {
         is_apply: bool,
         options: Vec<(f64, Vec<Stage>)>,
@@ -118,6 +120,18 @@ impl Stages {
         while let [first, after @ ..] = steps {
             let (stage, rest) = match (&first.0, stretch_len(steps)) {
                 (_, len @ 1..) => (self.native(&steps[..len], spec)?, &steps[len..]),
+                (
+                    Kind::Function(
+                        function @ Function {
+                            native: Some(steps),
+                            ..
+                        },
+                    ),
+                    _,
+                ) => (
+                    Stage::Either(self.list(steps, spec)?, function.clone()),
+                    after,
+                ),
                 (Kind::Function(function), _) => {
                     function.check(self.options.mask.is_some())?;
                     (self.has_function, spec.dtype) = (true, DType::U8);
@@ -191,13 +205,12 @@ impl Stages {
         results: &mut Vec<Made>,
     ) -> Result<()> {
         let item = self.run_list(&tree.stages, item, &mut draws)?;
-        // Each branch gets a copy of its own.
-        let item = settled(item, !tree.forks.is_empty())?;
+        let item = plain(item)?;
         for (_, salt, fork) in &tree.forks {
-            self.run_tree(fork, item.clone(), draws.fork(*salt), results)?;
+            self.run_tree(fork, copied(&item)?, draws.fork(*salt), results)?;
         }
         if tree.forks.is_empty() {
-            let draws = draws.into_record();
+            let (item, draws) = (settled(item, false)?, draws.into_record());
             results.push(Made { item, draws });
         }
         Ok(())
@@ -207,15 +220,19 @@ impl Stages {
         stages.iter().try_fold(item, |item, stage| match stage {
             Stage::Native(steps, is_grid) => self.run_native(steps, *is_grid, item, draws),
             Stage::Call(function) => function.call(item, draws, self.options.mask.is_some()),
+            Stage::Either(stages, function) => match plain(item)? {
+                item @ Item::Foreign(_) => function.call(item, draws, self.options.mask.is_some()),
+                item => self.run_list(stages, item, draws),
+            },
             Stage::Choice { is_apply, options } => draws.nested(|draws| {
                 let chosen = choose(*is_apply, options.iter().map(|option| option.0), draws);
                 self.run_list(&options[chosen].1, item, draws)
             }),
             Stage::Views { views, stacks } => {
-                let (item, mut items) = (settled(item, true)?, Vec::new());
+                let (item, mut items) = (plain(item)?, Vec::new());
                 for (view, stages) in views.iter().enumerate() {
                     let mut own = draws.view(view);
-                    items.push(self.run_list(stages, item.clone(), &mut own)?);
+                    items.push(self.run_list(stages, copied(&item)?, &mut own)?);
                     draws.absorb(view, own);
                 }
                 if *stacks {
@@ -267,6 +284,13 @@ impl Stages {
                         say(depth, format!("{} native step(s)", steps.len()))
                     }
                     Stage::Call(function) => say(depth, format!("call {}", function.name)),
+                    Stage::Either(stages, function) => {
+                        say(
+                            depth,
+                            format!("on a plain image, and else call {}", function.name),
+                        );
+                        list(stages, depth + 1, say);
+                    }
                     Stage::Choice { options, .. } => {
                         for (p, stages) in options.iter().filter(|it| !it.1.is_empty()) {
                             say(depth, format!("with probability {p:.2}"));

@@ -36,6 +36,7 @@ impl Step {
             }
             Kind::Branch(branch) => branch.0.iter().map(|output| &output.1[..]).collect(),
             Kind::Views(views) => vec![&views.steps],
+            Kind::Function(function) => function.native.as_deref().into_iter().collect(),
             _ => Vec::new(),
         }
     }
@@ -61,8 +62,11 @@ impl Step {
 
     /// The native steps alone, which draw as they would beside the functions.
     pub(super) fn without_functions(steps: &[Self]) -> Vec<Self> {
-        let mut steps = steps.to_vec();
-        steps.retain(|step| !matches!(step.0, Kind::Function(_)));
+        let native = |step: &Self| match &step.0 {
+            Kind::Function(function) => function.native.clone().unwrap_or_default(),
+            _ => vec![step.clone()],
+        };
+        let mut steps: Vec<_> = steps.iter().flat_map(native).collect();
         for step in &mut steps {
             let lists = match &mut step.0 {
                 Kind::Choice(choice) => choice.lists_mut(),

@@ -14,6 +14,7 @@ from shardlens import transforms as T
 from torch.utils._pytree import tree_map
 from torch.utils.data import default_collate
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -88,6 +89,20 @@ TO_TENSOR, NORMALIZE = v1.ToTensor(), v1.Normalize(MEAN, STD)
         [v2.ToImage(), v2.Resize(8, v2.InterpolationMode.NEAREST)],
         [v2.ToImage(), v2.ToDtype(torch.bfloat16, scale=True)],
         [v2.Resize(None, max_size=8), TO_TENSOR],
+        [lambda it: it.quantize(8), v1.Resize(9), v2.RGB(), TO_TENSOR],
+        [lambda it: it.convert("HSV"), v1.CenterCrop(9), v1.Grayscale(), TO_TENSOR],
+        [lambda it: it.convert("RGBA").rotate(20), v1.Resize(9), TO_TENSOR],
+        [v1.functional.to_tensor, v1.Resize(9), NORMALIZE],
+        [lambda it: np.concatenate([it, it], 2), TO_TENSOR],
+        [lambda it: [it, it], v2.CenterCrop(9), v2.PILToTensor()],
+        [TO_TENSOR, lambda it: it.permute(1, 2, 0).numpy(), TO_TENSOR],
+        [TO_TENSOR, lambda it: it.numpy(), lambda it: it.astype(np.float16)],
+        [TO_TENSOR, lambda it: (it * 255).byte(), v2.ToDtype(torch.float32)],
+        [TO_TENSOR, NORMALIZE, NORMALIZE],
+        [v1.Compose([TO_TENSOR, lambda it: it.double()]), v2.ToDtype(torch.float32)],
+        [v1.RandomApply([TO_TENSOR], 1), lambda it: it * 2],
+        [emboss, v2.ToImage(), v2.Lambda(lambda it: 255 - it, tv_tensors.Image)],
+        [emboss, v1.FiveCrop(9), lambda crops: torch.stack([*map(TO_TENSOR, crops)])],
     ],
 )
 def test_a_list_gives_what_it_gives_in_data_loader(small, steps):
@@ -117,6 +132,52 @@ def test_a_function_that_changes_nothing_moves_no_other_step(
     assert list(found) == list(expected)
     np.testing.assert_equal(found, expected)
     assert found["many"].strides == expected["many"].strides
+
+
+def test_torchvisions_steps_stay_native_after_a_plain_image(skewed):
+    steps = [
+        v2.RandomResizedCrop(9),
+        v2.RandomApply([v2.ColorJitter(0.4)]),
+        TO_TENSOR,
+        NORMALIZE,
+    ]
+    loader = sl.Loader(skewed.dataset, 20, transform=[same, *steps])
+    np.testing.assert_equal(next(iter(loader)), first(skewed.dataset, steps, 20))
+    stats = loader.stats()
+    assert stats["python"] == stats["python: same"] > 0
+
+
+def test_our_steps_refuse_a_mode_that_they_would_misread(small):
+    with pytest.raises(sl.UsageError, match="mode YCbCr.*convert"):
+        first(small.dataset, [lambda it: it.convert("YCbCr"), T.Grayscale()])
+
+
+def test_each_view_gets_a_copy_of_what_the_function_gave(small):
+    found = first(
+        small.dataset, [lambda it: TO_TENSOR(it), T.Views([lambda it: it.add_(1)], 2)]
+    )
+    expected = first(small.dataset, T.ToTensor())["image"] + 1
+    np.testing.assert_array_equal(found["image"], np.stack([expected] * 2, 1))
+
+
+def test_a_function_interpolates_between_no_labels(mixed):
+    steps = [lambda it: it.point(lambda at: at * 40), lambda it: it.resize((77, 77))]
+    found = first(mixed, {"mask": steps}, fields="mask", masks="mask")["mask"]
+    assert np.unique(found).tolist() == [0, 40, 80, 120, 160]
+
+
+def test_boxes_keep_their_class(small):
+    def add_boxes(_):
+        return tv_tensors.BoundingBoxes(
+            [[1, 2, 3, 4]], format="XYWH", canvas_size=(8, 9)
+        )
+
+    boxes = first(small.dataset, map_batch=add_boxes, device="cpu")
+    assert (boxes.tolist(), boxes.format.value, boxes.canvas_size) == (
+        [[1, 2, 3, 4]],
+        "XYWH",
+        (8, 9),
+    )
 
 
 def test_arrays_and_pillow_images_alternate(small):
@@ -332,7 +393,7 @@ def varying(image):
             "0 high",
         ),
         (
-            {"transform": [lambda it: TO_TENSOR(it), v1.Resize(4)]},
+            {"transform": [lambda it: TO_TENSOR(it), T.Resize(4)]},
             r"gave floats.*Python\(step\)",
         ),
         ({"transform": [lambda it: it.reduce(9), T.RandomCrop(9)]}, "RandomCrop needs"),

@@ -236,7 +236,7 @@ def test_explain_gives_the_share_of_tiles_that_a_crop_touches(tmp_path, capsys):
         (T.RandomApply([T.CenterCrop(4)]), "does not stack"),
         (T.RandomApply([T.RandomCrop(999)], 1e-9), "needs an image at least"),
         (T.RandomApply([T.ToTensor()]), "cannot be inside"),
-        (T.RandomApply([print]), "is not a step"),
+        (T.RandomApply(["flip"]), "is not a step"),
         (T.Branch({}), "at least one output"),
         (T.Branch({"label": []}), "already in use"),
         (T.Branch({"a": T.RandomCrop(999)}), 'branch "a".*needs an image'),

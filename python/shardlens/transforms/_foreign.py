@@ -16,7 +16,7 @@ from .._calls import Call, StepCall, name_of
 from ..errors import UsageError
 from . import _declared as ours
 from . import _timm
-from ._step import Compose, Step
+from ._step import Compose, Step, described
 from ._ways import NoEqual, Refused, nearest
 
 _PACKAGES = {
@@ -29,6 +29,8 @@ _PACKAGES = {
 # Where torchvision has a class of the same name, ours has its arguments too.
 _NAMESAKES: dict[str | None, Any] = {name: getattr(ours, name) for name in ours.__all__}
 _RESIZES = (ours.RandomResize, ours.RandomResizedCrop, ours.Resize)
+# They are for batches, or hold steps that are looked at one by one.
+_ON_ANYTHING = ("CutMix", "MixUp", "RandomChoice", "RandomApply")
 _ON_FLOATS = (ours.Normalize, ours.RandomErasing, ours.CutMix, ours.MixUp)
 
 
@@ -40,37 +42,80 @@ class _Image(enum.Enum):
     FLOATS = enum.auto()
 
 
+class _InTurn:
+    """Steps of other libraries, for what a function gives that our equals cannot take."""
+
+    def __init__(self, step: Any) -> None:
+        self.steps, self.__name__ = [step], name_of(step)
+
+    def __call__(self, value: Any) -> Any:
+        for step in self.steps:
+            value = step(value)
+        return value
+
+
 class Converter:
     """Goes through a list of steps once, in its order. It adds those in Python to `calls`."""
 
-    def __init__(self, calls: list[Call], has_images: bool) -> None:
+    def __init__(
+        self, calls: list[Call], has_images: bool, *, is_alone: bool, is_aligned: bool
+    ) -> None:
+        """`is_alone`: the list names one field. `is_aligned`: others must draw as it does."""
         self.image = _Image.PILLOW
         self._calls, self._has_images = calls, has_images
+        self._is_alone, self._is_aligned = is_alone, is_aligned
         # Whether a function may have changed the image's type, and whether arrays are tensors.
         self._is_unknown = self._has_tensors = False
+        # Whether the last function was given a Pillow image, and so may well give one.
+        self._may_be_plain = self._is_normalized = False
+        self.wrap: Any = None
 
     def convert(self, step: Any) -> list[Step]:
         """Our steps for one of any library, or for a list of them."""
-        if isinstance(step, Compose):
-            step = step.transforms
-        if isinstance(step, list | tuple):
-            return [it for one in step for it in self.convert(one)]
-        try:
-            steps = [self._descend(step)] if _is_ours(step) else self._adopt(step)
-        except Refused as reason:
-            raise UsageError(f"transform: {_show(step)} {reason}") from None
-        if any(isinstance(it, ours.ToTensor | ours.Normalize) for it in steps):
-            self.image, self._is_unknown = _Image.FLOATS, False
-        self._has_tensors |= any(
-            isinstance(it, (ours.ToTensor, *_ON_FLOATS)) for it in steps
-        )
+        steps: list[Step] = []
+        for one in _flattened(step):
+            try:
+                new = (
+                    self._note([self._descend(one)])
+                    if _is_ours(one)
+                    else self._adopt(one)
+                )
+            except Refused as reason:
+                raise UsageError(f"transform: {_show(one)} {reason}") from None
+            if not (steps and new and self._merge(steps[-1], new[0])):
+                steps += new
         return steps
 
-    def aside(self, steps: Any) -> list[Step]:
+    def _note(self, steps: list[Step]) -> list[Step]:
+        for step in steps:
+            if isinstance(step, ours.ToTensor | ours.Normalize):
+                self.image, self._is_unknown = _Image.FLOATS, False
+            self._is_normalized |= isinstance(step, ours.Normalize | ours.RandomErasing)
+            self._has_tensors |= isinstance(step, (ours.ToTensor, *_ON_FLOATS))
+        return steps
+
+    def _merge(self, *steps: Step) -> bool:
+        """Joins the second to the first if both have equals, which are then planned as one."""
+        last, new = (getattr(step, "function", None) for step in steps)
+        if not (isinstance(last, StepCall) and isinstance(new, StepCall)):
+            return False
+        if last.equals is None or new.equals is None:
+            return False
+        last.equals += new.equals
+        vars(last.function)["steps"] += vars(new.function)["steps"]
+        self._calls.remove(new)
+        return True
+
+    def aside(self, steps: Any, *, is_foreign: bool = True) -> list[Step]:
         """Converts steps that only some draws reach."""
         other = copy.copy(self)
         converted = other.convert(steps)
-        self._is_unknown |= other._is_unknown
+        if is_foreign and other.image is not self.image:
+            raise NoEqual(
+                "holds a step that changes the image's type; move that out of it"
+            )
+        if other._is_unknown:
+            self._is_unknown, self._may_be_plain = True, other._may_be_plain
         return converted
 
     def _descend(self, step: Step) -> Step:
@@ -78,9 +123,12 @@ class Converter:
         if isinstance(step, ours.Python):
             return self._in_python(step)
         if isinstance(step, ours.RandomApply):
-            return ours.RandomApply(self.aside(step.transforms), step.p)
+            return ours.RandomApply(
+                self.aside(step.transforms, is_foreign=False), step.p
+            )
         if isinstance(step, ours.RandomChoice):
-            return ours.RandomChoice([*map(self.aside, step.transforms)], step.p)
+            options = [self.aside(it, is_foreign=False) for it in step.transforms]
+            return ours.RandomChoice(options, step.p)
         if isinstance(step, ours.Views):
             return ours.Views(self.convert(step.transforms), step.count)
         if isinstance(step, ours.Branch):
@@ -94,7 +142,7 @@ class Converter:
             return ours.Branch(outputs)
         return step
 
-    def _in_python(self, step: ours.Python, reason: str = "") -> Step:
+    def _in_python(self, step: ours.Python, reason: str = "") -> ours.Python:
         _check_callable(step.function)
         name, taken = name_of(step.function), {call.name for call in self._calls}
         names = (name if nth == 1 else f"{name} {nth}" for nth in itertools.count(1))
@@ -105,19 +153,44 @@ class Converter:
             self.image is _Image.TENSOR,
             self._has_tensors,
         )
+        call.wrap = self.wrap
         if not step.numpy:
             call.import_needs(has_images=self._has_images)
         self._calls.append(call)
-        self._is_unknown = True
-        return ours.Python(call, numpy=step.numpy, masks=step.masks)
+        self._is_unknown, self._may_be_plain = True, self.image is _Image.PILLOW
+        self._is_normalized = False
+        masks = True if step.masks is None and self._is_alone else step.masks
+        return ours.Python(call, numpy=step.numpy, masks=masks)
 
     def _adopt(self, step: Any) -> list[Step]:
+        name, count = _name(type(step)), len(self._calls)
+        is_in_doubt = (
+            self._is_unknown and not self._is_aligned and name not in _ON_ANYTHING
+        )
         try:
-            return self._translate(step)
+            return (
+                self._either(step) if is_in_doubt else self._note(self._translate(step))
+            )
         except NoEqual as reason:
+            del self._calls[count:]
             called = self._in_python(ours.Python(step), str(reason))
-        if _name(type(step)) == "ToPILImage":
-            self.image = _Image.PILLOW
+        if name == "ToPILImage":
+            self.image, self._may_be_plain = _Image.PILLOW, True
+        return [called]
+
+    def _either(self, step: Any) -> list[Step]:
+        """After a function: native if that gives a plain Pillow image, and else in Python."""
+        sure = copy.copy(self)
+        sure._is_unknown = False
+        equals = sure._note(sure._translate(step))
+        if not self._may_be_plain or sure._is_unknown:
+            raise NoEqual("follows a Python step; take it from shardlens.transforms")
+        if any(isinstance(it, ours.FiveCrop | ours.TenCrop) for it in equals):
+            raise NoEqual("follows a Python step; take it from shardlens.transforms")
+        reason = "and the steps after it, if the function before gives no L or RGB Pillow image"
+        called = self._in_python(ours.Python(_InTurn(step)), reason)
+        vars(called.function)["equals"] = described(equals)
+        vars(self).update(vars(sure), _is_unknown=True)
         return [called]
 
     def _translate(self, step: Any) -> list[Step]:
@@ -133,6 +206,10 @@ class Converter:
             raise NoEqual(
                 "follows the step that gives floats, and here it works on 8-bit pixels; "
                 "move it before ToTensor, ToDtype and Normalize"
+            )
+        if kind is ours.Normalize and self._is_normalized:
+            raise NoEqual(
+                "follows Normalize or RandomErasing; keep one Normalize, before erasing"
             )
         if unknown := arguments.keys() - inspect.signature(kind).parameters.keys():
             raise NoEqual(f"has the argument {min(unknown)}, which ours lacks; drop it")
@@ -181,6 +258,15 @@ def _name(kind: Any) -> str | None:
         if (kind.__module__ or "").startswith(package):
             return f"{prefix}{kind.__name__}"
     return None
+
+
+def _flattened(step: Any) -> list[Any]:
+    name = _name(type(step))
+    if isinstance(step, Compose) or name == "Compose":
+        step = step.transforms
+    elif not (isinstance(step, list | tuple) or name == "nn.Sequential"):
+        return [step]
+    return [it for one in step for it in _flattened(one)]
 
 
 def _is_ours(step: Any) -> bool:
@@ -271,7 +357,18 @@ def _to_dtype(converter: Converter, step: Any) -> list[Step]:
 def _to_pillow(converter: Converter, step: Any) -> list[Step]:
     if step.mode is not None:
         raise NoEqual("has a mode; remove the step, and pass Loader(mode=...)")
+    converter.wrap = None
     return converter.hold(_Image.PILLOW)
+
+
+def _to_image(converter: Converter, step: Any) -> list[Step]:
+    converter.wrap = step
+    return converter.hold(_Image.TENSOR)
+
+
+def _to_pure_tensor(converter: Converter, _: Any) -> list[Step]:
+    converter.wrap = None
+    return []
 
 
 def _random_apply(converter: Converter, step: Any) -> list[Step]:
@@ -307,17 +404,15 @@ def _holds(image: _Image) -> Callable[[Converter, Any], list[Step]]:
 
 
 _RULES: dict[str | None, Callable[[Converter, Any], list[Step]]] = {
-    "Compose": lambda converter, step: converter.convert(list(step.transforms)),
-    "nn.Sequential": lambda converter, step: converter.convert(list(step)),
     "RandomApply": _random_apply,
     "RandomChoice": _random_choice,
     "ImageClassification": _preset,
     "Identity": lambda *_: [],
     "nn.Identity": lambda *_: [],
-    "ToPureTensor": lambda *_: [],
+    "ToPureTensor": _to_pure_tensor,
     "ToPILImage": _to_pillow,
     "PILToTensor": _holds(_Image.TENSOR),
-    "ToImage": _holds(_Image.TENSOR),
+    "ToImage": _to_image,
     "ToTensor": lambda converter, _: converter.to_floats(),
     "ToDtype": _to_dtype,
     "ConvertImageDtype": _to_dtype,
