@@ -127,7 +127,7 @@ WRONG_STEPS = {
     "two channels": lambda: [T.Normalize((0, 0), (1, 1))],
     "bfloat16 in NumPy": lambda: [T.Normalize(MEAN, STD, dtype="bfloat16")],
     "step after Normalize": lambda: [T.Normalize(MEAN, STD), T.CenterCrop(8)],
-    "Python function": lambda: [np.flipud],
+    "class in place of a step": lambda: [T.ToTensor],
 }
 
 
