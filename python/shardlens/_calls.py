@@ -21,8 +21,8 @@ _current = threading.local()
 def current_seed() -> int:
     """A 32-bit seed for this call of a Python step, `map_sample` or `map_batch`.
 
-    It is for a library with a generator of its own. The global ones of `random`, NumPy
-    and torch are seeded already.
+    It is for a library with a generator of its own. The global ones of `random`, NumPy,
+    torch and OpenCV are seeded already.
     """
     if (seed := getattr(_current, "seed", None)) is None:
         raise UsageError(
@@ -99,9 +99,6 @@ class StepCall(Call):
     # The descriptions of native steps that equal it on a plain image.
     equals: list[Any] | None = None
 
-    def native(self) -> list[Any] | None:
-        return self.equals
-
     def import_needs(self, *, has_images: bool) -> None:
         """Once for all workers, and so that a missing package is named at the start."""
         needs = (
@@ -166,3 +163,22 @@ class StepCall(Call):
             return value
         tensor = as_tensor(kind, np.moveaxis(value, 2, 0) if kind == "image" else value)
         return self.wrap(tensor) if self.wrap and not is_mask else tensor
+
+
+class Fallback(StepCall):
+    """Steps of other libraries, for what a function gives that their equals cannot take."""
+
+    equals: list[Any]
+
+    def __init__(self, step: Any, name: str, reason: str, equals: list[Any]) -> None:
+        super().__init__(self._in_turn, name, reason)
+        self._steps, self.equals = [step], equals
+
+    def extend(self, other: "Fallback") -> None:
+        self._steps += other._steps
+        self.equals += other.equals
+
+    def _in_turn(self, value: Any) -> Any:
+        for step in self._steps:
+            value = step(value)
+        return value

@@ -29,7 +29,7 @@ impl Callable {
     pub fn step(self, numpy: bool) -> Outcome<Function> {
         let name: String = Python::attach(|py| self.0.getattr(py, "name")?.extract(py))?;
         let native = Python::attach(|py| {
-            let steps: Option<_> = self.0.bind(py).call_method0("native")?.extract()?;
+            let steps: Option<_> = self.0.bind(py).getattr("equals")?.extract()?;
             steps.map(list).transpose()
         })?;
         let function = Function::new(name, move |item, call| {

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._arguments import as_list, dtype_name, filter_name
-from .._calls import Call, StepCall, name_of
+from .._calls import Call, Fallback, StepCall, name_of
 from ..errors import UsageError
 from . import _declared as ours
 from . import _timm
@@ -40,18 +40,6 @@ class _Image(enum.Enum):
     PILLOW = enum.auto()
     TENSOR = enum.auto()
     FLOATS = enum.auto()
-
-
-class _InTurn:
-    """Steps of other libraries, for what a function gives that our equals cannot take."""
-
-    def __init__(self, step: Any) -> None:
-        self.steps, self.__name__ = [step], name_of(step)
-
-    def __call__(self, value: Any) -> Any:
-        for step in self.steps:
-            value = step(value)
-        return value
 
 
 class Converter:
@@ -97,12 +85,9 @@ class Converter:
     def _merge(self, *steps: Step) -> bool:
         """Joins the second to the first if both have equals, which are then planned as one."""
         last, new = (getattr(step, "function", None) for step in steps)
-        if not (isinstance(last, StepCall) and isinstance(new, StepCall)):
+        if not (isinstance(last, Fallback) and isinstance(new, Fallback)):
             return False
-        if last.equals is None or new.equals is None:
-            return False
-        last.equals += new.equals
-        vars(last.function)["steps"] += vars(new.function)["steps"]
+        last.extend(new)
         self._calls.remove(new)
         return True
 
@@ -142,13 +127,14 @@ class Converter:
             return ours.Branch(outputs)
         return step
 
-    def _in_python(self, step: ours.Python, reason: str = "") -> ours.Python:
+    def _in_python(
+        self, step: ours.Python, reason: str = "", equals: list[Any] | None = None
+    ) -> Step:
         _check_callable(step.function)
         name, taken = name_of(step.function), {call.name for call in self._calls}
         names = (name if nth == 1 else f"{name} {nth}" for nth in itertools.count(1))
-        call = StepCall(
-            step.function, next(it for it in names if it not in taken), reason
-        )
+        known = step.function, next(it for it in names if it not in taken), reason
+        call = StepCall(*known) if equals is None else Fallback(*known, equals)
         call.pixels_as_tensor, call.arrays_as_tensor = (
             self.image is _Image.TENSOR,
             self._has_tensors,
@@ -183,13 +169,11 @@ class Converter:
         sure = copy.copy(self)
         sure._is_unknown = False
         equals = sure._note(sure._translate(step))
-        if not self._may_be_plain or sure._is_unknown:
-            raise NoEqual("follows a Python step; take it from shardlens.transforms")
-        if any(isinstance(it, ours.FiveCrop | ours.TenCrop) for it in equals):
+        gives_crops = any(isinstance(it, ours.FiveCrop | ours.TenCrop) for it in equals)
+        if not self._may_be_plain or sure._is_unknown or gives_crops:
             raise NoEqual("follows a Python step; take it from shardlens.transforms")
         reason = "and the steps after it, if the function before gives no L or RGB Pillow image"
-        called = self._in_python(ours.Python(_InTurn(step)), reason)
-        vars(called.function)["equals"] = described(equals)
+        called = self._in_python(ours.Python(step), reason, described(equals))
         vars(self).update(vars(sure), _is_unknown=True)
         return [called]
 
