@@ -63,6 +63,7 @@ help:
 	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
 	@echo "    [RECIPES=a,b]          these recipes alone"
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
+	@echo "    [BASE=commit]          also time that commit, in the same run"
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
 	@echo "make bench-integrity PHOTOS=folder  time verify beside b3sum"
@@ -102,7 +103,8 @@ format: $(TOOLS)
 
 bench: photos develop $(PEERS)
 	$(BIN)/python -m benches --photos "$(PHOTOS)" \
-		$(if $(RECIPES),--recipes "$(RECIPES)") $(if $(ONLY),--only "$(ONLY)")
+		$(if $(RECIPES),--recipes "$(RECIPES)") $(if $(ONLY),--only "$(ONLY)") \
+		$(if $(BASE),--base "$(BASE)")
 
 bench-scale: develop
 	$(BIN)/python -m benches.scale

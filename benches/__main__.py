@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benches import PAGE, ROOT, chart, memcpy, photos, recipes, report, rounds
+from benches import PAGE, ROOT, chart, earlier, memcpy, photos, recipes, report, rounds
 from benches.recipe import BenchmarkError
 
 
@@ -27,6 +27,9 @@ def parse_arguments() -> argparse.Namespace:
         type=comma_separated,
         metavar="NAME,...",
         help="time these contenders alone, and leave the docs as they are",
+    )
+    parser.add_argument(
+        "--base", metavar="COMMIT", help="time this commit beside the working tree"
     )
     parser.add_argument("--rounds", type=int, default=3, help="timed passes of each")
     arguments = parser.parse_args()
@@ -55,6 +58,7 @@ def recipe_folder(name: str, pictures: list[Path]) -> Path:
     fingerprint = photos.fingerprint(pictures)
     if not stamp.exists() or stamp.read_text() != fingerprint:
         rounds.remove(folder)
+        rounds.remove(earlier.twin_of(folder))
         folder.mkdir(parents=True)
         stamp.write_text(fingerprint)
     return folder
@@ -70,9 +74,10 @@ def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -
 
     folder = recipe_folder(name, pictures)
     inputs = recipe.lay_out(pictures, folder)
+    package = earlier.package(arguments.base) if arguments.base else None
     tables, everyone = [], []
     for contest in contests:
-        results = rounds.run(name, contest, folder, arguments.rounds)
+        results = rounds.run(name, contest, folder, arguments.rounds, package)
         shows_share = any(each.bytes_read for each in contest.contenders)
         copy_rate = memcpy.rate() if shows_share else None
         tables.append(report.table(contest, results, copy_rate))

@@ -10,6 +10,7 @@ from benches import ROOT
 from benches.recipe import BenchmarkError
 
 FOLDER = ROOT / "build/earlier"
+RELEASE = "e8cb257"
 
 
 def package(commit: str) -> Path:
@@ -28,6 +29,21 @@ def package(commit: str) -> Path:
         with tempfile.TemporaryDirectory(dir=FOLDER) as name:
             _build(commit, Path(name)).rename(built)
     return built
+
+
+def twin_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}-earlier")
+
+
+def mirror(folder: Path, stored: str) -> Path:
+    """A folder with links to the inputs, in which the earlier package packs its own."""
+    twin, within = twin_of(folder), Path(stored).parent
+    (twin / within).mkdir(parents=True, exist_ok=True)
+    for path in (folder / within).iterdir():
+        link = twin / within / path.name
+        if path.is_dir() and path.suffix != ".shards" and not link.is_symlink():
+            link.symlink_to(path)
+    return twin
 
 
 def _build(commit: str, folder: Path) -> Path:

@@ -36,6 +36,10 @@ class Contender:
     """What its passes must count, where the contest's would be too short to time."""
     bytes_read: float | None = None
     """The mean for a sample, with which its rate is shown as a share of memcpy's."""
+    over_release: float | None = None
+    """The least ratio of its rate to its own in the first release."""
+    is_new: bool = False
+    """Whether it needs what the first release lacks, and so has no earlier twin."""
 
     @property
     def is_peer(self) -> bool:

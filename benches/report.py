@@ -5,6 +5,7 @@ import re
 import textwrap
 from pathlib import Path
 
+from benches.earlier import RELEASE
 from benches.recipe import THREADS, BenchmarkError, Contest
 from benches.rounds import Result
 
@@ -31,6 +32,16 @@ def comparison(contest: Contest, result: Result, base: Result) -> dict[str, str]
         heading: f"{ratio:.2f}×" if result is not base else itself,
         "Target": f"{target}×: {verdict(ratio >= target)}" if target else "",
     }
+
+
+def beside_twin(result: Result, commit: str) -> dict[str, str]:
+    cell = ""
+    if twin := result.twin:
+        ratio, target = result.rate / twin.rate, result.contender.over_release
+        cell = f"{ratio:.2f}× its {twin.rate:,.0f}"
+        if target and commit.startswith(RELEASE):
+            cell += f" ({target}×: {verdict(ratio >= target)})"
+    return {f"Beside {commit}": cell}
 
 
 def share_of_memcpy(result: Result, copy_rate: float) -> dict[str, str]:
@@ -75,6 +86,9 @@ def base_of(contest: Contest, results: list[Result]) -> Result | None:
 
 def table(contest: Contest, results: list[Result], copy_rate: float | None) -> str:
     rows = [row(contest, result, base_of(contest, results)) for result in results]
+    for commit in {each.twin.commit for each in results if each.twin}:
+        for cells, result in zip(rows, results, strict=True):
+            cells |= beside_twin(result, commit or "")
     if copy_rate:
         for cells, result in zip(rows, results, strict=True):
             cells |= share_of_memcpy(result, copy_rate)
@@ -93,8 +107,9 @@ def conditions(recipe: str, inputs: str, results: list[Result]) -> str:
         for result in results
         for package, version in result.versions.items()
     }
+    base = "".join({f" BASE={each.twin.commit}" for each in results if each.twin})
     text = (
-        f"Measured by `make bench RECIPES={recipe}` on {inputs}, with a warm cache. "
+        f"Measured by `make bench RECIPES={recipe}{base}` on {inputs}, with a warm cache. "
         f"Medians of {len(results[0].timings)} passes on {THREADS} logical processors "
         f"of: {processor_name()}. "
         f"Versions: Python {platform.python_version()}, "

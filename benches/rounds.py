@@ -9,10 +9,11 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from benches import ROOT
+from benches import ROOT, earlier
 from benches.recipe import THREADS, BenchmarkError, Contender, Contest
 from benches.worker import Timing
 
@@ -26,6 +27,10 @@ class Result:
     warm_up: Timing | None = None
     timings: list[Timing] = field(default_factory=list)
     stored_bytes: int = 0
+    commit: str | None = None
+    """That of its package, unless that is the working tree's."""
+    twin: "Result | None" = None
+    """The same contender with an earlier package."""
 
     @property
     def rate(self) -> float:
@@ -39,7 +44,14 @@ class Result:
 class Worker:
     """The other end of worker.py."""
 
-    def __init__(self, recipe: str, contender: Contender, folder: Path) -> None:
+    def __init__(
+        self, recipe: str, contender: Contender, folder: Path, package: Path | None
+    ) -> None:
+        paths = [ROOT / "examples"]
+        if package:
+            paths.append(package)
+            folder = earlier.mirror(folder, contender.stored)
+        self.commit = package.name if package else None
         python = PEER_PYTHON if contender.is_peer else Path(sys.executable)
         if not python.exists():
             raise BenchmarkError(f"{python} is missing: `make bench` installs it")
@@ -50,7 +62,7 @@ class Worker:
             self.process = subprocess.Popen(
                 [python, "-m", "benches.worker", recipe, contender.name, folder],
                 cwd=ROOT,
-                env=os.environ | {"PYTHONPATH": str(ROOT / "examples")},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -80,7 +92,8 @@ class Worker:
                 f"{self.contender.name} counted {timing.samples} samples "
                 f"instead of {expected}"
             )
-        print(f"  {self.contender.name}: {timing.rate:,.0f}/s", file=sys.stderr)
+        name = self.contender.name + (f" at {self.commit}" if self.commit else "")
+        print(f"  {name}: {timing.rate:,.0f}/s", file=sys.stderr)
         return timing
 
     def close(self) -> None:
@@ -111,7 +124,10 @@ def stored_bytes(path: Path) -> int:
 
 
 def take_turns(contest: Contest, workers: list[Worker], rounds: int) -> list[Result]:
-    entries = [(each, Result(each.contender, each.reply())) for each in workers]
+    entries = [
+        (each, Result(each.contender, each.reply(), commit=each.commit))
+        for each in workers
+    ]
     if not contest.writes:
         print(f"{contest.title}: warm-up", file=sys.stderr)
         for worker, result in entries:
@@ -128,10 +144,19 @@ def take_turns(contest: Contest, workers: list[Worker], rounds: int) -> list[Res
     return [result for _, result in entries]
 
 
-def run(recipe: str, contest: Contest, folder: Path, rounds: int) -> list[Result]:
+def run(
+    recipe: str, contest: Contest, folder: Path, rounds: int, package: Path | None
+) -> list[Result]:
+    """With an earlier `package`, each of our contenders is timed beside its twin."""
     with ExitStack() as stack:
-        workers = [
-            stack.enter_context(closing(Worker(recipe, contender, folder)))
-            for contender in contest.contenders
-        ]
-        return take_turns(contest, workers, rounds)
+        workers = []
+        for contender in contest.contenders:
+            has_twin = package and not contender.is_peer and not contender.is_new
+            for own in [None, package] if has_twin else [None]:
+                worker = Worker(recipe, contender, folder, own)
+                workers.append(stack.enter_context(closing(worker)))
+        results = take_turns(contest, workers, rounds)
+    for result, following in pairwise(results):
+        if following.commit:
+            result.twin = following
+    return [result for result in results if not result.commit]

@@ -90,6 +90,7 @@ CONTENDERS = (
         SHARDS,
         ("shardlens",),
         samples=LONG_PASS,
+        over_release=1.4,
     ),
     Contender(
         "torchvision",

@@ -125,7 +125,7 @@ LOADERS = (
         partial(torch_loader, pillow_read, pillow_compress),
         FILES,
         ("torch", "scipy", "pillow"),
-        target=12,
+        target=45,
     ),
     Contender(
         "opencv",

@@ -17,7 +17,7 @@ from benches.image_loaders import (
 from benches.recipe import Contender, Contest, Recipe
 
 IMAGES = 4096
-TARGETS = {"torchvision": 2.3, "dali": 3, "ffcv-jpg": 2.3, "ffcv-raw": 1}
+TARGETS = {"torchvision": 2.3, "dali": 6, "ffcv-jpg": 2.3, "ffcv-raw": 1}
 
 
 def lay_out(pictures: list[Path], folder: Path) -> str:
@@ -51,7 +51,7 @@ WRITERS = (
         partial(ffcv_writer, "jpg"),
         BETON["jpg"],
         ("ffcv",),
-        target=2,
+        target=4.5,
     ),
 )
 
@@ -62,7 +62,10 @@ RECIPE = Recipe(
         Contest(
             "Loading",
             IMAGES,
-            tuple(replace(each, target=TARGETS.get(each.name)) for each in LOADERS),
+            (
+                replace(LOADERS[0], over_release=1.2),
+                *(replace(each, target=TARGETS.get(each.name)) for each in LOADERS[1:]),
+            ),
             chart="loading.svg",
         ),
         Contest("Threads", IMAGES, THREAD_COUNTS, reference="threads-1"),

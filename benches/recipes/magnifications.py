@@ -4,7 +4,7 @@ import math
 import random
 import statistics
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -206,7 +206,10 @@ MIXED = (
 )
 
 ALONE = (
-    product("shardlens-20x", "shardlens", "20x", PLAIN, batches=600, target=20),
+    replace(
+        product("shardlens-20x", "shardlens", "20x", PLAIN, batches=600, target=20),
+        over_release=1.4,
+    ),
     peer("reference-20x", "20x", mapped=False, samples=COUNTS["20x"]),
 )
 

@@ -94,7 +94,7 @@ LOADERS = (
         torch_loader,
         FILES,
         ("torch", "pillow"),
-        target=8,
+        target=18,
     ),
 )
 
