@@ -91,17 +91,20 @@ def shard() -> Iterator[bytes]:
 
 
 def tiles() -> Iterator[bytes]:
+    """Ramps stay with zstd and noise is bit-packed. A lone frame serves the first codec."""
     for kind, (height, width) in product(range(8), [(65, 65), (40, 200)]):
         ramp = np.arange(height * width * (1 + kind % 4)) // 50
-        pixels = ramp.astype(np.uint16 if kind > 3 else np.uint8).reshape(
-            height, width, -1
-        )
-        with tempfile.TemporaryDirectory() as scratch:
-            with sl.Writer(scratch, fields={"image": "image"}) as writer:
-                writer.add("key", image=pixels)
-            (stored,) = (path.read_bytes() for path in Path(scratch).glob("*.shard"))
-        payloads_end = int.from_bytes(stored[24:32], "little")
-        yield bytes([height - 1, width - 1, kind, 9, 9, 150]) + stored[128:payloads_end]
+        for noise in (0, np.random.default_rng(0).integers(0, 4, ramp.shape)):
+            pixels = (ramp + noise).astype(np.uint16 if kind > 3 else np.uint8)
+            with tempfile.TemporaryDirectory() as scratch:
+                with sl.Writer(scratch, fields={"image": "image"}) as writer:
+                    writer.add("key", image=pixels.reshape(height, width, -1))
+                (shard,) = (it.read_bytes() for it in Path(scratch).glob("*.shard"))
+            value = shard[128 : int.from_bytes(shard[24:32], "little")]
+            yield bytes([height - 1, width - 1, 32 + kind, 9, 9, 150]) + value
+            if width == 65 and value[8] == 0:
+                offsets = np.array([8, len(value) - 1], "<u4").tobytes()
+                yield bytes([64, 64, kind, 9, 9, 150]) + offsets + value[9:]
 
 
 def main() -> None:

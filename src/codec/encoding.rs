@@ -62,7 +62,7 @@ impl Encoding {
         let keeps_jpeg = self.codec == ImageCodec::Auto && self.jpeg_quality.is_none();
         let pixels = match file::read_jpeg(bytes, self.files, found)? {
             Jpeg::Unchanged(checked) => match self.shrunk_size(checked.picture.size) {
-                None if keeps_jpeg => return Ok(checked.stored()),
+                None if keeps_jpeg => return Ok(self.kept(checked, found).stored()),
                 _ => Pixels::of_planes(checked.pixels()?),
             },
             Jpeg::Changed(pixels) => pixels,
@@ -76,6 +76,21 @@ impl Encoding {
             ..self
         }
         .pixels(pixels, loss, found)
+    }
+
+    /// The JPEG that is stored for one whose pixels stay as they are.
+    fn kept(self, file: jpeg::Checked, found: &mut Vec<Conversion>) -> jpeg::Checked {
+        let is_worth = file.is_worth_rewriting();
+        if file.is_seekable() || !self.files.baseline_jpeg {
+            found.extend(is_worth.then_some(Conversion::Rewritable));
+            return file;
+        }
+        let rewritten = is_worth.then(|| file.rewritten()).flatten();
+        found.push(match rewritten {
+            Some(_) => Conversion::Rewritten,
+            None => Conversion::NotRewritten,
+        });
+        rewritten.unwrap_or(file)
     }
 
     /// Encodes decoded pixels, and counts them in `loss` and `found`.

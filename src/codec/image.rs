@@ -82,7 +82,7 @@ pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
 pub(crate) fn decode_planes(value: &Value, region: Region, count: usize) -> Result<Planes> {
     let (picture, mut image) = (Picture::of(value)?, Planes::new(count, region.size));
     match value.form.codec {
-        Codec::Tiles => tiles::decode(value, picture, region, &mut image)?,
+        Codec::Tiles | Codec::PackedTiles => tiles::decode(value, picture, region, &mut image)?,
         Codec::Raw => copy_raw(value, picture.size, region, &mut image)?,
         _ => return Err(value.damaged("its codec is not one for images")),
     }
@@ -120,7 +120,7 @@ pub(crate) fn describe(value: &Value, region: Region) -> Result<(&'static str, R
             "decode JPEG from entry points",
             jpeg::decoded_region(value, Picture::of(value)?, region),
         ),
-        Codec::Tiles => (
+        Codec::Tiles | Codec::PackedTiles => (
             "decode tiles",
             tiles::covering(Picture::of(value)?.size, region),
         ),

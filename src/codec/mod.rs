@@ -6,6 +6,7 @@ pub(crate) mod file;
 pub(crate) mod image;
 pub(crate) mod jpeg;
 pub(crate) mod modes;
+pub(crate) mod ranges;
 mod tiles;
 mod zstandard;
 
@@ -13,6 +14,7 @@ pub use array::Array;
 pub(crate) use encoding::Encoding;
 pub use encoding::ImageCodec;
 pub use jpeg::slow_build;
+pub(crate) use tiles::in_first_codec;
 
 /// Why bytes could not be encoded or decoded. The caller knows which file they came from.
 pub(crate) type Cause = String;

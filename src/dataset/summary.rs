@@ -66,6 +66,7 @@ impl FieldSummary {
                 Codec::Jpeg => "jpeg",
                 Codec::SeekableJpeg => "seekable jpeg",
                 Codec::Tiles => "tiles",
+                Codec::PackedTiles => "packed tiles",
                 Codec::ShuffledZstd => "zstd",
             };
             *codecs.entry(codec).or_default() += count;

@@ -54,6 +54,7 @@ options! {
         jpeg_quality: BTreeMap<String, u8>,
         allow_truncated: bool,
         apply_exif: bool,
+        baseline_jpeg: bool,
         cast: Option<DType>,
         shape: BTreeMap<String, Vec<usize>>,
         squeeze: BTreeSet<String>,

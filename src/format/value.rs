@@ -24,13 +24,20 @@ pub(crate) enum Codec {
     Tiles = 2,
     ShuffledZstd = 3,
     SeekableJpeg = 4,
+    PackedTiles = 5,
 }
 
 impl Codec {
     /// The codecs that values of a kind are stored with.
     fn all_for(kind: FieldKind) -> &'static [Self] {
         match kind {
-            FieldKind::Image => &[Self::Raw, Self::Jpeg, Self::Tiles, Self::SeekableJpeg],
+            FieldKind::Image => &[
+                Self::Raw,
+                Self::Jpeg,
+                Self::Tiles,
+                Self::SeekableJpeg,
+                Self::PackedTiles,
+            ],
             FieldKind::Array(_) => &[Self::Raw, Self::ShuffledZstd],
             FieldKind::Text | FieldKind::Bytes => &[Self::Raw],
         }
@@ -156,8 +163,10 @@ impl Value {
         })
     }
 
-    /// Asks the kernel for a part of the stored bytes ahead of time.
+    /// Asks the kernel for a part of the stored bytes ahead of time. Any range will do.
     pub fn will_need(&self, range: Range<usize>) {
+        let end = range.end.min(self.len());
+        let range = range.start.min(end)..end;
         self.shard
             .access()
             .will_need(self.in_file(&self.chunks_around(&range)));

@@ -5,7 +5,7 @@ use super::Isa;
 /// Splits `RGBXRGBX...` into three rows.
 pub(crate) fn split_rgbx(isa: Isa, pixels: &[u8], rows: [&mut [u8]; 3]) {
     match isa {
-        Isa::Portable => split_portable(pixels, rows),
+        Isa::Portable | Isa::Neon => split_portable(pixels, rows),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
         Isa::Avx2(_) => unsafe { avx2::split_rgbx(pixels, rows) },

@@ -1,5 +1,6 @@
 //! Arithmetic on pixels and arrays. A vector kernel has a portable twin that gives the same bits.
 
+pub(crate) mod bitpack;
 pub(crate) mod blur;
 pub(crate) mod canvas;
 pub(crate) mod colour;
@@ -11,6 +12,8 @@ mod isa;
 pub(crate) mod jpeg;
 pub(crate) mod layout;
 pub(crate) mod mixture;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod planes;
 pub(crate) mod resize;
 pub(crate) mod tensor;

@@ -28,7 +28,7 @@ pub(crate) fn write(
     output: &mut [u8],
 ) {
     match isa {
-        Isa::Portable => write_levels(image, mirror, layout, levels, output),
+        Isa::Portable | Isa::Neon => write_levels(image, mirror, layout, levels, output),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
         Isa::Avx2(_) => unsafe { write_avx2(image, mirror, layout, levels, output) },

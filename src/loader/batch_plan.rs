@@ -60,6 +60,7 @@ impl BatchPlan {
     /// Asks the kernel for the batch's bytes in the order of their use, and then for later samples.
     pub fn read_ahead(&self, recipe: &Recipe) {
         self.tasks.iter().for_each(Task::will_need);
+        self.tasks.iter().for_each(Task::will_need_indexed);
         let (order, positions) = (&self.order.order, self.order.positions.clone());
         let epoch = Epoch::new(recipe.order_key, self.order.epoch);
         let blocks = positions.filter_map(|position| order.block_ahead(&epoch, position));

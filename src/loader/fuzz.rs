@@ -198,11 +198,12 @@ pub fn tiles(input: &[u8]) {
     ];
     shape.extend((kind & 8 != 0).then_some(1));
     let form = Form {
-        codec: if kind & 16 == 0 {
-            Codec::Tiles
-        } else {
-            Codec::Raw
-        },
+        codec: [
+            Codec::Tiles,
+            Codec::Raw,
+            Codec::PackedTiles,
+            Codec::PackedTiles,
+        ][usize::from(kind / 16 % 4)],
         shape,
     };
     let field = Field {
@@ -272,7 +273,7 @@ mod tests {
         }
         for _ in 0..500 {
             tiles(&Vec::from_iter(
-                (0..6 + random.below(300)).map(|_| (random.word() >> 1) as u8 % 32),
+                (0..6 + random.below(300)).map(|_| (random.word() >> 1) as u8 % 64),
             ));
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Pack;
 use super::ordered::map_in_order;
-use super::originals::Originals;
+use super::originals::{Originals, recoded};
 use crate::dataset::{Problem, ProblemKind, Store, Verification, Verifier};
 use crate::format::{Entry, Io, Record, Schema, Shard};
 use crate::progress::{Observer, report};
@@ -134,7 +134,9 @@ fn compare(
         let own = stored
             .iter()
             .find(|(at, _)| schema.fields[*at].name == field.name);
-        if !own.map_or(Ok(false), |(_, own)| own.was(value))? {
+        if !own.map_or(Ok(false), |(_, own)| {
+            own.was(recoded(value, own).as_ref().unwrap_or(value))
+        })? {
             changed.push(&field.name);
         }
     }

@@ -6,8 +6,9 @@ use super::Pack;
 use super::earlier::Earlier;
 use super::registry::Registry;
 use super::survey::Survey;
+use crate::codec::in_first_codec;
 use crate::dataset::Store;
-use crate::format::{Digest, Record, Removed, digest};
+use crate::format::{Codec, Digest, Encoded, Record, Removed, Value, digest};
 use crate::progress::Observer;
 use crate::source::Notes;
 use crate::{BadFile, Error, Result};
@@ -89,4 +90,9 @@ impl Originals {
             .scratch()
             .admit_files(self.survey.prepare(sample))
     }
+}
+
+/// A value of the source in the codec of the `stored` one, where packing has since taken another.
+pub(super) fn recoded(value: &Encoded, stored: &Value) -> Option<Encoded> {
+    (stored.form.codec == Codec::Tiles).then(|| in_first_codec(value))?
 }

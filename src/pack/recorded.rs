@@ -74,6 +74,7 @@ impl Storage {
             jpeg_quality: by_name(&self.images.jpeg_quality, |quality| *quality),
             allow_truncated: self.images.files.allow_truncated,
             apply_exif: self.images.files.apply_exif,
+            baseline_jpeg: self.images.files.baseline_jpeg,
             cast: self.cast,
             shape: self.shapes.clone().into_iter().collect(),
             squeeze: self.squeezed.iter().cloned().collect(),
@@ -89,6 +90,7 @@ impl Storage {
         let mut storage = Self::new()
             .allow_truncated(record.allow_truncated)
             .apply_exif(record.apply_exif)
+            .baseline_jpeg(record.baseline_jpeg)
             .pool_only(record.pool_only);
         storage = record
             .shard_size
@@ -126,6 +128,11 @@ impl Storage {
         }
         agree("codec", &mut own.codec, &recorded.codec)?;
         agree("apply-exif", &mut own.apply_exif, &recorded.apply_exif)?;
+        agree(
+            "baseline-jpeg",
+            &mut own.baseline_jpeg,
+            &recorded.baseline_jpeg,
+        )?;
         agree("cast", &mut own.cast, &recorded.cast)?;
         agree("squeeze", &mut own.squeeze, &recorded.squeeze)?;
         agree("compress", &mut own.compress, &recorded.compress)?;

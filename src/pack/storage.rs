@@ -103,6 +103,13 @@ impl Storage {
         self
     }
 
+    /// Rewrites progressive and other JPEG files that cannot be decoded from the middle as baseline
+    /// ones, which load several times faster. Their pixels and metadata stay, and their bytes do not.
+    pub fn baseline_jpeg(mut self, rewrite: bool) -> Self {
+        self.images.files.baseline_jpeg = rewrite;
+        self
+    }
+
     /// Converts the floating-point arrays. A value that overflows is an error.
     pub fn cast(self, dtype: DType) -> Self {
         Self {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use crate::codec::file::Conversion;
 use crate::examples::Examples;
-use crate::format::{FieldKind, Loss, Magnification, Record, Schema};
+use crate::format::{Codec, FieldKind, Loss, Magnification, Record, Schema};
 
 type Shapes = IndexMap<Vec<usize>, Examples>;
 
@@ -20,6 +20,8 @@ pub(super) struct Tally {
     /// Those with a category whose samples were all removed.
     pub revived: Examples,
     conversions: BTreeMap<Conversion, Examples>,
+    jpegs: u64,
+    unseekable_jpegs: u64,
 }
 
 #[derive(Default)]
@@ -59,6 +61,8 @@ impl Tally {
         {
             let tally = slot(&mut self.fields, &field.name[..]);
             tally.present += 1;
+            self.jpegs += u64::from(value.form.codec.is_jpeg());
+            self.unseekable_jpegs += u64::from(value.form.codec == Codec::Jpeg);
             if let FieldKind::Array(_) = field.kind {
                 slot(slot(&mut tally.shapes, mag), &value.form.shape[..]).add(&record.key);
             }
@@ -96,13 +100,27 @@ impl Tally {
     /// How many images there were of each kind.
     pub fn converted(&self) -> BTreeMap<&'static str, u64> {
         let counts = self.conversions.iter();
-        BTreeMap::from_iter(counts.map(|(kind, examples)| (kind.name(), examples.count)))
+        BTreeMap::from_iter(counts.filter_map(|(kind, it)| Some((kind.name()?, it.count))))
+    }
+
+    /// Where over 5% of the JPEG files are off the fast path, and that can be helped.
+    fn suggestion(&self) -> Option<String> {
+        let (slow, all) = (self.unseekable_jpegs, self.jpegs);
+        let mendable = self.conversions.get(&Conversion::Rewritable)?.count;
+        (20 * slow > all).then(|| {
+            format!(
+                "{slow} of {all} JPEG files are off the fast path, and will load several times \
+                 more slowly; --baseline-jpeg (baseline_jpeg=True in Python) rewrites {mendable} \
+                 of them for it, with the same pixels"
+            )
+        })
     }
 
     pub fn warnings(&self) -> Vec<String> {
         let named = self.conversions.iter();
         let mut warnings =
             Vec::from_iter(named.filter_map(|(kind, examples)| examples.warning(kind.warning()?)));
+        warnings.extend(self.suggestion());
         warnings.extend(self.revived.warning("new sample(s) have a category that was removed from the dataset; remove them too if they must stay out"));
         for (name, tally) in &self.fields {
             if tally.present < self.samples {

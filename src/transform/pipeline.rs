@@ -7,6 +7,7 @@ use super::stages::{Stages, stretch_len};
 use super::{Draw, Made, Mixing, Normalize, Step};
 use crate::codec::Array;
 use crate::codec::image::Picture;
+use crate::codec::ranges::{self, Ranges};
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
 use crate::kernel::{Affine, DType, Region, Size};
@@ -115,9 +116,13 @@ enum Work {
 }
 
 impl Task {
-    /// Asks the kernel for the bytes that the task will read.
+    /// Asks the kernel for the bytes that the task will read, or for the index that says which.
     pub fn will_need(&self) {
         match &self.work {
+            Work::Image(plan) => match ranges::of_region(&self.value, self.region(plan)) {
+                Ranges::Known(ranges) => ranges.into_iter().for_each(|it| self.value.will_need(it)),
+                Ranges::InIndex(index) => self.value.will_need(index),
+            },
             Work::Array(ArrayPlan {
                 rows: Some(rows),
                 row_axis,
@@ -129,6 +134,22 @@ impl Task {
             }
             _ => self.value.will_need(0..self.value.len()),
         }
+    }
+
+    /// Reads that index, if there is one, and asks for the rest. A failure is left for the run.
+    pub fn will_need_indexed(&self) {
+        if let Work::Image(plan) = &self.work
+            && let region = self.region(plan)
+            && let Ranges::InIndex(_) = ranges::of_region(&self.value, region)
+            && let Ok(ranges) = ranges::from_index(&self.value, region)
+        {
+            ranges.into_iter().for_each(|it| self.value.will_need(it));
+        }
+    }
+
+    fn region(&self, plan: &PlanTree) -> Region {
+        let picture = Picture::from_form(&self.value.form).expect("it was planned for");
+        plan.stored_region(picture.size)
     }
 
     /// About how many bytes it moves.

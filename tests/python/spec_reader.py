@@ -13,7 +13,7 @@ from zstandard import ZstdDecompressor
 
 OPENING = b'{\n  "fingerprint": "'
 HEADER, CHUNK, TILE = 128, 16384, 128
-RAW, JPEG, TILES, SHUFFLED, SEEKABLE = range(5)
+RAW, JPEG, TILES, SHUFFLED, SEEKABLE, PACKED = range(6)
 
 
 def require(holds, what):
@@ -68,14 +68,37 @@ class Container:
         return [bytes(it).decode(errors="surrogateescape") for it in self.lists(name)]
 
 
-def untile(value, count, height, width, channels, depth):
+def unpack_plane(data, height, width):
+    """The plane at the start of `data`, and the bytes after it."""
+    down, across = -(-height // 2), 2 * -(-width // 16)
+    start = 1 + down * across // 2
+    errors = np.zeros((down, across, 16), np.int64)
+    for number, group in enumerate(errors.reshape(-1, 16)):
+        bits = data[1 + number // 2] >> 4 * (number % 2) & 15
+        word = int.from_bytes(data[start : start + 2 * bits], "little")
+        start += 2 * bits
+        for place in range(16 * (bits > 0)):
+            error = word >> place * bits & (1 << bits) - 1
+            group[place] = error - (error >> bits - 1 << bits)
+    rows = errors.reshape(down, across, 2, 8).swapaxes(1, 2).reshape(2 * down, -1)
+    sums = (rows.cumsum(axis=1) if data[0] == 1 else rows).cumsum(axis=0)
+    return sums[:height, :width] % 256, data[start:]
+
+
+def untile(value, codec, count, height, width, channels, depth):
     planes = np.empty((count, height, width), np.uint8)
     corners = [(y, x) for y in range(0, height, TILE) for x in range(0, width, TILE)]
     offsets = struct.unpack_from(f"<{len(corners) + 1}I", value)
     for number, (y, x) in enumerate(corners):
         tile = planes[:, y : y + TILE, x : x + TILE]
-        rows = unzstd(value[offsets[number] : offsets[number + 1]]).reshape(tile.shape)
-        tile[:] = rows.cumsum(axis=1, dtype=np.uint8)
+        data = bytes(value[offsets[number] : offsets[number + 1]])
+        kind, data = (data[0], data[1:]) if codec == PACKED else (0, data)
+        if kind == 0:
+            tile[:] = unzstd(data).reshape(tile.shape).cumsum(axis=1, dtype=np.uint8)
+            continue
+        for plane in tile:
+            plane[:], data = unpack_plane(data, *plane.shape)
+        assert data == bytes(16)
     for red in range(0, channels * depth, channels) if channels >= 3 else ():
         planes[[red, red + 2]] += planes[red + 1]
     return planes
@@ -89,8 +112,8 @@ def image(value, codec, shape):
         pixels = np.asarray(Image.open(io.BytesIO(value[start:])))
         return pixels.reshape(height, width, channels)
     count = channels * depth + len(palette)
-    if codec == TILES:
-        planes = untile(value, count, height, width, channels, depth)
+    if codec in (TILES, PACKED):
+        planes = untile(value, codec, count, height, width, channels, depth)
     else:
         planes = np.frombuffer(value, np.uint8).reshape(count, height, width)
     if depth == 2:

@@ -14,7 +14,7 @@ def codecs(reader, field=0):
 
 @pytest.mark.parametrize(
     "codec, stored",
-    [(None, {spec.JPEG, spec.SEEKABLE, spec.TILES}), ("raw", {spec.RAW})],
+    [(None, {spec.JPEG, spec.SEEKABLE, spec.PACKED}), ("raw", {spec.RAW})],
 )
 def test_images_are_read_from_the_spec_alone(tmp_path, codec, stored):
     source, out = tmp_path / "source", tmp_path / "out"
@@ -31,6 +31,12 @@ def test_images_are_read_from_the_spec_alone(tmp_path, codec, stored):
     for mode, picture in pictures.items():
         (source / mode).mkdir(exist_ok=True)
         picture.save(source / mode / "ramp.png")
+    # Ramps stay with zstd. Noise of every strength is bit-packed, with either predictor.
+    noise = np.random.default_rng(0).normal(size=(150, 270, 3))
+    for name, base in {"above": np.arange(270) * 97, "gradient": ramp**2 // 16}.items():
+        pixels = base[..., None] + noise * np.geomspace(0.1, 99, 270)[:, None]
+        picture = Image.fromarray(pixels.astype(np.int64).astype(np.uint8))
+        picture.save(source / f"RGB/{name}.png")
     sl.pack(source, out, codec=codec, shard_size=2000)
 
     reader, dataset = spec.Reader(out), sl.Dataset(out)

@@ -13,12 +13,16 @@ pub(crate) enum Conversion {
     Turned,
     NotTurned,
     Truncated,
+    Rewritten,
+    NotRewritten,
+    /// A JPEG that was left as it is, and that a rewrite would make seekable.
+    Rewritable,
 }
 
 impl Conversion {
-    /// Its key in a report.
-    pub fn name(self) -> &'static str {
-        match self {
+    /// Its key in a report, if it is counted there.
+    pub fn name(self) -> Option<&'static str> {
+        Some(match self {
             Self::SixteenBits => "16-bit, scaled to 8 bits on loading",
             Self::Alpha => "with alpha, which RGB leaves out",
             Self::Cmyk => "CMYK, converted to RGB",
@@ -29,7 +33,10 @@ impl Conversion {
             Self::Turned => "turned by the orientation tag",
             Self::NotTurned => "with an orientation tag that was not applied",
             Self::Truncated => "cut short, kept as far as they decode",
-        }
+            Self::Rewritten => "rewritten as baseline JPEG, without loss",
+            Self::NotRewritten => "of JPEG that no rewrite puts on the fast path",
+            Self::Rewritable => return None,
+        })
     }
 
     /// What follows the count in a warning, if the samples deserve to be named.

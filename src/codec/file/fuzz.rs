@@ -11,6 +11,7 @@ pub fn image_file(input: &[u8]) {
         let options = FileOptions {
             allow_truncated: input.len().is_multiple_of(2),
             apply_exif: true,
+            baseline_jpeg: false,
         };
         let _ = read_file(input, options, &mut Vec::new());
     }

@@ -144,7 +144,7 @@ impl Pixels {
         Ok(
             match codec == ImageCodec::Raw || picture.size.area() <= RAW_AREA {
                 true => picture.stored(Codec::Raw, planes.to_vec()),
-                false => picture.stored(Codec::Tiles, tiles::encode(picture, planes)?),
+                false => tiles::encode(picture, planes)?,
             },
         )
     }

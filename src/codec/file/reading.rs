@@ -22,6 +22,7 @@ pub(super) const SALVAGE_HINT: &str =
 pub(crate) struct FileOptions {
     pub allow_truncated: bool,
     pub apply_exif: bool,
+    pub baseline_jpeg: bool,
 }
 
 fn format_of(bytes: &[u8]) -> Option<ImageFormat> {

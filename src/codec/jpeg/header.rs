@@ -1,7 +1,7 @@
 //! The header of a sequential Huffman JPEG (T.81, annex B), if it is of a kind that we decode.
 
-use crate::kernel::Size;
 use crate::kernel::jpeg::{QuantTable, Sampling, ZIGZAG};
+use crate::kernel::{Region, Size};
 
 /// A Huffman table as a file defines it: how many codes have each of 16 lengths, then the symbols.
 pub(super) type Definition<'a> = &'a [u8];
@@ -63,6 +63,15 @@ impl<'a> Header<'a> {
             width: 8 * width,
             height: 8 * height,
         }
+    }
+
+    /// The MCUs that some pixels depend on.
+    pub fn mcus_for(&self, region: Region) -> Region {
+        let chroma = self.sampling.map(|it| it.chroma_region(self.size, region));
+        let chroma = chroma.map(|samples| samples.cells(Size::square(8)));
+        chroma
+            .into_iter()
+            .fold(region.cells(self.mcu()), Region::hull)
     }
 
     /// The MCUs in the image.

@@ -48,10 +48,9 @@ unsafe extern "C" {
 pub fn slow_build() -> Option<&'static str> {
     (shardlens_jpeg_has_simd == 0).then_some(
         "shardlens was built without nasm, so libjpeg-turbo has no SIMD. Results are the same, but \
-         it is slower to decode progressive and CMYK JPEG files (all JPEG files on a processor \
-         without AVX2) and to pack with a JPEG quality. Install nasm and build afresh: `cargo \
-         clean` where you built, then `pip install --force-reinstall --no-cache-dir --no-deps` \
-         or `cargo install --force`",
+         it is slower to decode progressive and CMYK JPEG files and to pack with a JPEG quality. \
+         Install nasm and build afresh: `cargo clean` where you built, then `pip install \
+         --force-reinstall --no-cache-dir --no-deps` or `cargo install --force`",
     )
 }
 

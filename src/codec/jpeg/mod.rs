@@ -3,6 +3,7 @@
 //! A baseline file gets an index of entry points in front, and our own decoder reads any region of
 //! it with libjpeg-turbo's arithmetic. Every other file is left to libjpeg-turbo itself.
 
+mod baseline;
 mod encode;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
@@ -24,4 +25,4 @@ mod tests;
 pub(super) use encode::{MAX_SIDE, encode};
 pub use library::slow_build;
 pub(super) use library::{check_damaged, salvage};
-pub(super) use stored::{Checked, decode, decoded_region, file, is_jpeg};
+pub(super) use stored::{Checked, decode, decoded_region, file, index_range, is_jpeg, scan_range};

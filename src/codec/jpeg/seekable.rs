@@ -47,6 +47,20 @@ impl<'a> Seekable<'a> {
         (header.size == size && header.components.len() == components).then_some(header)
     }
 
+    fn entries(&self) -> &[[u8; Entry::LEN]] {
+        self.head[Preamble::LEN..self.preamble.file].as_chunks().0
+    }
+
+    /// The bytes of the value from the first to the last of some MCUs.
+    pub fn range(&self, header: &Header<'_>, mcus: Region) -> Option<Range<usize>> {
+        let (Preamble { interval, data, .. }, across) = (self.preamble, header.grid().width);
+        let entry = |at: usize| self.entries().get(at).map(|&it| Entry::from_bytes(it));
+        let first = entry((mcus.top * across + mcus.left) / interval)?;
+        let after = entry(((mcus.rows().end - 1) * across + mcus.columns().end).div_ceil(interval));
+        let end = after.map_or(self.len, |entry| self.len.min(data + bytes_before(entry)));
+        Some(data + first.position / 8..end)
+    }
+
     /// Hands `take` the blocks of some MCUs, having read only their rows of the scan.
     pub fn blocks(
         &self,
@@ -56,23 +70,13 @@ impl<'a> Seekable<'a> {
         mcus: Region,
         take: impl FnMut(Run<'_>),
     ) -> Option<()> {
-        let Preamble {
-            interval,
-            file,
-            data,
-        } = self.preamble;
-        let (entries, _) = self.head[Preamble::LEN..file].as_chunks();
-        let entry = |at: usize| entries.get(at).map(|&bytes| Entry::from_bytes(bytes));
-        let across = header.grid().width;
-        let offset = entry((mcus.top * across + mcus.left) / interval)?.position / 8;
-        let after = entry(((mcus.rows().end - 1) * across + mcus.columns().end).div_ceil(interval));
-        let end = after.map_or(self.len, |entry| self.len.min(data + bytes_before(entry)));
+        let range = self.range(header, mcus)?;
         let scan = Scan {
             header,
-            interval,
-            entries,
-            data: &read(data + offset..end)?,
-            offset,
+            interval: self.preamble.interval,
+            entries: self.entries(),
+            offset: range.start - self.preamble.data,
+            data: &read(range)?,
         };
         with_lanes(|lanes| scan.decode(isa, lanes, mcus, take))
     }
@@ -95,11 +99,7 @@ impl<'a> Seekable<'a> {
                 .flatten()
                 .map(Samples::new),
         );
-        let mcus = samples
-            .iter()
-            .zip(&header.components)
-            .map(|(samples, component)| samples.blocks.cells(component.blocks));
-        self.blocks(isa, read, header, mcus.reduce(Region::hull)?, |run| {
+        self.blocks(isa, read, header, header.mcus_for(region), |run| {
             let steps = &header.components[run.component].steps;
             let Samples { blocks, plane } = &mut samples[run.component];
             let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1)

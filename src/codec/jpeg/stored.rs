@@ -1,8 +1,10 @@
 //! A JPEG file on its way into a shard, and the choice of a decoder when it is read.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::header::Header;
+use super::index::MAX_PERCENT;
 use super::seekable::{self, Read, Seekable};
 use super::{library, scan};
 use crate::Result;
@@ -18,7 +20,7 @@ pub(in crate::codec) fn is_jpeg(bytes: &[u8]) -> bool {
 /// A file that is known to decode.
 pub(in crate::codec) struct Checked {
     pub picture: Picture,
-    file: Vec<u8>,
+    pub(super) file: Vec<u8>,
     pub(super) indexed: Option<Vec<u8>>,
 }
 
@@ -83,8 +85,7 @@ pub(in crate::codec) fn decode(
     reduction: usize,
 ) -> Result<Planes> {
     let (Picture { size, channels, .. }, isa) = (picture, Isa::best());
-    // Without vector kernels of our own, libjpeg-turbo's are the faster way to the same pixels.
-    if value.form.codec == Codec::Jpeg || (isa == Isa::Portable && reduction == 1) {
+    if value.form.codec == Codec::Jpeg {
         return library::decode(&file(value)?, size, channels, region)
             .map_err(|cause| value.damaged(cause));
     }
@@ -95,6 +96,25 @@ pub(in crate::codec) fn decode(
             1 => stored.decode(isa, read, &header, region),
             _ => stored.decode_reduced(isa, read, &header, region, reduction),
         }
+    })
+}
+
+/// The bytes of a seekable file that hold its entry points and, unless that is large, its header.
+pub(in crate::codec) fn index_range(value: &Value) -> Range<usize> {
+    const HEADER: usize = 1024;
+    0..value.len() / 100 * MAX_PERCENT + HEADER
+}
+
+/// The bytes of a seekable file's scan that `region` needs. Its entry points are read.
+pub(in crate::codec) fn scan_range(
+    value: &Value,
+    picture: Picture,
+    region: Region,
+) -> Result<Range<usize>> {
+    reading(value, |read| {
+        let stored = Seekable::open(read, value.len())?;
+        let header = stored.header(picture.size, picture.channels)?;
+        stored.range(&header, header.mcus_for(region))
     })
 }
 

@@ -63,7 +63,7 @@ impl Blur for RoundingBlur {
 
     fn fill(&self, isa: Isa, padded: &Planes, output: &mut Planes) {
         match isa {
-            Isa::Portable => self.fill_portable(padded, output),
+            Isa::Portable | Isa::Neon => self.fill_portable(padded, output),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `Isa::Avx2` proves that the processor has AVX2.
             Isa::Avx2(_) => unsafe { self.fill_avx2(padded, output) },

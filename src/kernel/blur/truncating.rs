@@ -69,7 +69,7 @@ impl Blur for TruncatingBlur {
 
     fn fill(&self, isa: Isa, padded: &Planes, output: &mut Planes) {
         match isa {
-            Isa::Portable => self.fill_portable(padded, output),
+            Isa::Portable | Isa::Neon => self.fill_portable(padded, output),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `Isa::Avx2` proves that the processor has AVX2.
             Isa::Avx2(_) => unsafe { super::avx2::Kernel::new(&self.weights).fill(padded, output) },

@@ -98,7 +98,7 @@ pub(super) trait Kernel {
 /// Runs a kernel on a [supported](is_supported) type.
 pub(super) fn dispatch(isa: Isa, dtype: DType, kernel: impl Kernel) {
     match isa {
-        Isa::Portable => by_type(dtype, Half, kernel),
+        Isa::Portable | Isa::Neon => by_type(dtype, Half, kernel),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa::Avx2` exists only where AVX2 and F16C were detected.
         Isa::Avx2(_) => unsafe { avx2::dispatch(dtype, kernel) },

@@ -7,15 +7,17 @@ pub(crate) type Block = [i16; 64];
 pub(crate) type QuantTable = [u16; 64];
 
 /// Frequencies, in the pairs that a transform multiplies and adds in one instruction.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(super) const PAIRED: [usize; 8] = [0, 4, 2, 6, 1, 3, 5, 7];
+
+/// Where each frequency stands among those.
+pub(super) const RANK: [usize; 8] = [0, 4, 2, 5, 1, 6, 3, 7];
 
 /// Where a block keeps the coefficient of a vertical and a horizontal frequency. The mean is first.
 ///
 /// Each quarter of a block interleaves a pair of rows, and both axes run in `PAIRED` order. The
 /// inverse transform so starts without a shuffle, and has only pairs to transpose between passes.
 pub(super) const fn position(down: usize, across: usize) -> usize {
-    const RANK: [usize; 8] = [0, 4, 2, 5, 1, 6, 3, 7];
     RANK[down] / 2 * 16 + RANK[across] * 2 + RANK[down] % 2
 }
 

@@ -91,7 +91,7 @@ impl<const TAPS: usize> Interpolation<TAPS> {
         let rows = Point::<TAPS>::all(self.from.height, self.to.height, window.rows());
         let mut output = Planes::new(input.channels(), window.size);
         match isa {
-            Isa::Portable => {
+            Isa::Portable | Isa::Neon => {
                 let across = |row: &[u8], line: &mut [i16]| across(row, &columns, line);
                 sweep(input, &rows, &mut output, across, down);
             }

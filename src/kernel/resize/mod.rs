@@ -4,6 +4,8 @@
 mod avx2;
 mod filter;
 mod interpolation;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod recent;
 mod resampling;

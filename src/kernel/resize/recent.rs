@@ -30,7 +30,7 @@ pub(super) fn taps(
         let taps = match recent.iter().position(|(known, _)| *known == arguments) {
             Some(index) => recent.remove(index).1,
             None => Rc::new(match isa {
-                Isa::Portable => Taps::new(filter, from, to, window),
+                Isa::Portable | Isa::Neon => Taps::new(filter, from, to, window),
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
                 Isa::Avx2(_) => unsafe { super::avx2::taps(filter, from, to, window) },

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 use super::avx2;
+#[cfg(target_arch = "aarch64")]
+use super::neon;
 use super::taps::{self, Taps};
 use super::{Filter, portable, recent};
 use crate::kernel::{Isa, Planes, Region, Size, dispatch};

@@ -101,13 +101,20 @@ impl Taps {
         self.firsts.len()
     }
 
+    /// The inputs of one output, each with its weight.
+    #[inline]
+    pub fn of(&self, output: usize) -> impl Iterator<Item = (usize, i32)> {
+        let first = self.firsts[output] as usize;
+        let taps = 0..self.counts[output] as usize;
+        taps.map(move |tap| (first + tap, self.weights[tap * self.len() + output]))
+    }
+
     /// For each output, its first input and the weights from there on.
     pub fn by_output(&self) -> Vec<(usize, Vec<i32>)> {
         let output = |x: usize| {
-            let weights = self.weights[x..].iter().step_by(self.len());
             (
                 self.firsts[x] as usize,
-                weights.take(self.counts[x] as usize).copied().collect(),
+                self.of(x).map(|tap| tap.1).collect(),
             )
         };
         (0..self.len()).map(output).collect()

@@ -16,7 +16,7 @@ pub(crate) fn look_up(isa: Isa, image: &mut Planes, channel: usize, table: &Tone
     for y in 0..rows {
         let row = &mut plane[y * stride..][..len];
         match isa {
-            Isa::Portable => portable(row, table),
+            Isa::Portable | Isa::Neon => portable(row, table),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
             Isa::Avx2(_) => unsafe { avx2::look_up(row, table) },

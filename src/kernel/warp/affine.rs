@@ -86,7 +86,7 @@ impl Warp {
         output: &mut Planes,
     ) {
         match isa {
-            Isa::Portable => portable::warp::<CUBIC>(self, source, window, output),
+            Isa::Portable | Isa::Neon => portable::warp::<CUBIC>(self, source, window, output),
             // SAFETY: `Isa::Avx2` proves that the processor has AVX2.
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2(_) => unsafe { avx2::warp::<CUBIC>(self, source, window, output) },

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bstr::BString;
 
 use super::RepairReport;
+use crate::codec::in_first_codec;
 use crate::dataset::Store;
-use crate::format::{Encoded, Field, Record, Schema, Shard, ShardEntry, ShardWriter};
+use crate::format::{Codec, Encoded, Field, Record, Schema, Shard, ShardEntry, ShardWriter};
 use crate::pack::keys::KeySet;
-use crate::pack::originals::Originals;
+use crate::pack::originals::{Originals, recoded};
 use crate::progress::{Observer, report};
 use crate::{Error, Result};
 
@@ -98,11 +99,13 @@ impl Mending<'_> {
                         Some(values) => values,
                         none => none.insert(self.original_values(&record.key)?),
                     };
-                    let is_same = |(_, encoded): &(_, Encoded)| value.was(encoded).unwrap_or(false);
-                    values
-                        .iter()
-                        .position(is_same)
-                        .map(|at| values.swap_remove(at).1)
+                    let is_same = |encoded: &Encoded| value.was(encoded).unwrap_or(false);
+                    match values.iter().position(|(_, encoded)| is_same(encoded)) {
+                        Some(at) => Some(values.swap_remove(at).1),
+                        None => {
+                            (values.iter().filter_map(|(_, it)| recoded(it, &value))).find(is_same)
+                        }
+                    }
                 }
             };
             let Some(encoded) = encoded else {
@@ -150,6 +153,13 @@ impl Mending<'_> {
             .collect()
     }
 
+    fn may_hold_first_tiles(&self) -> bool {
+        (0..self.store.manifest.schema.fields.len()).any(|field| {
+            let forms = self.store.with_catalogue(|it| it.forms(field)).ok();
+            forms.is_none_or(|forms| forms.iter().any(|(form, _)| form.codec == Codec::Tiles))
+        })
+    }
+
     /// Packs the shard anew where its keys are lost, from the first samples that lie in no other.
     /// Only the same hash shows that they were the right ones.
     fn repack(
@@ -166,7 +176,11 @@ impl Mending<'_> {
         let mut schemas = vec![&self.store.manifest.schema];
         schemas.extend(neighbours.iter().flatten().map(Shard::own_schema));
         schemas.dedup();
-        for schema in schemas {
+        let mut attempts = Vec::from_iter(schemas.iter().map(|&schema| (schema, false)));
+        if self.may_hold_first_tiles() {
+            attempts.splice(..0, schemas.iter().map(|&schema| (schema, true)));
+        }
+        for (schema, is_first_codec) in attempts {
             let fits = |record: &Record| {
                 record
                     .values
@@ -181,9 +195,17 @@ impl Mending<'_> {
                     .map(|record| record.ok().filter(fits))
                     .transpose()
             });
+            let restored = |mut record: Record| {
+                for (_, value) in record.values.iter_mut().filter(|_| is_first_codec) {
+                    if let Some(older) = in_first_codec(value) {
+                        *value = older;
+                    }
+                }
+                Row::Restored(record)
+            };
             let rows = records
                 .take(self.entry().samples as usize)
-                .map(|record| record.map(Row::Restored));
+                .map(|record| record.map(restored));
             if self
                 .write(schema, rows, false, outcome, observer)?
                 .is_some()

@@ -132,11 +132,7 @@ impl ImagePipeline {
     /// The decoder's work, and then each operation's.
     pub fn describe(&self, value: &Value, plan: &PlanTree) -> Result<Vec<Line>> {
         let (size, by) = (Picture::of(value)?.size, plan.reduction);
-        let region = plan
-            .input_region()
-            .scaled(Size::square(by))
-            .intersection(size.whole());
-        let (words, decoded) = image::describe(value, region)?;
+        let (words, decoded) = image::describe(value, plan.stored_region(size))?;
         let words = if by > 1 {
             format!("decode JPEG at 1/{by}, inexact")
         } else {

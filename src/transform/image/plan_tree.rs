@@ -37,6 +37,12 @@ impl PlanTree {
         self.plan.input_region(self.window())
     }
 
+    /// The part of a stored image of `size` that is decoded.
+    pub fn stored_region(&self, size: Size) -> Region {
+        let scaled = self.input_region().scaled(Size::square(self.reduction));
+        scaled.intersection(size.whole())
+    }
+
     /// For each output, where its points lie in the input. The sides of both count as 1.
     pub fn placements(&self) -> Vec<Affine> {
         let own =

@@ -121,6 +121,10 @@ macro_rules! storage_options {
             #[arg(long)]
             apply_exif: bool, |on| storage.apply_exif(on);
 
+            /// Rewrite progressive JPEG files as baseline ones, which load faster and have the same pixels
+            #[arg(long)]
+            baseline_jpeg: bool, |on| storage.baseline_jpeg(on);
+
             /// Convert floating-point arrays: f16, bf16, f32 or f64
             #[arg(long, value_name = "DTYPE")]
             cast: Option<shardlens::DType>, |dtype| storage.cast(dtype);

@@ -1,27 +1,11 @@
-//! The row kernels in AVX2. The last vector of a row overlaps the one before it, and a row shorter
-//! than a vector goes to the portable twin.
+//! The row kernels in AVX2.
 
 use std::arch::x86_64::*;
 
-use bytemuck::{Pod, bytes_of, cast, cast_slice, pod_read_unaligned};
+use bytemuck::cast;
 
+use super::vectors::{load, starts, store};
 use super::{FROM_RGB, Phase, TO_RGB, portable};
-
-/// The starts of runs of `step` that cover `len`, which is at least `step`.
-#[inline]
-fn starts(len: usize, step: usize) -> impl Iterator<Item = usize> {
-    (0..len.div_ceil(step)).map(move |run| (run * step).min(len - step))
-}
-
-#[inline]
-fn load<T: Pod, V: Pod>(row: &[T], at: usize) -> V {
-    pod_read_unaligned(cast_slice(&row[at..at + size_of::<V>() / size_of::<T>()]))
-}
-
-#[inline]
-fn store<V: Pod>(row: &mut [u8], at: usize, vector: V) {
-    row[at..at + size_of::<V>()].copy_from_slice(bytes_of(&vector));
-}
 
 /// The even and the odd bytes, in 16 bits each.
 #[inline]
