@@ -159,6 +159,8 @@ impl Loader {
         dict.set_item("waiting", stats.waiting.as_secs_f64())?;
         dict.set_item("planning", stats.planning.as_secs_f64())?;
         dict.set_item("reading", stats.reading.as_secs_f64())?;
+        dict.set_item("joining", stats.joining.as_secs_f64())?;
+        dict.set_item("locked", stats.locked.as_secs_f64())?;
         dict.set_item("decoding", stats.decoding.as_secs_f64())?;
         dict.set_item("transforming", stats.transforming.as_secs_f64())?;
         Ok(dict)

@@ -165,7 +165,7 @@ pub(crate) fn encode(array: &Array, compress: bool) -> Result<Encoded, Cause> {
         FieldKind::Array(array.dtype),
         Form {
             codec,
-            shape: array.shape.clone(),
+            shape: array.shape[..].into(),
         },
         stored,
     ))
@@ -183,16 +183,43 @@ pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
 }
 
 pub(crate) fn decode(value: &Value, dtype: DType) -> Result<Array> {
-    let (len, shape) = (decoded_len(value, dtype)?, value.form.shape.clone());
-    match (value.form.codec, value.read()?) {
-        (Codec::Raw, Cow::Borrowed(_)) => Ok(Array {
+    Ok(match Elements::of(value, dtype)? {
+        Elements::Lent(_) => Array {
             dtype,
-            shape,
+            shape: value.form.shape.to_vec(),
             storage: Storage::Mapped(value.clone()),
-        }),
-        (Codec::Raw, Cow::Owned(bytes)) => Array::from_bytes(dtype, &shape, &bytes),
-        (_, frame) => measure(Phase::Decoding, || decompress(&frame, len, dtype, shape))
-            .map_err(|cause| value.damaged(cause)),
+        },
+        Elements::Own(array) => array,
+    })
+}
+
+/// An array's elements, without an [`Array`] where the map can lend them.
+pub(crate) enum Elements<'a> {
+    Lent(&'a [u8]),
+    Own(Array),
+}
+
+impl<'a> Elements<'a> {
+    pub fn of(value: &'a Value, dtype: DType) -> Result<Self> {
+        let len = decoded_len(value, dtype)?;
+        match (value.form.codec, value.read()?) {
+            (Codec::Raw, Cow::Borrowed(bytes)) => Ok(Self::Lent(bytes)),
+            (Codec::Raw, bytes) => {
+                Array::from_bytes(dtype, &value.form.shape, &bytes).map(Self::Own)
+            }
+            (_, frame) => {
+                let shape = value.form.shape.to_vec();
+                let array = measure(Phase::Decoding, || decompress(&frame, len, dtype, shape));
+                array.map(Self::Own).map_err(|cause| value.damaged(cause))
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Lent(bytes) => bytes,
+            Self::Own(array) => array.bytes(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{jpeg, tiles};
 use crate::Result;
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
-use crate::kernel::{Planes, Region, Size};
+use crate::kernel::{Planes, Region, Shape, Size};
 
 pub(crate) use super::file::has_signature;
 
@@ -63,7 +63,7 @@ impl Picture {
     }
 
     pub(super) fn stored(self, codec: Codec, bytes: Vec<u8>) -> Encoded {
-        let mut shape = vec![self.size.height, self.size.width, self.channels, self.depth];
+        let mut shape = Shape::from([self.size.height, self.size.width, self.channels, self.depth]);
         shape.extend(self.indexed.then_some(1));
         Encoded::new(FieldKind::Image, Form { codec, shape }, bytes)
     }

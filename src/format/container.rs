@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rkyv::rancor;
+use smallvec::SmallVec;
 
 use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
@@ -178,13 +179,17 @@ impl Container {
         }
     }
 
-    pub fn list(&self, lists: &Lists, position: u64) -> Result<Vec<u64>> {
+    pub fn list(&self, lists: &Lists, position: u64) -> Result<SmallVec<[u64; 8]>> {
         let span = self.span(lists, position)?;
         // Evenly spaced items take no room, so a length alone could ask for any amount of memory.
         if span.end - span.start > MAX_LIST_LEN.max(self.tables.len() as u64) {
             return Err(self.malformed());
         }
-        span.map(|item| self.get(&lists.items, item)).collect()
+        let mut items = SmallVec::new();
+        for item in span {
+            items.push(self.get(&lists.items, item)?);
+        }
+        Ok(items)
     }
 
     /// Item `item` of list `position`.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::checksum::{CHUNK, Digest, digests};
 use super::version::too_new;
 use super::{FieldKind, Shard, VerifyPolicy};
+use crate::kernel::{Shape, prefetch};
 use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
 
@@ -53,7 +54,7 @@ impl Codec {
 pub(crate) struct Form {
     pub codec: Codec,
     /// An array's shape; an image's height, width, channels and bytes a sample; otherwise empty.
-    pub shape: Vec<usize>,
+    pub shape: Shape,
 }
 
 impl Form {
@@ -61,7 +62,7 @@ impl Form {
     pub fn shown_shape(&self, kind: FieldKind) -> Vec<usize> {
         match kind {
             FieldKind::Image => self.shape.iter().copied().take(2).collect(),
-            _ => self.shape.clone(),
+            _ => self.shape.to_vec(),
         }
     }
 
@@ -170,6 +171,12 @@ impl Value {
         self.shard
             .access()
             .will_need(self.in_file(&self.chunks_around(&range)));
+    }
+
+    /// Asks the processor for the first bytes, after which its own prefetching takes over.
+    pub fn prefetch(&self) {
+        const FIRST: usize = 4 << 10;
+        prefetch::all(&self.mapped()[..self.len().min(FIRST)]);
     }
 
     fn chunks_around(&self, range: &Range<usize>) -> Range<usize> {

@@ -1,6 +1,6 @@
 //! Grids of feature vectors, and the two ways in which they are stored.
 
-use super::Size;
+use super::{Shape, Size};
 
 #[derive(Clone, Copy)]
 pub(crate) struct GridShape {
@@ -36,8 +36,8 @@ impl GridShape {
         Ok(Self { channels, size })
     }
 
-    pub fn channels_first(self) -> Vec<usize> {
-        vec![self.channels, self.size.height, self.size.width]
+    pub fn channels_first(self) -> Shape {
+        smallvec::smallvec![self.channels, self.size.height, self.size.width]
     }
 }
 

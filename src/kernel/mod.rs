@@ -15,6 +15,7 @@ pub(crate) mod mixture;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod planes;
+pub(crate) mod prefetch;
 pub(crate) mod resize;
 pub(crate) mod tensor;
 pub(crate) mod tone;
@@ -26,3 +27,6 @@ pub(crate) use geometry::{Affine, Mirror, Region, Size};
 pub(crate) use isa::Isa;
 use isa::dispatch;
 pub(crate) use planes::Planes;
+
+/// The lengths of an array's axes. The usual few take no allocation.
+pub(crate) type Shape = smallvec::SmallVec<[usize; 4]>;

@@ -10,7 +10,7 @@ pub(crate) const SLACK: usize = 64;
 
 /// Fresh memory costs a page fault for every 4 KiB, so each thread keeps what it has used, in
 /// order of size, up to these limits on all of them together.
-const SPARE_BUFFERS: usize = 6;
+const SPARE_BUFFERS: usize = 8;
 pub(super) const SPARE_BYTES: usize = 64 << 20;
 
 thread_local! {
@@ -38,7 +38,7 @@ impl Planes {
             let at = spare.partition_point(|bytes| bytes.len() < len);
             (at < spare.len()).then(|| spare.remove(at))
         });
-        let bytes = reused.unwrap_or_else(|| vec![0; len]);
+        let bytes = reused.unwrap_or_else(|| vec![0; roomy(len)]);
         Self {
             bytes,
             start: 0,
@@ -90,18 +90,33 @@ impl Planes {
     /// Fills `region` of one channel from the rows that start every `stride` bytes of `source`.
     pub fn paste(&mut self, channel: usize, region: Region, source: &[u8], stride: usize) {
         const BLOCK: usize = 16;
-        let (own_stride, width) = (self.stride, region.size.width);
-        let plane = self.plane_mut(channel);
-        for y in 0..region.size.height {
-            let target = &mut plane[(region.top + y) * own_stride + region.left..][..width];
-            let row = &source[y * stride..][..width];
-            // For a tiny image's rows, calling memcpy costs more than the copy.
-            if (BLOCK..=2 * BLOCK).contains(&width) {
-                target[..BLOCK].copy_from_slice(&row[..BLOCK]);
-                target[width - BLOCK..].copy_from_slice(&row[width - BLOCK..]);
-            } else {
-                target.copy_from_slice(row);
+        let (own_stride, Size { width, height }) = (self.stride, region.size);
+        if region.size.area() == 0 {
+            return;
+        }
+        let extent = |stride: usize| {
+            (height - 1)
+                .checked_mul(stride)
+                .and_then(|it| it.checked_add(width))
+        };
+        let target = &mut self.plane_mut(channel)[region.top * own_stride + region.left..];
+        assert!(extent(own_stride).is_some_and(|it| it <= target.len()));
+        assert!(extent(stride).is_some_and(|it| it <= source.len()));
+        let mut copy = |y: usize, x: usize, len: usize| {
+            // SAFETY: the assertions cover the last row, and `x + len` is at most the width.
+            unsafe {
+                let to = target.as_mut_ptr().add(y * own_stride + x);
+                to.copy_from_nonoverlapping(source.as_ptr().add(y * stride + x), len);
             }
+        };
+        // For a tiny image's rows, checks and a call to memcpy cost more than the copy.
+        if (BLOCK..=2 * BLOCK).contains(&width) {
+            for y in 0..height {
+                copy(y, 0, BLOCK);
+                copy(y, width - BLOCK, BLOCK);
+            }
+        } else {
+            (0..height).for_each(|y| copy(y, 0, width));
         }
     }
 
@@ -155,6 +170,14 @@ impl Planes {
             image.plane_mut(channel).fill_with(|| stream.word() as u8);
         }
         image
+    }
+}
+
+/// Leaves room for the next image, which is often a little larger. Untouched pages cost nothing.
+fn roomy(len: usize) -> usize {
+    match len <= SPARE_BYTES / 16 {
+        true => len.next_power_of_two(),
+        false => len,
     }
 }
 

@@ -1,90 +1,104 @@
-//! A batch on its way: planned by one thread, filled by all, finished by the last.
+//! A batch on its way. All threads plan it, and then all fill it. The last to finish either stage
+//! joins what the others have made.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexMap;
 
-use super::batch_plan::BatchPlan;
+use super::batch_plan::{BatchPlan, Piece, piece_count};
 use super::buffer::Pool;
 use super::filling::Filling;
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
 use super::stand_in::{self, StandIn};
-use super::tables::BatchTables;
-use super::{Batch, Part};
+use super::{Batch, Part, tables};
 use crate::stopwatch::{Phase, measure};
-use crate::transform::Task;
+use crate::threads::contained;
 use crate::{Error, Result};
 
-/// About how many bytes a thread moves between two visits to the shared queue.
-const SHARE_BYTES: usize = 256 << 10;
 const UNPOISONED: &str = "nothing panics under this lock";
+
+pub(super) struct Planning {
+    order: BatchOrder,
+    pieces: Vec<OnceLock<Result<Piece>>>,
+    reads_ahead: OnceLock<bool>,
+    /// Set when the loader stops, or memory is short.
+    refusal: OnceLock<Error>,
+}
 
 pub(super) struct Assembly {
     plan: BatchPlan,
-    tables: BatchTables,
+    /// The samples that one thread takes at once.
+    pub shares: Vec<Range<usize>>,
     /// One for each output.
     fields: Vec<Filling>,
     /// By sample, so that which of them is reported does not depend on the threads.
     failures: Mutex<BTreeMap<usize, Error>>,
 }
 
-impl Assembly {
-    pub fn plan(
-        recipe: &Recipe,
-        order: &BatchOrder,
-        pool: &Arc<Pool>,
-        stop: &AtomicBool,
-    ) -> Result<Self> {
-        let pace = Pace::of(order, stop);
-        pace.check()?;
-        let begin = |plan| Self::begin(recipe, plan, pool, pace);
-        let indices = order.indices(recipe.order_key);
-        let plan = indices.and_then(|indices| BatchPlan::new(recipe, order, indices, pace));
-        match plan.and_then(begin) {
-            Err(error) if recipe.on_error.replaces(&error) => {
-                begin(stand_in::plan_around_damage(recipe, order, pace)?)
-            }
-            other => other,
+impl Planning {
+    pub fn new(order: BatchOrder) -> Self {
+        Self {
+            pieces: (0..piece_count(&order)).map(|_| OnceLock::new()).collect(),
+            reads_ahead: OnceLock::new(),
+            refusal: OnceLock::new(),
+            order,
         }
-    }
-
-    fn begin(recipe: &Recipe, plan: BatchPlan, pool: &Arc<Pool>, pace: Pace<'_>) -> Result<Self> {
-        let fields = recipe.outputs.iter().enumerate();
-        let fields = fields.map(|(at, output)| Filling::begin(output, &plan, at, pool));
-        let fields = fields.collect::<Result<_>>()?;
-        if recipe.readahead.is_wanted() {
-            measure(Phase::Reading, || plan.read_ahead(recipe));
-        }
-        Ok(Self {
-            tables: BatchTables::read(recipe, &plan, pool, pace)?,
-            failures: Mutex::default(),
-            plan,
-            fields,
-        })
     }
 
     pub fn len(&self) -> usize {
-        self.plan.indices.len()
+        self.pieces.len()
     }
 
-    /// The samples from `first` on that one thread takes at once.
-    pub fn share(&self, first: usize) -> Range<usize> {
-        let (mut end, mut bytes) = (first, 0);
-        while end < self.len() && bytes < SHARE_BYTES {
-            bytes += self
-                .plan
-                .of_sample(end)
-                .iter()
-                .map(Task::cost)
-                .sum::<usize>();
-            end += 1;
+    pub fn plan(&self, recipe: &Recipe, piece: usize, stop: &AtomicBool) {
+        if let Err(error) = Pace::of(&self.order, stop).check_at(piece) {
+            let _ = self.refusal.set(error);
         }
-        first..end
+        if self.refusal.get().is_none() {
+            let reads_ahead = *self
+                .reads_ahead
+                .get_or_init(|| recipe.readahead.is_wanted());
+            let plan = || Piece::plan(recipe, &self.order, piece, reads_ahead);
+            self.pieces[piece].get_or_init(|| contained(plan));
+        }
+    }
+
+    /// Takes the batch's memory, once every piece is planned.
+    pub fn join(self, recipe: &Recipe, pool: &Arc<Pool>, stop: &AtomicBool) -> Result<Assembly> {
+        self.refusal.into_inner().map_or(Ok(()), Err)?;
+        let (order, pieces) = (&self.order, self.pieces.into_iter());
+        let plan = match pieces.filter_map(OnceLock::into_inner).collect() {
+            Err(error) if recipe.on_error.replaces(&error) => {
+                stand_in::plan_around_damage(recipe, order, Pace::of(order, stop))?
+            }
+            pieces => BatchPlan::join(recipe, order, pieces?),
+        };
+        let fields = recipe.outputs.iter().enumerate();
+        let fields = fields.map(|(at, output)| Filling::begin(output, &plan, at, pool));
+        Ok(Assembly {
+            fields: fields.collect::<Result<_>>()?,
+            shares: plan
+                .pieces
+                .iter()
+                .flat_map(|it| it.shares.iter().cloned())
+                .collect(),
+            failures: Mutex::default(),
+            plan,
+        })
+    }
+}
+
+impl Assembly {
+    /// Says that this thread fills a sample after the next.
+    pub fn prefetch(&self, sample: usize) {
+        self.plan
+            .of_sample(sample)
+            .iter()
+            .for_each(|task| task.value.prefetch());
     }
 
     pub fn fill(&self, recipe: &Recipe, sample: usize) -> Result<()> {
@@ -99,9 +113,13 @@ impl Assembly {
     /// Plans, fills and finishes a batch on this thread.
     pub fn make(recipe: &Recipe, order: &BatchOrder, pool: &Arc<Pool>) -> Result<Batch> {
         let stop = &AtomicBool::new(false);
-        let assembly = measure(Phase::Planning, || Self::plan(recipe, order, pool, stop))?;
+        let mut assembly = measure(Phase::Planning, || {
+            let planning = Planning::new(order.clone());
+            (0..planning.len()).for_each(|piece| planning.plan(recipe, piece, stop));
+            planning.join(recipe, pool, stop)
+        })?;
         measure(Phase::Transforming, || {
-            for sample in 0..assembly.len() {
+            for sample in 0..order.samples() {
                 match assembly.fill(recipe, sample) {
                     Err(error) if recipe.on_error.replaces(&error) => assembly.fail(sample, error),
                     other => other?,
@@ -132,7 +150,8 @@ impl Assembly {
             pace.check()?;
             let index = Some(self.plan.indices[sample]);
             let found = StandIn::find(recipe, &self.plan.order, sample, index, error)?;
-            self.plan.replace(sample, found.replacement, found.tasks);
+            self.plan
+                .replace(recipe, sample, found.replacement, found.tasks)?;
             for (results, made) in results.iter_mut().zip(found.results) {
                 results.insert(sample, made);
             }
@@ -140,25 +159,31 @@ impl Assembly {
         for (at, (field, results)) in self.fields.iter_mut().zip(results).enumerate() {
             field.replace(&recipe.outputs[at], &self.plan, at, results, pool)?;
         }
-        self.tables = BatchTables::read(recipe, &self.plan, pool, pace)?;
         Ok(())
     }
 
-    pub fn finish(mut self, recipe: &Recipe, pool: &Arc<Pool>, stop: &AtomicBool) -> Result<Batch> {
+    /// What is left is the plan, which can be freed after the batch is handed over.
+    pub fn finish(
+        &mut self,
+        recipe: &Recipe,
+        pool: &Arc<Pool>,
+        stop: &AtomicBool,
+    ) -> Result<Batch> {
         self.mend(recipe, pool, Pace::of(&self.plan.order, stop))?;
+        let keys = tables::take_keys(&mut self.plan);
         let (plan, tuple_size) = (&self.plan, self.plan.order.order.tuple_size());
         let mut batch = Batch {
-            keys: self.tables.keys,
+            keys,
             tuple_size,
             parts: IndexMap::new(),
             draws: IndexMap::new(),
             replacements: plan.replacements.values().cloned().collect(),
         };
-        for (at, (output, field)) in recipe.outputs.iter().zip(self.fields).enumerate() {
+        for (at, (output, field)) in recipe.outputs.iter().zip(self.fields.drain(..)).enumerate() {
             let kind = recipe.dataset.schema().fields[output.field].kind;
             field.finish(output, plan, at, kind, pool, &mut batch)?;
         }
-        for (name, array) in self.tables.arrays {
+        for (name, array) in tables::arrays(recipe, plan, pool)? {
             let array = array.in_tuples(tuple_size);
             batch.parts.insert(name, Part::Array(array));
         }

@@ -1,74 +1,171 @@
-//! The plan of a batch: its samples, and every draw for them. No payload is read to make it.
+//! The plan of a batch: its samples, and every draw for them. It is made in pieces, which any
+//! thread may take.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Replacement;
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
+use super::tables::Rows;
 use crate::sampler::Epoch;
+use crate::stopwatch::{Phase, measure};
 use crate::transform::Task;
 use crate::{Error, Result};
+
+/// About how many samples are planned together.
+const PIECE_SAMPLES: usize = 64;
+/// About how many bytes a thread moves between two visits to the shared queue.
+const SHARE_BYTES: usize = 256 << 10;
 
 pub(super) struct BatchPlan {
     pub order: BatchOrder,
     pub indices: Vec<u64>,
-    /// For each sample, one for each field.
-    tasks: Vec<Task>,
+    pub pieces: Vec<Piece>,
+    piece_len: usize,
     fields: usize,
     /// By their place in the batch.
     pub replacements: BTreeMap<usize, Replacement>,
 }
 
-impl BatchPlan {
-    pub fn new(
+/// Some successive samples of a batch.
+pub(super) struct Piece {
+    indices: Vec<u64>,
+    /// For each sample, one for each field.
+    tasks: Vec<Task>,
+    pub rows: Rows,
+    /// The samples that one thread fills at once, by their places in the batch.
+    pub shares: Vec<Range<usize>>,
+}
+
+/// The samples in each piece but the last. No tuple is split.
+fn piece_len(order: &BatchOrder) -> usize {
+    PIECE_SAMPLES.next_multiple_of(order.order.members() as usize)
+}
+
+pub(super) fn piece_count(order: &BatchOrder) -> usize {
+    order.samples().div_ceil(piece_len(order))
+}
+
+impl Piece {
+    /// Plans one piece, and with `reads_ahead` asks the kernel for its bytes.
+    pub fn plan(
         recipe: &Recipe,
         order: &BatchOrder,
-        indices: Vec<u64>,
-        pace: Pace<'_>,
+        number: usize,
+        reads_ahead: bool,
     ) -> Result<Self> {
+        let (len, all) = (piece_len(order), &order.positions);
+        let step = len as u64 / order.order.members();
+        let start = all.start + number as u64 * step;
+        let (positions, epoch) = (
+            start..all.end.min(start + step),
+            Epoch::new(recipe.order_key, order.epoch),
+        );
+        let indices = order.order.indices(&epoch, positions.clone())?;
+        let piece = Self::of(recipe, order, number * len, indices)?;
+        if reads_ahead {
+            let later = positions.filter_map(|position| order.order.block_ahead(&epoch, position));
+            measure(Phase::Reading, || piece.read_ahead(recipe, later.flatten()));
+        }
+        Ok(piece)
+    }
+
+    fn of(recipe: &Recipe, order: &BatchOrder, first: usize, indices: Vec<u64>) -> Result<Self> {
         let fields = recipe.outputs.len();
-        let mut tasks = pace.reserve(fields)?;
-        for (sample, &index) in indices.iter().enumerate() {
-            pace.check_at(sample)?;
+        let (mut tasks, mut shares) = (Vec::with_capacity(indices.len() * fields), Vec::new());
+        let (mut start, mut bytes) = (first, 0);
+        for (sample, &index) in (first..).zip(&indices) {
             plan_sample(recipe, order, sample, index, &mut tasks)?;
+            bytes += tasks[tasks.len() - fields..]
+                .iter()
+                .map(Task::cost)
+                .sum::<usize>();
+            if bytes >= SHARE_BYTES || sample + 1 == first + indices.len() {
+                shares.push(start..sample + 1);
+                (start, bytes) = (sample + 1, 0);
+            }
         }
         Ok(Self {
-            order: order.clone(),
+            rows: Rows::read(recipe, &indices)?,
             indices,
             tasks,
-            fields,
-            replacements: BTreeMap::new(),
+            shares,
         })
     }
 
-    pub fn of_sample(&self, sample: usize) -> &[Task] {
-        &self.tasks[sample * self.fields..][..self.fields]
-    }
-
-    pub fn of_field(&self, field: usize) -> impl Iterator<Item = &Task> {
-        self.tasks.iter().skip(field).step_by(self.fields)
-    }
-
-    pub fn replace(&mut self, sample: usize, replacement: Replacement, tasks: Vec<Task>) {
-        self.indices[sample] = replacement.stand_in;
-        self.replacements.insert(sample, replacement);
-        let places = sample * self.fields..(sample + 1) * self.fields;
-        self.tasks.splice(places, tasks);
-    }
-
-    /// Asks the kernel for the batch's bytes in the order of their use, and then for later samples.
-    pub fn read_ahead(&self, recipe: &Recipe) {
+    /// Asks for the piece's bytes in the order of their use, and then for those of `later` samples.
+    fn read_ahead(&self, recipe: &Recipe, later: impl Iterator<Item = u64>) {
         self.tasks.iter().for_each(Task::will_need);
         self.tasks.iter().for_each(Task::will_need_indexed);
-        let (order, positions) = (&self.order.order, self.order.positions.clone());
-        let epoch = Epoch::new(recipe.order_key, self.order.epoch);
-        let blocks = positions.filter_map(|position| order.block_ahead(&epoch, position));
-        for index in blocks.flatten() {
+        for index in later {
             for output in &recipe.outputs {
                 output.will_need(&recipe.dataset, index);
             }
         }
+    }
+}
+
+impl BatchPlan {
+    pub fn join(recipe: &Recipe, order: &BatchOrder, pieces: Vec<Piece>) -> Self {
+        let mut indices = Vec::with_capacity(order.samples());
+        pieces
+            .iter()
+            .for_each(|piece| indices.extend(&piece.indices));
+        Self {
+            order: order.clone(),
+            indices,
+            pieces,
+            piece_len: piece_len(order),
+            fields: recipe.outputs.len(),
+            replacements: BTreeMap::new(),
+        }
+    }
+
+    /// Plans the given samples in place of the order's, on this thread.
+    pub fn of(
+        recipe: &Recipe,
+        order: &BatchOrder,
+        indices: &[u64],
+        pace: Pace<'_>,
+    ) -> Result<Self> {
+        let len = piece_len(order);
+        let pieces = indices.chunks(len).enumerate().map(|(number, indices)| {
+            pace.check_at(number)?;
+            Piece::of(recipe, order, number * len, indices.into())
+        });
+        Ok(Self::join(recipe, order, pieces.collect::<Result<_>>()?))
+    }
+
+    pub fn of_sample(&self, sample: usize) -> &[Task] {
+        let piece = &self.pieces[sample / self.piece_len];
+        &piece.tasks[sample % self.piece_len * self.fields..][..self.fields]
+    }
+
+    pub fn of_field(&self, field: usize) -> impl Iterator<Item = &Task> {
+        let pieces = self.pieces.iter();
+        pieces.flat_map(move |piece| piece.tasks[field..].iter().step_by(self.fields))
+    }
+
+    pub fn replace(
+        &mut self,
+        recipe: &Recipe,
+        sample: usize,
+        replacement: Replacement,
+        tasks: Vec<Task>,
+    ) -> Result<()> {
+        let (piece, at) = (
+            &mut self.pieces[sample / self.piece_len],
+            sample % self.piece_len,
+        );
+        (self.indices[sample], piece.indices[at]) = (replacement.stand_in, replacement.stand_in);
+        self.replacements.insert(sample, replacement);
+        piece
+            .tasks
+            .splice(at * self.fields..(at + 1) * self.fields, tasks);
+        piece.rows = Rows::read(recipe, &piece.indices)?;
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ use crate::transform::Step;
 use crate::{Result, threads};
 
 pub(super) const MAX_BATCH_SIZE: usize = 1 << 24;
+const PREFETCH: usize = 3;
 const MAX_PREFETCH: usize = 1024;
 
 /// The options of a [`Loader`].
@@ -25,7 +26,7 @@ pub struct LoaderBuilder {
     seed: u64,
     ranks: Ranks,
     threads: Option<usize>,
-    prefetch: usize,
+    prefetch: Option<usize>,
     drop_last: bool,
     on_error: OnError,
     fields: FieldOptions,
@@ -44,7 +45,7 @@ impl LoaderBuilder {
             seed: 0,
             ranks: Ranks::default(),
             threads: None,
-            prefetch: 3,
+            prefetch: None,
             drop_last: false,
             on_error: OnError::default(),
             fields: FieldOptions::default(),
@@ -78,9 +79,13 @@ impl LoaderBuilder {
         }
     }
 
-    /// How many batches are prepared ahead. The default is 3.
+    /// How many batches are prepared ahead. The default is 3, or as many as give every thread a sample
+    /// and one more.
     pub fn prefetch(self, prefetch: usize) -> Self {
-        Self { prefetch, ..self }
+        Self {
+            prefetch: Some(prefetch),
+            ..self
+        }
     }
 
     /// Leaves out an epoch's last batch if it is not full.
@@ -169,7 +174,7 @@ impl LoaderBuilder {
         } = self;
         for (name, value, max) in [
             ("batch_size", batch_size, MAX_BATCH_SIZE),
-            ("prefetch", prefetch, MAX_PREFETCH),
+            ("prefetch", prefetch.unwrap_or(PREFETCH), MAX_PREFETCH),
         ] {
             require!(
                 (1..=max).contains(&value),
@@ -216,6 +221,16 @@ impl LoaderBuilder {
             columns: columns.collect::<Result<_>>()?,
             dataset: self.dataset,
         };
+        let prefetch =
+            prefetch.unwrap_or_else(|| match streamed.as_ref().is_some_and(|it| it.batched) {
+                true => PREFETCH,
+                false => {
+                    let threads =
+                        threads::count_of_rank(threads, self.ranks.local_size).unwrap_or(1);
+                    let samples = batch_size * order.members() as usize;
+                    (threads.div_ceil(samples) + 1).clamp(PREFETCH, MAX_PREFETCH)
+                }
+            });
         let batch_size = batch_size as u64;
         Ok(Loader::new(
             recipe,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
 use super::batch_plan::BatchPlan;
 use super::buffer::Pool;
 use super::collate::Collation;
@@ -108,16 +110,19 @@ impl Arrays {
 
     fn fill(&self, output: &Output, task: &Task, sample: usize) -> Result<()> {
         let slots = self.0.iter().map(|it| it.slots.hand_out(sample));
-        let mut slots = Vec::from_iter(slots);
+        let mut slots = SmallVec::<[_; 4]>::from_iter(slots);
         // A sample that is smaller than its slot is made apart, and then placed.
         let mut apart = Vec::new();
         for (at, (collation, planned)) in self.0.iter().zip(&task.outputs).enumerate() {
             if let Some(padding) = output.collators[at].1.padding(collation, &planned.shape) {
-                let values = Array::zeros(output.pipeline.specs[at].dtype, planned.shape.clone());
+                let values = Array::zeros(output.pipeline.specs[at].dtype, planned.shape.to_vec());
                 apart.push((at, values, padding, std::mem::take(&mut slots[at])));
             }
         }
-        let mut targets = slots;
+        if apart.is_empty() {
+            return output.pipeline.run(task, &mut slots);
+        }
+        let mut targets = slots.into_vec();
         for (at, values, ..) in &mut apart {
             targets[*at] = values.bytes_mut();
         }
@@ -188,8 +193,10 @@ impl Arrays {
 }
 
 fn shapes(plan: &BatchPlan, field: usize, array: usize) -> Vec<&[usize]> {
-    let tasks = plan.of_field(field);
-    tasks.map(|task| &task.outputs[array].shape[..]).collect()
+    let mut shapes = Vec::with_capacity(plan.indices.len());
+    plan.of_field(field)
+        .for_each(|task| shapes.push(&task.outputs[array].shape[..]));
+    shapes
 }
 
 /// Cuts up texts and byte strings, which lie end to end.

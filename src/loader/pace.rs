@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// A batch of this many samples takes a noticeable time to plan, and to free.
 pub(super) const HUGE_BATCH: usize = 1 << 16;
-const SAMPLES_BETWEEN_CHECKS: usize = 1024;
+const PIECES_BETWEEN_CHECKS: usize = 16;
 /// Room for the allocator's next heaps, and for the tables that grow with the batch.
 const HEADROOM: usize = 256 << 20;
 const HEADROOM_A_SAMPLE: usize = 128;
@@ -40,30 +40,12 @@ impl<'a> Pace<'a> {
         Ok(())
     }
 
-    /// Like [`Self::check`], but only at some samples.
-    pub fn check_at(self, sample: usize) -> Result<()> {
-        match sample.is_multiple_of(SAMPLES_BETWEEN_CHECKS) {
+    /// Like [`Self::check`], but only at some of a plan's pieces.
+    pub fn check_at(self, piece: usize) -> Result<()> {
+        match piece.is_multiple_of(PIECES_BETWEEN_CHECKS) {
             true => self.check(),
             false => Ok(()),
         }
-    }
-
-    /// Room for `count` things a sample.
-    pub fn reserve<T>(self, count: usize) -> Result<Vec<T>> {
-        let mut all = Vec::new();
-        all.try_reserve_exact(self.samples * count)
-            .map_err(|_| self.too_large())?;
-        Ok(all)
-    }
-
-    /// Makes something for each sample.
-    pub fn collect<T>(self, items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let mut all = self.reserve(1)?;
-        for item in items {
-            self.check_at(all.len())?;
-            all.push(item?);
-        }
-        Ok(all)
     }
 
     fn too_large(self) -> Error {

@@ -94,7 +94,7 @@ pub(super) fn plan_around_damage(
             other => indices.push(other?),
         }
     }
-    let mut plan = BatchPlan::new(recipe, batch, indices, pace)?;
+    let mut plan = BatchPlan::of(recipe, batch, &indices, pace)?;
     plan.replacements = replacements;
     Ok(plan)
 }

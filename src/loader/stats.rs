@@ -25,6 +25,16 @@ pub struct LoaderStats {
     pub transforming: Duration,
     /// Inside the caller's own [functions](crate::transform::Function).
     pub calling: Duration,
+    /// The part of the times above in which one thread joined a batch, and no other could help it.
+    pub joining: Duration,
+    /// How long the threads' queue was locked.
+    pub locked: Duration,
+}
+
+/// Work that more threads do not shorten.
+pub(super) enum Serial {
+    Joining,
+    Locked,
 }
 
 #[derive(Default)]
@@ -33,6 +43,7 @@ pub(super) struct Counters {
     samples: AtomicU64,
     waiting: AtomicU64,
     phases: [AtomicU64; 5],
+    serial: [AtomicU64; 2],
 }
 
 impl Counters {
@@ -45,15 +56,22 @@ impl Counters {
         self.waiting.fetch_add(time.as_nanos() as u64, Relaxed);
     }
 
+    pub fn add_serial(&self, kind: Serial, time: Duration) {
+        self.serial[kind as usize].fetch_add(time.as_nanos() as u64, Relaxed);
+    }
+
     /// Adds what this thread's stopwatch has measured.
     pub fn add_thread_times(&self) {
         for (total, time) in self.phases.iter().zip(stopwatch::take()) {
-            total.fetch_add(time.as_nanos() as u64, Relaxed);
+            if !time.is_zero() {
+                total.fetch_add(time.as_nanos() as u64, Relaxed);
+            }
         }
     }
 
     pub fn read(&self) -> LoaderStats {
         let time = |phase: Phase| Duration::from_nanos(self.phases[phase as usize].load(Relaxed));
+        let serial = |kind: Serial| Duration::from_nanos(self.serial[kind as usize].load(Relaxed));
         LoaderStats {
             batches: self.batches.load(Relaxed),
             samples: self.samples.load(Relaxed),
@@ -63,6 +81,8 @@ impl Counters {
             decoding: time(Phase::Decoding),
             transforming: time(Phase::Transforming),
             calling: time(Phase::Calling),
+            joining: serial(Serial::Joining),
+            locked: serial(Serial::Locked),
         }
     }
 }

@@ -7,41 +7,68 @@ use bstr::BString;
 use super::BatchArray;
 use super::batch_plan::BatchPlan;
 use super::buffer::Pool;
-use super::pace::Pace;
 use super::recipe::Recipe;
 use crate::Result;
+use crate::codec::Array;
 
-pub(super) struct BatchTables {
-    pub keys: Vec<BString>,
-    pub arrays: Vec<(String, BatchArray)>,
+/// The keys and the columns of some samples.
+pub(super) struct Rows {
+    keys: Vec<BString>,
+    columns: Vec<Array>,
 }
 
-impl BatchTables {
-    pub fn read(
-        recipe: &Recipe,
-        plan: &BatchPlan,
-        pool: &Arc<Pool>,
-        pace: Pace<'_>,
-    ) -> Result<Self> {
-        let (dataset, indices) = (&recipe.dataset, &plan.indices);
-        let keys = pace.collect(indices.iter().map(|&index| dataset.view.key(index)))?;
-        let mut arrays = Vec::new();
-        for (column, reader) in dataset.schema().columns.iter().zip(&recipe.columns) {
-            pace.check()?;
-            let values = reader.read(dataset, indices.iter().copied())?;
-            let mut array = BatchArray::copied(pool, values.shape().into(), values.bytes())?;
-            array.dtype = values.dtype();
-            arrays.push((column.name.clone(), array));
+impl Rows {
+    pub fn read(recipe: &Recipe, indices: &[u64]) -> Result<Self> {
+        let (dataset, mut keys) = (&recipe.dataset, Vec::with_capacity(indices.len()));
+        for &index in indices {
+            keys.push(dataset.view.key(index)?);
         }
-        let mut valid = vec![0; indices.len()];
-        valid[..plan.order.real].fill(1);
-        for &sample in plan.replacements.keys() {
-            valid[sample] = 0;
-        }
-        let shape = || vec![indices.len()];
-        let indices = BatchArray::copied::<i64>(pool, shape(), bytemuck::cast_slice(indices))?;
-        arrays.push(("index".into(), indices));
-        arrays.push(("valid".into(), BatchArray::flags(pool, shape(), &valid)?));
-        Ok(Self { keys, arrays })
+        let columns = recipe.columns.iter();
+        let columns = columns.map(|reader| reader.read(dataset, indices.iter().copied()));
+        Ok(Self {
+            keys,
+            columns: columns.collect::<Result<_>>()?,
+        })
     }
+}
+
+pub(super) fn take_keys(plan: &mut BatchPlan) -> Vec<BString> {
+    let mut keys = Vec::with_capacity(plan.indices.len());
+    for piece in &mut plan.pieces {
+        keys.append(&mut piece.rows.keys);
+    }
+    keys
+}
+
+pub(super) fn arrays(
+    recipe: &Recipe,
+    plan: &BatchPlan,
+    pool: &Arc<Pool>,
+) -> Result<Vec<(String, BatchArray)>> {
+    let (indices, mut arrays) = (&plan.indices, Vec::new());
+    for (at, column) in recipe.dataset.schema().columns.iter().enumerate() {
+        let parts = || plan.pieces.iter().map(|piece| &piece.rows.columns[at]);
+        let mut buffer = pool.take(parts().map(|part| part.bytes().len()).sum())?;
+        parts().fold(buffer.bytes_mut(), |rest, part| {
+            let (own, rest) = rest.split_at_mut(part.bytes().len());
+            own.copy_from_slice(part.bytes());
+            rest
+        });
+        let first = &plan.pieces[0].rows.columns[at];
+        let shape = [&[indices.len()], &first.shape()[1..]].concat();
+        arrays.push((
+            column.name.clone(),
+            BatchArray::new(buffer, first.dtype(), shape),
+        ));
+    }
+    let mut valid = vec![0; indices.len()];
+    valid[..plan.order.real].fill(1);
+    for &sample in plan.replacements.keys() {
+        valid[sample] = 0;
+    }
+    let shape = || vec![indices.len()];
+    let indices = BatchArray::copied::<i64>(pool, shape(), bytemuck::cast_slice(indices))?;
+    arrays.push(("index".into(), indices));
+    arrays.push(("valid".into(), BatchArray::flags(pool, shape(), &valid)?));
+    Ok(arrays)
 }

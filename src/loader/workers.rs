@@ -1,18 +1,19 @@
 //! The threads of one pass. All of them work on the oldest batch, so that it is ready soonest.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Batch;
-use super::assembly::Assembly;
+use super::assembly::{Assembly, Planning};
 use super::buffer::Pool;
 use super::pace::HUGE_BATCH;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
+use super::stats::Serial;
 use crate::Result;
 use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
@@ -37,19 +38,47 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    /// How many batches the consumer has taken, and how many the threads have begun.
+    /// How many batches the consumer has taken, and how many it has ordered.
     taken: u64,
-    begun: u64,
-    /// The batches that the consumer has not taken.
-    ordered: VecDeque<BatchOrder>,
-    /// Planned batches, each with the first sample that no thread has taken.
+    ordered: u64,
+    /// Whether freeing a plan may take seconds.
+    has_huge: bool,
+    /// Batches with pieces that no thread has taken, each with the first such piece.
+    unplanned: VecDeque<(u64, Arc<Planning>, usize)>,
+    /// Planned batches, each with the first share that no thread has taken.
     open: BTreeMap<u64, (Arc<Assembly>, usize)>,
     finished: BTreeMap<u64, Result<Batch>>,
 }
 
+/// A piece to plan, or a share to fill.
 enum Job {
-    Plan,
-    Fill(Arc<Assembly>, Range<usize>),
+    Plan(Arc<Planning>, usize),
+    Fill(Arc<Assembly>, usize),
+}
+
+impl Queue {
+    /// Planning comes first, so that reading ahead starts early. A stage's last job takes the
+    /// queue's reference with it: whoever then drops the last one moves the batch on.
+    fn next_job(&mut self) -> Option<(u64, Job)> {
+        if let Some((batch, planning, next)) = self.unplanned.front_mut() {
+            let (batch, piece) = (*batch, *next);
+            *next += 1;
+            let planning = match *next < planning.len() {
+                true => planning.clone(),
+                false => self.unplanned.pop_front()?.1,
+            };
+            return Some((batch, Job::Plan(planning, piece)));
+        }
+        let mut oldest = self.open.first_entry()?;
+        let (batch, (assembly, next)) = (*oldest.key(), oldest.get_mut());
+        let share = *next;
+        *next += 1;
+        let assembly = match *next < assembly.shares.len() {
+            true => assembly.clone(),
+            false => oldest.remove().0,
+        };
+        Some((batch, Job::Fill(assembly, share)))
+    }
 }
 
 impl Workers {
@@ -62,10 +91,7 @@ impl Workers {
         let shared = Arc::new(Shared {
             recipe,
             pool,
-            queue: Mutex::new(Queue {
-                ordered: ordered.collect(),
-                ..Queue::default()
-            }),
+            queue: Mutex::default(),
             stop: AtomicBool::new(false),
             work_arrived: Condvar::new(),
             batch_finished: Condvar::new(),
@@ -74,6 +100,7 @@ impl Workers {
             shared: Some(shared.clone()),
             threads: Vec::new(),
         };
+        ordered.for_each(|batch| workers.submit(batch));
         for _ in 0..threads {
             let shared = shared.clone();
             workers
@@ -84,7 +111,13 @@ impl Workers {
     }
 
     pub fn submit(&self, batch: BatchOrder) {
-        self.shared().lock().ordered.push_back(batch);
+        let is_huge = batch.samples() >= HUGE_BATCH;
+        let planning = Arc::new(Planning::new(batch));
+        self.shared().change(|queue| {
+            queue.unplanned.push_back((queue.ordered, planning, 0));
+            queue.ordered += 1;
+            queue.has_huge |= is_huge;
+        });
         self.shared().work_arrived.notify_one();
     }
 
@@ -108,7 +141,6 @@ impl Workers {
         let next = queue.taken;
         let batch = queue.finished.remove(&next)?;
         queue.taken += 1;
-        queue.ordered.pop_front();
         Some(batch)
     }
 }
@@ -117,14 +149,11 @@ impl Drop for Workers {
     fn drop(&mut self) {
         if !self.are_here() {
             // The fork may have caught the queue half changed, so nothing of it is touched.
-            return std::mem::forget((self.shared.take(), std::mem::take(&mut self.threads)));
+            return std::mem::forget((self.shared.take(), take(&mut self.threads)));
         }
         let queue = self.shared().lock();
         self.shared().stop.store(true, Relaxed);
-        let is_huge = queue
-            .ordered
-            .iter()
-            .any(|batch| batch.samples() >= HUGE_BATCH);
+        let is_huge = queue.has_huge;
         drop(queue);
         self.shared().work_arrived.notify_all();
         if is_huge {
@@ -143,72 +172,97 @@ impl Shared {
         self.queue.lock().expect(UNPOISONED)
     }
 
-    fn work(&self) {
-        while let Some((batch, job)) = self.next_job() {
-            let outcome = match job {
-                Job::Plan => measure(Phase::Planning, || self.plan(batch)).err().map(Err),
-                Job::Fill(assembly, samples) => {
-                    measure(Phase::Transforming, || self.fill(assembly, samples))
-                }
-            };
-            self.recipe.counters.add_thread_times();
-            if let Some(outcome) = outcome {
-                self.lock().finished.insert(batch, outcome);
-                self.batch_finished.notify_one();
-            }
-        }
-        let unfinished = std::mem::take(&mut self.lock().open);
-        drop(unfinished);
+    fn change(&self, change: impl FnOnce(&mut Queue)) {
+        let (mut queue, start) = (self.lock(), Instant::now());
+        change(&mut queue);
+        let held = start.elapsed();
+        drop(queue);
+        self.recipe.counters.add_serial(Serial::Locked, held);
     }
 
-    /// A batch that has not been delivered.
-    fn order(&self, batch: u64) -> BatchOrder {
-        let queue = self.lock();
-        queue.ordered[(batch - queue.taken) as usize].clone()
+    fn work(&self) {
+        while let Some((batch, job)) = self.next_job() {
+            match job {
+                Job::Plan(planning, piece) => self.plan(batch, planning, piece),
+                Job::Fill(assembly, share) => self.fill(batch, assembly, share),
+            }
+        }
+        let mut queue = self.lock();
+        let unfinished = (take(&mut queue.unplanned), take(&mut queue.open));
+        drop((queue, unfinished));
     }
 
     fn next_job(&self) -> Option<(u64, Job)> {
         let mut queue = self.lock();
         while !self.stop.load(Relaxed) {
-            if queue.begun < queue.taken + queue.ordered.len() as u64 {
-                queue.begun += 1;
-                return Some((queue.begun - 1, Job::Plan));
-            }
-            if let Some(mut oldest) = queue.open.first_entry() {
-                let (batch, (assembly, next)) = (*oldest.key(), oldest.get_mut());
-                let samples = assembly.share(*next);
-                *next = samples.end;
-                let assembly = if *next < assembly.len() {
-                    assembly.clone()
-                } else {
-                    oldest.remove().0
-                };
-                return Some((batch, Job::Fill(assembly, samples)));
+            let start = Instant::now();
+            if let Some(job) = queue.next_job() {
+                let held = start.elapsed();
+                drop(queue);
+                self.recipe.counters.add_serial(Serial::Locked, held);
+                return Some(job);
             }
             queue = self.work_arrived.wait(queue).expect(UNPOISONED);
         }
         None
     }
 
-    fn plan(&self, batch: u64) -> Result<()> {
-        let assembly =
-            contained(|| Assembly::plan(&self.recipe, &self.order(batch), &self.pool, &self.stop))?;
-        self.lock().open.insert(batch, (Arc::new(assembly), 0));
-        self.work_arrived.notify_all();
-        Ok(())
+    /// Does what no other thread can help with.
+    fn alone<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (start, outcome) = (Instant::now(), contained(work));
+        self.recipe
+            .counters
+            .add_serial(Serial::Joining, start.elapsed());
+        outcome
     }
 
-    /// Returns the batch if these were the last of its samples to be filled.
-    fn fill(&self, assembly: Arc<Assembly>, samples: Range<usize>) -> Option<Result<Batch>> {
-        for sample in samples {
-            if self.stop.load(Relaxed) {
-                return None;
-            }
-            if let Err(error) = contained(|| assembly.fill(&self.recipe, sample)) {
-                assembly.fail(sample, error);
-            }
+    fn plan(&self, batch: u64, planning: Arc<Planning>, piece: usize) {
+        // The consumer wakes one thread, which is quick, and leaves the others to it.
+        if piece == 0 && planning.len() > 1 {
+            self.work_arrived.notify_all();
         }
-        Arc::into_inner(assembly)
-            .map(|assembly| contained(|| assembly.finish(&self.recipe, &self.pool, &self.stop)))
+        let joined = measure(Phase::Planning, || {
+            planning.plan(&self.recipe, piece, &self.stop);
+            let planning = Arc::into_inner(planning).filter(|_| !self.stop.load(Relaxed))?;
+            Some(self.alone(|| planning.join(&self.recipe, &self.pool, &self.stop)))
+        });
+        self.recipe.counters.add_thread_times();
+        match joined.map(|assembly| assembly.map(Arc::new)) {
+            Some(Ok(assembly)) => {
+                self.change(|queue| drop(queue.open.insert(batch, (assembly, 0))));
+                self.work_arrived.notify_all();
+            }
+            Some(Err(error)) => self.hand_over(batch, Err(error)),
+            None => {}
+        }
+    }
+
+    fn fill(&self, batch: u64, assembly: Arc<Assembly>, share: usize) {
+        let finished = measure(Phase::Transforming, || {
+            let samples = &assembly.shares[share];
+            for sample in samples.clone() {
+                if self.stop.load(Relaxed) {
+                    return None;
+                }
+                if sample + 1 < samples.end {
+                    assembly.prefetch(sample + 1);
+                }
+                if let Err(error) = contained(|| assembly.fill(&self.recipe, sample)) {
+                    assembly.fail(sample, error);
+                }
+            }
+            let mut assembly = Arc::into_inner(assembly).filter(|_| !self.stop.load(Relaxed))?;
+            let outcome = self.alone(|| assembly.finish(&self.recipe, &self.pool, &self.stop));
+            Some((outcome, assembly))
+        });
+        self.recipe.counters.add_thread_times();
+        if let Some((outcome, _plan)) = finished {
+            self.hand_over(batch, outcome);
+        }
+    }
+
+    fn hand_over(&self, batch: u64, outcome: Result<Batch>) {
+        self.change(|queue| drop(queue.finished.insert(batch, outcome)));
+        self.batch_finished.notify_one();
     }
 }

@@ -41,14 +41,15 @@ pub(super) fn pool(array: &Array, how: &Pooled) -> Result<Option<Array>, Cause> 
     }
     let planes = how
         .token_first
-        .then(|| transposed(array, grid.size.area(), grid.channels_first()));
+        .then(|| transposed(array, grid.size.area(), grid.channels_first().to_vec()));
     let mut pooled = Array::zeros(
         dtype,
         GridShape {
             size: pooling.to,
             ..grid
         }
-        .channels_first(),
+        .channels_first()
+        .to_vec(),
     );
     floats::pool(
         Isa::best(),

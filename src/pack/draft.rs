@@ -62,7 +62,7 @@ impl Draft {
                 kind,
                 Form {
                     codec: Codec::Raw,
-                    shape: Vec::new(),
+                    shape: Default::default(),
                 },
                 bytes,
             )

@@ -18,7 +18,7 @@ pub use draws::{Draw, Drawn};
 pub use function::{Call, Failure, Foreign, Function};
 pub use mix::{CutMix, MixUp};
 pub(crate) use mix::{Mixing, Mixture};
-pub(crate) use pipeline::{ArraySpec, Line, Pipeline, PipelineOptions, Planned, Task};
+pub(crate) use pipeline::{ArraySpec, Line, Outputs, Pipeline, PipelineOptions, Planned, Task};
 pub(crate) use stages::Made;
 
 pub use step::Step;

@@ -1,5 +1,7 @@
 //! What the loader asks of a field's steps: shapes beforehand, a plan, and then the bytes.
 
+use smallvec::SmallVec;
+
 use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
 use super::image::{ImagePipeline, PlanTree};
@@ -10,7 +12,7 @@ use crate::codec::image::Picture;
 use crate::codec::ranges::{self, Ranges};
 use crate::error::require;
 use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
-use crate::kernel::{Affine, DType, Region, Size};
+use crate::kernel::{Affine, DType, Region, Shape, Size};
 use crate::random::Key;
 use crate::{Error, Item, Result};
 
@@ -86,13 +88,15 @@ impl ArraySpec {
 pub(crate) struct Task {
     pub value: Value,
     /// One for each array.
-    pub outputs: Vec<Planned>,
+    pub outputs: Outputs,
     work: Work,
 }
 
+pub(crate) type Outputs = SmallVec<[Planned; 1]>;
+
 pub(crate) struct Planned {
     /// In the order of the memory.
-    pub shape: Vec<usize>,
+    pub shape: Shape,
     pub(super) draws: Draws,
 }
 
@@ -299,7 +303,7 @@ impl Pipeline {
     /// Makes a value's draws. `is_pooled` says that it is a copy that the steps [can use](Self::can_use).
     pub fn plan(&self, value: Value, is_pooled: bool, key: Key) -> Result<Task> {
         let mut draws = Draws::new(key, self.options.record);
-        let only = |shape, draws| vec![Planned { shape, draws }];
+        let only = |shape, draws| Outputs::from([Planned { shape, draws }]);
         let (outputs, work) = match &self.steps {
             Steps::Image(steps) => {
                 let (plan, outputs) = steps.plan(&value, draws)?;
@@ -307,9 +311,12 @@ impl Pipeline {
             }
             Steps::Array(steps) => {
                 let plan = steps.plan(&value, is_pooled, &mut draws)?;
-                (only(plan.shape().into(), draws), Work::Array(plan))
+                (
+                    only(Shape::from_slice(plan.shape()), draws),
+                    Work::Array(plan),
+                )
             }
-            Steps::Plain => (only(vec![value.len()], draws), Work::Copy),
+            Steps::Plain => (only(Shape::from_slice(&[value.len()]), draws), Work::Copy),
         };
         Ok(Task {
             value,
@@ -337,7 +344,7 @@ impl Pipeline {
             .as_ref()
             .map_or(&self.specs[..], |it| std::slice::from_ref(&it.input));
         let zeros = |(spec, planned): (&ArraySpec, &Planned)| {
-            Array::zeros(spec.dtype, planned.shape.clone())
+            Array::zeros(spec.dtype, planned.shape.to_vec())
         };
         let mut arrays = Vec::from_iter(specs.iter().zip(&task.outputs).map(zeros));
         self.run(

@@ -10,6 +10,8 @@ pub(super) const MAX_INTERVAL: usize = 160;
 pub(super) const MAX_STRETCH_BYTES: usize = 60_000;
 
 const POSITION_BITS: u32 = 28;
+/// The last entry point lies within the positions, and the scan ends a stretch later at most.
+pub(super) const MAX_SCAN_BYTES: usize = (1 << POSITION_BITS) / 8 + MAX_STRETCH_BYTES + 2;
 const DC_BITS: u32 = 12;
 
 /// The state of a decoder at the start of an MCU.

@@ -3,28 +3,43 @@
 //! Each symbol waits for the length of the one before, so a single stream leaves most of a core
 //! idle. Here the streams take turns, and nothing branches on their data but rare long codes: a
 //! stream's place says which table is next and where the coefficient goes. Every array is as long
-//! as its index type counts, so wrong bytes give wrong pixels and no more.
+//! as its index can count, so wrong bytes give wrong pixels and no more. The pages that no sound
+//! file reaches are never touched.
 
 use std::cell::RefCell;
 
 use bytemuck::Zeroable;
 
 use super::header::Header;
-use super::huffman::{Codes, QUICK_BITS, TableId, rare};
+use super::huffman::{Codes, QUICK_BITS, TableId, Tables};
 use super::index::MAX_INTERVAL;
 use super::stuffing::unstuff;
 use crate::kernel::Isa;
 use crate::kernel::jpeg::{Block, ZIGZAG};
 
-/// Four and five were no faster: their state no longer fits the registers of x86-64.
-pub(super) const LANES: usize = 3;
+/// The state of more would not fit the registers of x86-64.
+pub(super) const LANES: usize = 4;
 /// The symbols of each stream between two refills, which give 56 bits.
 const ROUND: usize = 56 / QUICK_BITS as usize;
 /// The MCUs that a lane has room for. A stream may run up to a round past its end.
 const ROOM: usize = 170;
-const _: () = assert!(LANES == 3 && ROUND == 3, "`run` spells out both loops");
+const _: () = assert!(LANES == 4 && ROUND == 3, "both loops are spelled out");
 const _: () = assert!(MAX_INTERVAL + ROUND <= ROOM && 6 * 64 * ROOM <= SPAN);
 const SPAN: usize = 1 << 16;
+
+/// A loop over up to four streams. Only if it is spelled out do they stay in registers.
+macro_rules! each_lane {
+    ($streams:ident, |$at:ident, $stream:ident| $body:expr) => {
+        each_lane!($streams, $at, $stream, $body, 0 1 2 3)
+    };
+    ($streams:ident, $at:ident, $stream:ident, $body:expr, $($lane:literal)*) => {$(
+        if let Some($stream) = $streams.get_mut($lane) {
+            let $at = $lane;
+            $body;
+        }
+    )*};
+}
+pub(super) use each_lane;
 
 /// What follows from a stream's place, which counts 64 for each block in the order of the scan.
 #[derive(Clone, Copy, Zeroable)]
@@ -47,24 +62,28 @@ struct Lane {
     end: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 struct Stream {
     /// The next bits from the top, and then a 1 whose position counts the bits that were used.
     window: u64,
     place: usize,
+    /// The coefficient before the place. It is stored a step late, once its address is known: a
+    /// store that still waits for its address holds up the other streams' loads.
+    value: i16,
 }
 
 #[derive(Zeroable)]
 #[repr(C)]
 pub(super) struct Lanes {
-    lanes: [Lane; LANES],
-    places: [Place; SPAN],
+    /// First, so that no register has to hold its address.
     pub codes: Codes,
+    lanes: [Lane; LANES],
+    places: [Place; 8 * SPAN],
     /// What `places` was made for: each component's tables, the blocks of luma, and the MCUs.
-    layout: ([[TableId; 2]; 3], [usize; 3], usize),
+    layout: ([Tables; 3], [usize; 3], usize),
     /// The first block of each row of blocks, and its blocks in an MCU.
     rows: [(usize, usize); 4],
-    streams: [(u64, usize); LANES],
+    streams: [Stream; LANES],
 }
 
 /// Lends this thread's lanes, which stay in its cache from one image to the next.
@@ -97,17 +116,15 @@ impl Lanes {
                 .map(move |&(tables, first, step)| (tables, first + at * step))
         });
         let mut target = 0;
-        for (places, ([dc, others], block)) in
-            self.places.as_chunks_mut::<64>().0.iter_mut().zip(blocks)
+        for (places, (tables, block)) in self.places.as_chunks_mut::<64>().0.iter_mut().zip(blocks)
         {
-            for (place, position) in places.iter_mut().zip(ZIGZAG) {
+            for (at, (place, position)) in places.iter_mut().zip(ZIGZAG).enumerate() {
                 *place = Place {
-                    table: others,
+                    table: tables.at(at),
                     target,
                 };
                 target = (64 * block) as u16 + u16::from(position);
             }
-            places[0].table = dc;
         }
         Some(())
     }
@@ -116,18 +133,18 @@ impl Lanes {
     /// data that it took, from the next marker on.
     #[inline(always)]
     pub fn start<'a>(&mut self, at: usize, data: &'a [u8], skip: usize, mcus: usize) -> &'a [u8] {
-        let (lane, mut len) = (&mut self.lanes[at], 0);
-        let rest = unstuff(data, |piece| {
-            let taken = piece.len().min(SPAN - len);
-            lane.bytes[len..len + taken].copy_from_slice(&piece[..taken]);
-            len += taken;
-        });
+        let lane = &mut self.lanes[at];
+        let (_, rest) = unstuff(data, &mut lane.bytes, |_| {});
         (lane.loaded, lane.end) = (0, 0);
         for (first, width) in self.rows {
             lane.blocks[first..first + width * mcus].fill([0; 64]);
             lane.end += 64 * width * mcus;
         }
-        self.streams[at] = (1 << skip, 0);
+        self.streams[at] = Stream {
+            window: 1 << skip,
+            place: 0,
+            value: 0,
+        };
         rest
     }
 
@@ -138,79 +155,96 @@ impl Lanes {
     }
 
     pub fn is_finished(&self, at: usize) -> bool {
-        self.streams[at].1 >= self.lanes[at].end
+        self.streams[at].place >= self.lanes[at].end
     }
 
-    /// Decodes until a lane is finished. All must have been started, and none be finished.
-    #[inline(never)]
-    pub fn run_all(&mut self, isa: Isa) {
-        isa.compiled_for(
-            #[inline(always)]
-            || self.run::<LANES>(0),
-        );
+    /// Decodes until one of `COUNT` lanes from `first` on is finished. All must have been started.
+    pub fn run<const COUNT: usize>(&mut self, isa: Isa, first: usize) {
+        while !(first..first + COUNT).any(|at| self.is_finished(at)) {
+            if let Some(at) = self.run_quickly::<COUNT>(isa, first) {
+                self.step_slowly(at);
+            }
+        }
+        for (lane, stream) in self.lanes.iter_mut().zip(&self.streams) {
+            lane.set(self.places[stream.place].target, stream.value);
+        }
     }
 
-    /// Finishes one lane on its own.
+    /// Runs until a lane is finished, or returns one whose next symbol is not quick. What is rare is
+    /// left to the caller, so that the streams stay in registers.
     #[inline(never)]
-    pub fn run_one(&mut self, isa: Isa, at: usize) {
+    fn run_quickly<const COUNT: usize>(&mut self, isa: Isa, first: usize) -> Option<usize> {
         isa.compiled_for(
             #[inline(always)]
-            || self.run::<1>(at),
-        );
+            move || {
+                let first = if COUNT == LANES { 0 } else { first % LANES };
+                let mut streams: [Stream; COUNT] =
+                    std::array::from_fn(|at| self.streams[first + at]);
+                let stuck = 'rounds: loop {
+                    each_lane!(streams, |at, stream| self.lanes[first + at].refill(stream));
+                    // With this the compiler sees that a round cannot leave `places`.
+                    each_lane!(streams, |_at, stream| stream.place %= SPAN);
+                    macro_rules! step {
+                        () => {
+                            each_lane!(streams, |at, stream| if !self.step(first + at, stream) {
+                                break 'rounds Some(first + at);
+                            })
+                        };
+                    }
+                    step!();
+                    step!();
+                    step!();
+                    each_lane!(
+                        streams,
+                        |at, stream| if stream.place >= self.lanes[first + at].end {
+                            break 'rounds None;
+                        }
+                    );
+                };
+                each_lane!(streams, |at, stream| self.streams[first + at] = *stream);
+                stuck
+            },
+        )
     }
 
     #[inline(always)]
-    fn run<const COUNT: usize>(&mut self, first: usize) {
-        let mut streams: [Stream; COUNT] = std::array::from_fn(|at| {
-            let (window, place) = self.streams[first + at];
-            Stream { window, place }
-        });
-        // Loops would do, if the compiler unrolled them: only then do the streams stay in registers.
-        macro_rules! each {
-            (|$at:ident, $stream:ident| $body:expr) => { each!($at, $stream, $body, 0 1 2) };
-            ($at:ident, $stream:ident, $body:expr, $($lane:literal)*) => {$(
-                if let Some($stream) = streams.get_mut($lane) {
-                    let $at = first + $lane;
-                    $body;
-                }
-            )*};
+    fn step(&mut self, at: usize, stream: &mut Stream) -> bool {
+        let (place, next) = (self.places[stream.place], self.places[stream.place + 1]);
+        let (step, lane) = (
+            self.codes.quick(place.table, stream.window),
+            &mut self.lanes[at],
+        );
+        lane.set(place.target, stream.value);
+        if step.bits == 0 {
+            return false;
         }
-        'rounds: loop {
-            each!(|at, stream| self.lanes[at].refill(stream));
-            each!(|at, stream| self.step(at, stream));
-            each!(|at, stream| self.step(at, stream));
-            each!(|at, stream| self.step(at, stream));
-            each!(|at, stream| if stream.place >= self.lanes[at].end {
-                break 'rounds;
-            });
-        }
-        each!(|at, stream| self.streams[at] = (stream.window, stream.place));
+        lane.set(next.target, step.first);
+        stream.value = step.value(stream.window);
+        stream.window <<= step.bits;
+        stream.place = step.pass(stream.place);
+        true
     }
 
-    #[inline(always)]
-    fn step(&mut self, at: usize, stream: &mut Stream) {
-        let (table, lane) = (self.places[stream.place % SPAN].table, &mut self.lanes[at]);
-        let (mut symbol, mut value) = self.codes.quick(table, stream.window);
-        if symbol.bits == 0 {
-            rare();
-            lane.refill(stream);
-            // Only what lies past the stretch can be no code, and its values are not used.
-            let Some(found) = self.codes.slow(table, symbol, stream.window) else {
-                return stream.place += 1;
-            };
-            (symbol, value) = found;
-            stream.window <<= symbol.bits;
-            lane.refill(stream);
-        } else {
-            stream.window <<= symbol.bits;
-        }
-        stream.place = symbol.pass(stream.place);
-        lane.blocks.as_flattened_mut()[usize::from(self.places[stream.place % SPAN].target)] =
-            value;
+    fn step_slowly(&mut self, at: usize) {
+        let (stream, lane) = (&mut self.streams[at], &mut self.lanes[at]);
+        lane.refill(stream);
+        let table = self.places[stream.place].table;
+        let hint = self.codes.quick(table, stream.window);
+        // Only what lies past the stretch can be no code, and its values are not used.
+        let Some((step, value)) = self.codes.slow(table, hint, stream.window) else {
+            return stream.place += 1;
+        };
+        (stream.window, stream.place, stream.value) =
+            (stream.window << step.bits, step.pass(stream.place), value);
     }
 }
 
 impl Lane {
+    #[inline(always)]
+    fn set(&mut self, target: u16, value: i16) {
+        self.blocks.as_flattened_mut()[usize::from(target)] = value;
+    }
+
     #[inline(always)]
     fn refill(&mut self, stream: &mut Stream) {
         let used = stream.window.trailing_zeros();

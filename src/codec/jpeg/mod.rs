@@ -15,6 +15,7 @@ mod library;
 mod reduced;
 mod scan;
 mod seekable;
+mod skim;
 mod stored;
 mod stretch;
 mod strides;

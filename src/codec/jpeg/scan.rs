@@ -3,21 +3,37 @@
 //! left to libjpeg-turbo.
 
 use super::header::{Component, Header};
-use super::huffman::{Codes, TableId, rare};
-use super::index::{Entry, MAX_STRETCH_BYTES, Preamble};
+use super::huffman::{Codes, Tables};
+use super::index::{Entry, MAX_SCAN_BYTES, MAX_STRETCH_BYTES, Preamble};
 use super::lanes::with_lanes;
-use super::strides::Strides;
-use super::stuffing::unstuff;
+use super::skim::{Mark, PADDING, window, with_skimmer};
+use super::stuffing::{ROOM, unstuff};
 use crate::kernel::Isa;
 use crate::kernel::jpeg::{Block, ZIGZAG, is_tame};
+
+/// A block is tame if all its coefficients together move no sample this far, in eighths of a level.
+const LIGHT: u64 = 8 * 500;
+const _: () = assert!(LIGHT <= super::skim::HEAVY as u64);
 
 /// The file with its index in front, if the scan is sound and an index is worth its bytes.
 pub(super) fn indexed(isa: Isa, header: &Header<'_>, file: &[u8]) -> Option<Vec<u8>> {
     let preamble = Preamble::plan(file.len(), header.len, header.grid().area())?;
-    let mut stored = Vec::with_capacity(preamble.file + file.len());
+    // No entry could point further.
+    let data = &file[header.len..file.len().min(header.len + MAX_SCAN_BYTES)];
+    // The value's own memory serves first for the unstuffed scan.
+    let mut stored = vec![0; (preamble.file + file.len()).max(data.len() + ROOM)];
+    let entries = with_lanes(|lanes| {
+        walk(
+            isa,
+            header,
+            &mut lanes.codes,
+            data,
+            preamble.interval,
+            &mut stored,
+        )
+    })?;
+    stored.clear();
     stored.extend(preamble.to_bytes());
-    let data = &file[header.len..];
-    let entries = with_lanes(|lanes| walk(isa, header, &mut lanes.codes, data, preamble.interval))?;
     for pair in entries.windows(2) {
         stored.extend(pair[0].to_bytes()?);
         if pair[1].position - pair[0].position > 8 * MAX_STRETCH_BYTES {
@@ -35,59 +51,72 @@ fn walk(
     codes: &mut Codes,
     data: &[u8],
     interval: usize,
+    room: &mut [u8],
 ) -> Option<Vec<Entry>> {
-    let components = codes.load(header)?.into_iter().zip(&header.components);
-    let readers =
-        Vec::from_iter(components.map(|(tables, component)| Reader::new(codes, tables, component)));
-    let (mcus, mut rest) = (header.grid().area(), data);
-    let (mut entries, mut bytes, mut stuffed) = (
-        Vec::new(),
-        Vec::with_capacity(data.len() + PADDING),
-        Vec::new(),
-    );
-    for (number, first) in (0..mcus).step_by(header.restart_interval).enumerate() {
-        if number > 0 {
-            rest = rest.strip_prefix(&[0xff, 0xd0 + ((number - 1) % 8) as u8])?;
-        }
-        let start = 8 * (data.len() - rest.len());
-        bytes.clear();
-        stuffed.clear();
-        rest = unstuff(rest, |piece| {
-            bytes.extend_from_slice(piece);
-            stuffed.push(8 * bytes.len());
-        });
-        stuffed.pop();
-        let available = 8 * bytes.len();
-        bytes.extend([0; PADDING]);
-
-        let mut stream = Stream {
-            bytes: &bytes,
-            loaded: 0,
-            window: 0,
-            valid: 0,
+    let (tables, codes) = (codes.load(header)?, &*codes);
+    let components = header.components.iter().zip(tables).enumerate();
+    let readers = Vec::from_iter(components.flat_map(|(number, (component, tables))| {
+        let reader = Reader {
+            isa,
+            codes,
+            tables,
+            number,
+            component,
         };
-        let mut dc_predictors = [0; 3];
-        stream.refill()?;
-        let (mut mcu, end) = (
-            first,
-            mcus.min(first.saturating_add(header.restart_interval)),
-        );
-        while mcu < end {
-            if mcu.is_multiple_of(interval) {
-                let zeros = stuffed.partition_point(|&after| after <= stream.position());
-                entries.push(Entry {
-                    position: start + stream.position() + 8 * zeros,
-                    dc_predictors,
-                });
+        std::iter::repeat_n(reader, component.blocks.area())
+    }));
+    let (mcus, mut rest) = (header.grid().area(), data);
+    let (mut entries, mut stuffed) = (Vec::with_capacity(mcus / interval + 2), Vec::new());
+    with_skimmer(isa, header, codes, tables, |skimmer| {
+        for (number, first) in (0..mcus).step_by(header.restart_interval).enumerate() {
+            if number > 0 {
+                rest = rest.strip_prefix(&[0xff, 0xd0 + ((number - 1) % 8) as u8])?;
             }
-            let next = end.min((mcu + 1).next_multiple_of(interval));
-            stream = pass_mcus(isa, &readers, stream, &mut dc_predictors, next - mcu)?;
-            mcu = next;
+            let start = 8 * (data.len() - rest.len());
+            stuffed.clear();
+            let (len, after) = isa.compiled_for(
+                #[inline(always)]
+                || unstuff(rest, room, |len| stuffed.push(8 * len)),
+            );
+            if after.len() < 2 {
+                return None;
+            }
+            room[len..][..PADDING].fill(0);
+            let bytes = &room[..len + PADDING];
+            rest = after;
+
+            let (mut dc_predictors, mut zeros) = ([0; 3], 0);
+            let mut to_entry = first.next_multiple_of(interval) - first;
+            let blocks = header.restart_interval.min(mcus - first) * readers.len();
+            skimmer.skim(bytes, blocks, |marks| {
+                isa.compiled_for(
+                    #[inline(always)]
+                    || {
+                        for marks in marks.chunks_exact(readers.len()) {
+                            if to_entry == 0 {
+                                let position = marks[0].position() as usize;
+                                zeros += stuffed[zeros..]
+                                    .iter()
+                                    .take_while(|&&it| it <= position)
+                                    .count();
+                                entries.push(Entry {
+                                    position: start + position + 8 * zeros,
+                                    dc_predictors,
+                                });
+                                to_entry = interval;
+                            }
+                            to_entry -= 1;
+                            for (reader, &mark) in readers.iter().zip(marks) {
+                                reader.pass(bytes, mark, &mut dc_predictors[reader.number])?;
+                            }
+                        }
+                        Some(())
+                    },
+                )
+            })?;
         }
-        if stream.position() > available || rest.len() < 2 {
-            return None;
-        }
-    }
+        Some(())
+    })?;
     entries.push(Entry {
         position: 8 * (data.len() - rest.len()),
         dc_predictors: [0; 3],
@@ -95,142 +124,56 @@ fn walk(
     Some(entries)
 }
 
-/// Zeros after the data, so that the last symbols are read like any other.
-const PADDING: usize = 24;
-
-#[derive(Clone, Copy)]
-struct Stream<'a> {
-    bytes: &'a [u8],
-    loaded: usize,
-    /// The next bits, from the top. Between symbols at least 25 are valid.
-    window: u64,
-    valid: u32,
-}
-
-impl Stream<'_> {
-    fn position(&self) -> usize {
-        8 * self.loaded - self.valid as usize
-    }
-
-    #[inline(always)]
-    fn refill(&mut self) -> Option<()> {
-        let next = self.bytes.get(self.loaded..)?.first_chunk()?;
-        self.window |= u64::from_be_bytes(*next) >> self.valid;
-        self.loaded += (63 - self.valid as usize) / 8;
-        self.valid |= 56;
-        Some(())
-    }
-
-    /// Reads the symbol at `place` of a block, and returns the place after it with its value.
-    #[inline(always)]
-    fn read(&mut self, codes: &Codes, table: TableId, place: usize) -> Option<(usize, i16)> {
-        // Looking up before refilling keeps the refill out of the chain from symbol to symbol.
-        let (mut symbol, mut value) = codes.quick(table, self.window);
-        self.refill()?;
-        if symbol.bits == 0 {
-            rare();
-            (symbol, value) = codes.slow(table, symbol, self.window)?;
-        }
-        self.skip(symbol.bits);
-        Some((symbol.pass(place), value))
-    }
-
-    #[inline(always)]
-    fn skip(&mut self, bits: u8) {
-        self.window <<= bits;
-        self.valid -= u32::from(bits);
-    }
-}
-
 /// What a component's blocks are read with.
+#[derive(Clone, Copy)]
 struct Reader<'a> {
+    isa: Isa,
     codes: &'a Codes,
-    tables: [TableId; 2],
+    tables: Tables,
+    number: usize,
     component: &'a Component<'a>,
-    strides: Strides,
-    /// For each place, the most that one step of a coefficient before it moves a sample, in eighths.
-    weights: [u32; 128],
 }
 
-impl<'a> Reader<'a> {
-    fn new(codes: &'a Codes, tables: [TableId; 2], component: &'a Component<'a>) -> Self {
-        let mut weights = [0; 128];
-        for (place, position) in ZIGZAG.into_iter().enumerate() {
-            let weight = u32::from(component.steps[usize::from(position)]) << u8::from(place > 0);
-            weights[place + 1] = weight.max(weights[place]);
-        }
-        Self {
-            codes,
-            tables,
-            component,
-            strides: Strides::new(component.codes[1]),
-            weights,
-        }
-    }
-
-    /// Passes a block if it is tame, which the sum of its coefficients mostly shows.
+impl Reader<'_> {
+    /// Passes a block if it is valid and tame, which its weight mostly shows.
     #[inline(always)]
-    fn pass(&self, isa: Isa, stream: &mut Stream<'_>, dc: &mut i16) -> Option<()> {
-        let weigh = |magnitude: u32, place: usize| {
-            u64::from(magnitude) * u64::from(self.weights[place % 128])
-        };
-        let (mut place, difference) = stream.read(self.codes, self.tables[0], 0)?;
+    fn pass(&self, bytes: &[u8], mark: Mark, dc: &mut i16) -> Option<()> {
+        let (step, difference) =
+            self.codes
+                .single(self.tables, 0, window(bytes, mark.position()))?;
         *dc = dc.checked_add(difference)?;
-        let (start, mut eighths) = (*stream, weigh(dc.unsigned_abs().into(), place));
-        while place < 64 {
-            let stride = self.strides.get(stream.window);
-            // After a block's last coefficient comes another table.
-            if stride.bits() == 0 || place + stride.advance() >= 64 {
-                let value;
-                (place, value) = stream.read(self.codes, self.tables[1], place)?;
-                eighths += weigh(value.unsigned_abs().into(), place);
-                continue;
-            }
-            stream.refill()?;
-            stream.skip(stride.bits());
-            place += stride.advance();
-            eighths += weigh(stride.magnitude(), place);
-            if stride.ends_block() {
-                break;
-            }
-        }
-        (place <= 64 && (eighths < 8 * 500 || self.is_tame(isa, start, *dc) == Some(true)))
-            .then_some(())
+        let mean = u64::from(dc.unsigned_abs()) * u64::from(self.component.steps[0]);
+        let start = mark.position() + u32::from(step.bits);
+        (mean + u64::from(mark.weight()) < LIGHT || self.is_tame(bytes, start, *dc)?).then_some(())
     }
 
     /// Decodes a block from after its DC coefficient, to be sure.
     #[cold]
-    fn is_tame(&self, isa: Isa, mut stream: Stream<'_>, dc: i16) -> Option<bool> {
-        let (mut block, mut place): (Block, _) = ([0; 64], 1);
-        block[0] = dc;
-        while place < 64 {
-            let value;
-            (place, value) = stream.read(self.codes, self.tables[1], place)?;
-            block[usize::from(*ZIGZAG.get(place - 1)?)] = value;
-        }
-        Some(is_tame(isa, &block, &self.component.steps))
-    }
-}
-
-fn pass_mcus<'a>(
-    isa: Isa,
-    readers: &[Reader<'_>],
-    stream: Stream<'a>,
-    dc_predictors: &mut [i16; 3],
-    count: usize,
-) -> Option<Stream<'a>> {
-    isa.compiled_for(
-        #[inline(always)]
-        || {
-            let mut stream = stream;
-            for _ in 0..count {
-                for (reader, dc) in readers.iter().zip(&mut *dc_predictors) {
-                    for _ in 0..reader.component.blocks.area() {
-                        reader.pass(isa, &mut stream, dc)?;
+    fn is_tame(&self, bytes: &[u8], mut position: u32, dc: i16) -> Option<bool> {
+        self.isa.compiled_for(
+            #[inline(always)]
+            || {
+                let (mut block, mut place): (Block, _) = ([0; 64], 1);
+                let mut bits = window(bytes, position);
+                block[0] = dc;
+                while place < 64 {
+                    // Loading before the look-up keeps the load out of the chain from symbol to symbol.
+                    let fresh = window(bytes, position);
+                    let mut step = *self.codes.quick(self.tables.at(place), bits);
+                    let mut value = step.value(fresh);
+                    if step.bits == 0 {
+                        (step, value) = self.codes.single(self.tables, place, fresh)?;
                     }
+                    block[usize::from(ZIGZAG[place]) % 64] = step.first;
+                    (bits, position, place) = (
+                        fresh << step.bits,
+                        position + u32::from(step.bits),
+                        step.pass(place),
+                    );
+                    block[usize::from(*ZIGZAG.get(place - 1)?) % 64] = value;
                 }
-            }
-            Some(stream)
-        },
-    )
+                Some(is_tame(self.isa, &block, &self.component.steps))
+            },
+        )
+    }
 }

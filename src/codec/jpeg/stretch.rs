@@ -6,9 +6,8 @@ use std::ops::Range;
 use super::header::Header;
 use super::index::Entry;
 use super::lanes::{LANES, Lanes};
-use super::stuffing::unstuff;
 use crate::kernel::jpeg::Block;
-use crate::kernel::{Isa, Region};
+use crate::kernel::{Isa, Region, prefetch};
 
 /// About the blocks in a stretch. Fewer cost more starts, and more do not stay in the nearest cache.
 const STRETCH_BLOCKS: usize = 48;
@@ -45,6 +44,7 @@ struct Queue<'a> {
     /// What is left between two entry points after a restart marker, and its bytes.
     pending: Range<usize>,
     rest: &'a [u8],
+    upcoming: Option<(Range<usize>, Entry, &'a [u8])>,
 }
 
 impl Scan<'_> {
@@ -72,23 +72,28 @@ impl Scan<'_> {
             longest,
             pending: 0..0,
             rest: &[],
+            upcoming: None,
         };
+        queue.look_ahead()?;
         let mut running = [const { None }; LANES];
-        loop {
-            for (at, slot) in running.iter_mut().enumerate() {
-                if let Some(stretch) = slot.take_if(|_| lanes.is_finished(at)) {
-                    queue.deliver(lanes, at, stretch, &mut take);
+        isa.compiled_for(
+            #[inline(always)]
+            || loop {
+                for (at, slot) in running.iter_mut().enumerate() {
+                    if let Some(stretch) = slot.take_if(|_| lanes.is_finished(at)) {
+                        queue.deliver(lanes, at, stretch, &mut take);
+                    }
+                    if slot.is_none() {
+                        *slot = queue.start(lanes, at)?;
+                    }
                 }
-                if slot.is_none() {
-                    *slot = queue.start(lanes, at)?;
+                match running.iter().position(Option::is_some) {
+                    _ if running.iter().all(Option::is_some) => lanes.run::<LANES>(isa, 0),
+                    Some(at) => lanes.run::<1>(isa, at),
+                    None => return Some(()),
                 }
-            }
-            match running.iter().position(Option::is_some) {
-                _ if running.iter().all(Option::is_some) => lanes.run_all(isa),
-                Some(at) => lanes.run_one(isa, at),
-                None => return Some(()),
-            }
-        }
+            },
+        )
     }
 
     /// The bytes that hold some MCUs, the first of which is at an entry point.
@@ -137,22 +142,30 @@ impl Queue<'_> {
         Some(start..end.min(limit))
     }
 
+    /// Finds the stretch after the pending one, so that its bytes arrive from memory in time.
+    #[inline(always)]
+    fn look_ahead(&mut self) -> Option<()> {
+        if let Some(mcus) = self.next_mcus() {
+            let entry = Entry::from_bytes(*self.scan.entries.get(mcus.start / self.scan.interval)?);
+            let bytes = self.scan.bytes(entry, mcus.end)?;
+            prefetch::all(bytes);
+            self.upcoming = Some((mcus, entry, bytes));
+        }
+        Some(())
+    }
+
     /// Starts a lane on the next stretch, if there is one.
+    #[inline(always)]
     fn start(&mut self, lanes: &mut Lanes, at: usize) -> Option<Option<Stretch>> {
         loop {
             let (mut skip, mut dc_predictors) = (0, [0; 3]);
             if self.pending.is_empty() {
-                let Some(mcus) = self.next_mcus() else {
+                let Some((mcus, entry, bytes)) = self.upcoming.take() else {
                     return Some(None);
                 };
-                let entry =
-                    Entry::from_bytes(*self.scan.entries.get(mcus.start / self.scan.interval)?);
-                (self.rest, skip, dc_predictors) = (
-                    self.scan.bytes(entry, mcus.end)?,
-                    entry.position % 8,
-                    entry.dc_predictors,
-                );
+                (self.rest, skip, dc_predictors) = (bytes, entry.position % 8, entry.dc_predictors);
                 self.pending = mcus;
+                self.look_ahead()?;
             } else {
                 self.rest = self.rest.get(2..)?;
             }
@@ -164,21 +177,21 @@ impl Queue<'_> {
             };
             let mcus = first..end.min(self.pending.end);
             self.pending.start = mcus.end;
+            self.rest = lanes.start(at, self.rest, skip, mcus.len());
             if self.pending.is_empty()
                 || self
                     .wanted_from(first)
                     .is_some_and(|wanted| wanted.start < mcus.end)
             {
-                self.rest = lanes.start(at, self.rest, skip, mcus.len());
                 return Some(Some(Stretch {
                     mcus,
                     dc_predictors,
                 }));
             }
-            self.rest = unstuff(self.rest, |_| {});
         }
     }
 
+    #[inline(always)]
     fn deliver(
         &self,
         lanes: &mut Lanes,

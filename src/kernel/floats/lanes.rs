@@ -16,17 +16,6 @@ pub(super) trait Lanes: Copy {
 
     fn store(self, values: [f32; 8]) -> [Self::Stored; 8];
 
-    /// Says that an address, which need not be valid, will be read soon.
-    #[inline(always)]
-    fn prefetch(self, _address: *const Self::Stored) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has the instruction, and it never faults.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-        }
-    }
-
     /// Loads up to eight, with zeros after them.
     #[inline(always)]
     fn load_some(self, stored: &[Self::Stored]) -> [f32; 8] {

@@ -108,7 +108,7 @@ fn sum_strip<L: Lanes, const BLOCKS: usize>(
         .as_ptr()
         .wrapping_byte_add(PREFETCH_BYTES);
     while let Some(strip) = band.get(start..start + 8 * BLOCKS) {
-        lanes.prefetch(ahead);
+        crate::kernel::prefetch::line(ahead);
         ahead = ahead.wrapping_add(8 * BLOCKS);
         for (total, block) in totals.iter_mut().zip(strip.as_chunks().0) {
             add(total, lanes.load(*block));

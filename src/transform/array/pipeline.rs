@@ -3,9 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::step::{ArrayStep, Spec};
 use super::{AdaptiveAvgPool, Grid, SampleRows, rows};
-use crate::codec::{Array, array};
+use crate::codec::Array;
+use crate::codec::array::{self, Elements};
 use crate::error::require;
 use crate::format::{Pooled, Value};
 use crate::kernel::DType;
@@ -29,7 +32,7 @@ pub(in crate::transform) struct ArrayPlan {
     pub row_axis: usize,
     first_step: usize,
     /// The array before each step that is left, and after the last.
-    specs: Vec<Spec>,
+    specs: SmallVec<[Spec; 4]>,
 }
 
 impl ArrayPlan {
@@ -101,11 +104,12 @@ impl ArrayPipeline {
             shape: shape.into(),
             is_grid,
         };
-        let mut specs = vec![
+        let mut specs = SmallVec::<[Spec; 4]>::new();
+        specs.push(
             self.rows
                 .iter()
                 .try_fold(stored, |spec, rows| rows.output(spec))?,
-        ];
+        );
         for step in &self.steps[first_step..] {
             specs.push(step.output(&specs[specs.len() - 1])?);
         }
@@ -148,19 +152,24 @@ impl ArrayPipeline {
             rows::copy(array.bytes(), rows, output);
             Ok(())
         };
-        self.run_from(|| Ok(array.clone()), gather, &plan, output.bytes_mut())?;
+        self.run_from(
+            || Ok(Elements::Lent(array.bytes())),
+            gather,
+            &plan,
+            output.bytes_mut(),
+        )?;
         Ok(output)
     }
 
     pub fn run(&self, value: &Value, plan: &ArrayPlan, output: &mut [u8]) -> Result<()> {
         let gather =
             |rows: &[usize], output: &mut [u8]| rows::gather(value, self.stored, rows, output);
-        self.run_from(|| array::decode(value, self.stored), gather, plan, output)
+        self.run_from(|| Elements::of(value, self.stored), gather, plan, output)
     }
 
-    fn run_from(
+    fn run_from<'a>(
         &self,
-        whole: impl FnOnce() -> Result<Array>,
+        whole: impl FnOnce() -> Result<Elements<'a>>,
         gather: impl FnOnce(&[usize], &mut [u8]) -> Result<()>,
         plan: &ArrayPlan,
         output: &mut [u8],
@@ -174,7 +183,7 @@ impl ArrayPipeline {
         let mut steps = steps
             .filter(|(step, specs)| !step.keeps_bytes(&specs[0], &specs[1]))
             .peekable();
-        let scratch = |spec: &Spec| Array::zeros(spec.dtype, spec.shape.clone());
+        let scratch = |spec: &Spec| Array::zeros(spec.dtype, spec.shape.to_vec());
 
         let mut current = match &plan.rows {
             None => whole()?,
@@ -183,7 +192,7 @@ impl ArrayPipeline {
             }
             Some(rows) => {
                 let mut taken = scratch(&plan.specs[0]);
-                gather(rows, taken.bytes_mut()).map(|()| taken)?
+                gather(rows, taken.bytes_mut()).map(|()| Elements::Own(taken))?
             }
         };
         while let Some((step, specs)) = steps.next() {
@@ -193,7 +202,7 @@ impl ArrayPipeline {
             }
             let mut next = scratch(&specs[1]);
             step.run(&specs[0], current.bytes(), &specs[1], next.bytes_mut());
-            current = next;
+            current = Elements::Own(next);
         }
         output.copy_from_slice(current.bytes());
         Ok(())

@@ -44,12 +44,9 @@ impl ArrayStep for AdaptiveAvgPool {
                 input.shape
             ))
         })?;
-        let shape = [
-            &input.shape[..input.shape.len() - 2],
-            &[to.height, to.width],
-        ]
-        .concat();
-        Ok(Spec { shape, ..*input })
+        let mut output = input.clone();
+        output.shape[input.shape.len() - 2..].copy_from_slice(&[to.height, to.width]);
+        Ok(output)
     }
 
     fn run(&self, input: &Spec, bytes: &[u8], _: &Spec, result: &mut [u8]) {

@@ -5,15 +5,25 @@ use std::fmt::Debug;
 
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{DType, floats};
+use crate::kernel::{DType, Shape, floats};
 
 /// An array between two steps.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(in crate::transform) struct Spec {
     pub dtype: DType,
-    pub shape: Vec<usize>,
+    pub shape: Shape,
     /// Whether a `Grid` has said that the axes are channels, height and width.
     pub is_grid: bool,
+}
+
+impl Clone for Spec {
+    /// The derived form would copy the shape item by item, which is much of planning.
+    fn clone(&self) -> Self {
+        Self {
+            shape: Shape::from_slice(&self.shape),
+            ..*self
+        }
+    }
 }
 
 pub(super) fn require_floats(step: &str, dtype: DType) -> Result<DType> {

@@ -7,7 +7,7 @@ use super::{Normalize, RandomErasing, coordinates};
 use crate::error::require;
 use crate::kernel::canvas::Canvas;
 use crate::kernel::write::{Layout, Levels, write};
-use crate::kernel::{Affine, DType, Isa, Mirror, Planes};
+use crate::kernel::{Affine, DType, Isa, Mirror, Planes, Shape};
 use crate::transform::draws::Draws;
 use crate::transform::{ArraySpec, Kind, PipelineOptions, Step};
 use crate::{Error, Result};
@@ -93,7 +93,7 @@ impl LastWrite {
     }
 
     /// The shape of the output, in the order of its memory, or why the steps cannot take the frame.
-    pub fn shape(&self, Frame { size, channels, .. }: Frame) -> Result<Vec<usize>> {
+    pub fn shape(&self, Frame { size, channels, .. }: Frame) -> Result<Shape> {
         self.spec
             .normalize
             .iter()
@@ -111,7 +111,10 @@ impl LastWrite {
             Layout::ChannelsFirst => [channels, size.height, size.width],
             Layout::ChannelsLast => [size.height, size.width, channels],
         };
-        Ok(self.views.into_iter().chain(image).collect())
+        Ok(match self.views {
+            Some(views) => [views, image[0], image[1], image[2]].into(),
+            None => Shape::from_slice(&image),
+        })
     }
 
     pub fn plan(&self, plan: &Plan, view: usize, draws: &mut Draws) -> Result<PlannedWrite> {

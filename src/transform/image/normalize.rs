@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::DType;
-use crate::kernel::write::Levels;
+use crate::kernel::write::{Levels, Scaling};
 
 const MAX_CHANNELS: usize = 4;
 
@@ -81,16 +81,15 @@ impl Normalize {
     }
 
     pub(super) fn levels(&self) -> Levels {
-        match self.dtype {
-            DType::F16 => Levels::Half(self.tables(|value| f16::from_f32(value).to_bits())),
-            DType::BF16 => Levels::Half(self.tables(|value| bf16::from_f32(value).to_bits())),
-            _ => Levels::Single(self.tables(f32::to_bits)),
-        }
-    }
-
-    fn tables<T>(&self, bits: impl Fn(f32) -> T) -> Vec<[T; 256]> {
-        let table =
-            |(mean, std)| std::array::from_fn(|level| bits((level as f32 / 255.0 - mean) / std));
-        self.channels().take(MAX_CHANNELS).map(table).collect()
+        let scalings = self
+            .channels()
+            .take(MAX_CHANNELS)
+            .map(|(mean, std)| Scaling::new(mean, std));
+        let narrow: fn(f32) -> u16 = match self.dtype {
+            DType::F16 => |value| f16::from_f32(value).to_bits(),
+            DType::BF16 => |value| bf16::from_f32(value).to_bits(),
+            _ => return Levels::Single(scalings.collect()),
+        };
+        Levels::Half(scalings.map(|it| it.table.map(narrow)).collect())
     }
 }

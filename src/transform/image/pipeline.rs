@@ -15,7 +15,7 @@ use crate::kernel::{Isa, Size};
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
 use crate::transform::item::picture;
-use crate::transform::{ArraySpec, Line, PipelineOptions, Planned, Step};
+use crate::transform::{ArraySpec, Line, Outputs, PipelineOptions, Planned, Step};
 use crate::{Item, Result};
 
 pub(in crate::transform) struct ImagePipeline {
@@ -60,7 +60,7 @@ impl ImagePipeline {
             .outcomes(pipeline.frame(size), &mut |_, _| Ok(()))?;
         let (plan, mut planned) = pipeline.plan_for(size, draws.clone())?;
         let (planned, spec) = (planned.remove(0), &pipeline.writes[0].spec);
-        let mut array = Array::zeros(spec.dtype, planned.shape);
+        let mut array = Array::zeros(spec.dtype, planned.shape.to_vec());
         let mut planes = |region| {
             Ok(match mode.is_wide() {
                 true => wide_planes_of(pixels.bytes(), size, mode.channels(), region),
@@ -94,14 +94,14 @@ impl ImagePipeline {
         let mut shapes = Vec::new();
         self.tree
             .outcomes(self.frame(picture.size), &mut |output, frame| {
-                shapes.push((output, self.writes[output].shape(frame)?));
+                shapes.push((output, self.writes[output].shape(frame)?.to_vec()));
                 Ok(())
             })?;
         Ok(shapes)
     }
 
-    fn plan_for(&self, size: Size, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
-        let mut outputs = Vec::<Planned>::with_capacity(self.writes.len());
+    fn plan_for(&self, size: Size, draws: Draws) -> Result<(PlanTree, Outputs)> {
+        let mut outputs = Outputs::new();
         let mut end = |output: usize, view, plan: &Plan, mut draws| {
             let write = &self.writes[output];
             let planned_write = write.plan(plan, view, &mut draws)?;
@@ -118,7 +118,7 @@ impl ImagePipeline {
         Ok((self.tree.plan(self.frame(size), draws, &mut end)?, outputs))
     }
 
-    pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Vec<Planned>)> {
+    pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Outputs)> {
         let (mut plan, outputs) = self.plan_for(Picture::of(value)?.size, draws)?;
         if self.options.inexact_jpeg_scaling
             && value.form.codec == Codec::SeekableJpeg

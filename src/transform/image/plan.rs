@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::crop::Crop;
 use super::image_step::Frame;
 use super::operation::Operation;
@@ -17,14 +19,14 @@ pub(super) type Decode<'a> = &'a mut dyn FnMut(Region) -> Result<Planes>;
 pub(in crate::transform) struct Plan {
     input: Frame,
     /// Each operation, with what it gives.
-    operations: Vec<(Operation, Frame)>,
+    operations: SmallVec<[(Operation, Frame); 3]>,
 }
 
 impl Plan {
     pub fn new(input: Frame) -> Self {
         Self {
             input,
-            operations: Vec::new(),
+            operations: SmallVec::new(),
         }
     }
 
@@ -104,7 +106,8 @@ impl Plan {
             (Crop(kept).into(), self.input.sized(kept.size)),
             (Resampling { from, ..resize }.into(), output),
         ];
-        self.operations.splice(..=count, start);
+        self.operations.drain(..=count);
+        self.operations.insert_many(0, start);
         divisor
     }
 
@@ -182,14 +185,14 @@ fn pull<E>(
     decode: impl FnOnce(Region) -> Result<Planes, E>,
 ) -> Result<Planes, E> {
     // A policy can plan thousands of operations, which is too deep to recurse.
-    let (mut windows, mut region) = (Vec::with_capacity(operations.len()), window);
+    let (mut windows, mut region) = (SmallVec::<[_; 8]>::new(), window);
     for (operation, _) in operations.iter().rev() {
         windows.push(region);
         region = operation.input_region(region);
     }
-    let steps = operations.iter().zip(windows.into_iter().rev());
+    let steps = operations.iter().zip(windows.iter().rev());
     Ok(
-        steps.fold(decode(region)?, |image, ((operation, _), window)| {
+        steps.fold(decode(region)?, |image, ((operation, _), &window)| {
             operation.run(image, window)
         }),
     )

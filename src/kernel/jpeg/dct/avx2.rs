@@ -3,6 +3,7 @@
 
 use std::arch::x86_64::*;
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 
 use bytemuck::cast;
 
@@ -59,27 +60,36 @@ fn assert_room(plane: &[u8], stride: usize, blocks: usize) {
 pub fn inverse(blocks: &[Block], table: &QuantTable, plane: &mut [u8], stride: usize) {
     assert_room(plane, stride, blocks.len());
     let steps: [__m256i; 4] = cast(*table);
-    for (index, block) in blocks.iter().enumerate() {
-        let constants = black_box(&CONSTANTS);
-        let [a, b, c, d]: [__m256i; 4] = cast(*block);
-        let coefficients = [
-            _mm256_mullo_epi16(a, steps[0]),
-            _mm256_mullo_epi16(b, steps[1]),
-            _mm256_mullo_epi16(c, steps[2]),
-            _mm256_mullo_epi16(d, steps[3]),
-        ];
-        let rows = synthesise::<FIRST_SHIFT>(coefficients, 0, constants);
-        let columns = synthesise::<INVERSE_SHIFT>(transpose_pairs(rows), 128, constants);
-        let samples: [__m128d; 4] = cast(transpose_bytes(columns, constants));
-        for (rows, y) in samples.into_iter().zip([0, 4, 2, 6]) {
-            // SAFETY: `assert_room` has checked the last row of the last block.
-            unsafe {
-                let upper = plane.as_mut_ptr().add(y * stride + 8 * index);
-                upper.cast::<f64>().write_unaligned(_mm_cvtsd_f64(rows));
-                upper
-                    .add(stride)
-                    .cast::<f64>()
-                    .write_unaligned(_mm_cvtsd_f64(_mm_unpackhi_pd(rows, rows)));
+    // One pass over a few blocks and then the other: both are too long a chain for the processor to
+    // overlap one block with the next.
+    let mut room = [MaybeUninit::<[__m256i; 4]>::uninit(); 16];
+    for (first, blocks) in (0..).step_by(room.len()).zip(blocks.chunks(room.len())) {
+        for (halfway, block) in room.iter_mut().zip(blocks) {
+            let [a, b, c, d]: [__m256i; 4] = cast(*block);
+            let coefficients = [
+                _mm256_mullo_epi16(a, steps[0]),
+                _mm256_mullo_epi16(b, steps[1]),
+                _mm256_mullo_epi16(c, steps[2]),
+                _mm256_mullo_epi16(d, steps[3]),
+            ];
+            let rows = synthesise::<FIRST_SHIFT>(coefficients, 0, black_box(&CONSTANTS));
+            halfway.write(transpose_pairs(rows));
+        }
+        for (index, halfway) in (first..).zip(&room[..blocks.len()]) {
+            // SAFETY: the loop above has written one for each block.
+            let (pairs, constants) = (unsafe { halfway.assume_init() }, black_box(&CONSTANTS));
+            let columns = synthesise::<INVERSE_SHIFT>(pairs, 128, constants);
+            let samples: [[[u8; 8]; 2]; 4] = cast(transpose_bytes(columns, constants));
+            for ([upper, lower], y) in samples.into_iter().zip([0, 4, 2, 6]) {
+                // SAFETY: `assert_room` has checked the last row of the last block.
+                unsafe {
+                    let target = plane.as_mut_ptr().add(y * stride + 8 * index);
+                    target.cast::<f64>().write_unaligned(cast(upper));
+                    target
+                        .add(stride)
+                        .cast::<f64>()
+                        .write_unaligned(cast(lower));
+                }
             }
         }
     }

@@ -59,6 +59,7 @@ pub(crate) fn inverse(
 
 /// Whether a block certainly lies within the range where all forms of [`inverse`] agree. Blocks
 /// that were made from 8-bit samples lie far within it.
+#[inline(always)]
 pub(crate) fn is_tame(isa: Isa, block: &Block, table: &QuantTable) -> bool {
     // A quarter of the block is not clamped. Dividing moves no sample of it by more than 16.
     let quarter: [i32; 64] =

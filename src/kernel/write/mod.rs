@@ -1,5 +1,8 @@
 //! The last write: flip, layout and normalisation in one pass, straight into the destination.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
 use bytemuck::Pod;
 
 use super::{Isa, Mirror, Planes};
@@ -9,7 +12,25 @@ use super::{Isa, Mirror, Planes};
 pub(crate) enum Levels {
     Unchanged,
     Half(Vec<[u16; 256]>),
-    Single(Vec<[u32; 256]>),
+    Single(Vec<Scaling>),
+}
+
+/// `(level / 255 - mean) / std` in float32.
+#[derive(Clone, Debug)]
+pub(crate) struct Scaling {
+    #[cfg(target_arch = "x86_64")]
+    mean_and_std: [f32; 2],
+    pub table: [f32; 256],
+}
+
+impl Scaling {
+    pub fn new(mean: f32, std: f32) -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            mean_and_std: [mean, std],
+            table: std::array::from_fn(|level| (level as f32 / 255.0 - mean) / std),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,15 +52,8 @@ pub(crate) fn write(
         Isa::Portable | Isa::Neon => write_levels(image, mirror, layout, levels, output),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa::Avx2` exists only where AVX2 was detected.
-        Isa::Avx2(_) => unsafe { write_avx2(image, mirror, layout, levels, output) },
+        Isa::Avx2(_) => unsafe { avx2::write(image, mirror, layout, levels, output) },
     }
-}
-
-/// The same loops, which the compiler turns into byte shuffles once it may use them.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn write_avx2(image: &Planes, mirror: Mirror, layout: Layout, levels: &Levels, output: &mut [u8]) {
-    write_levels(image, mirror, layout, levels, output);
 }
 
 #[inline(always)]
@@ -53,9 +67,9 @@ fn write_levels(
     match levels {
         Levels::Unchanged => write_mapped(image, mirror, layout, output, |_| |level| level),
         Levels::Half(tables) => write_mapped(image, mirror, layout, output, |c| lookup(&tables[c])),
-        Levels::Single(tables) => {
-            write_mapped(image, mirror, layout, output, |c| lookup(&tables[c]))
-        }
+        Levels::Single(scalings) => write_mapped(image, mirror, layout, output, |c| {
+            lookup(&scalings[c].table)
+        }),
     }
 }
 
@@ -146,4 +160,42 @@ fn write_row<T>(line: &mut [T], row: &[u8], mirror: Mirror, map: impl Fn(u8) -> 
         (line, row) = (line_rest, row_rest);
     }
     fill(line.iter_mut(), row.iter().map(|&level| map(level)), mirror);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::Size;
+    use crate::random::Key;
+
+    #[test]
+    fn computed_floats_equal_the_tables() {
+        let mut random = Key::new(0, "write").stream();
+        for case in 0..400 {
+            let size = Size {
+                width: 1 + case % 50,
+                height: 1 + case % 37,
+            };
+            let (image, flip) = (Planes::noise(case as u64, 3, size), case / 50);
+            let mirror = Mirror {
+                horizontal: flip % 2 == 1,
+                vertical: flip / 2 % 2 == 1,
+            };
+            let scaling = |_| Scaling::new(random.unit() as f32, 0.01 + random.unit() as f32);
+            let levels = Levels::Single((0..3).map(scaling).collect());
+            let [expected, found] = [Isa::Portable, Isa::best()].map(|isa| {
+                let mut output = vec![0u32; 3 * size.area()];
+                write(
+                    isa,
+                    &image,
+                    mirror,
+                    Layout::ChannelsFirst,
+                    &levels,
+                    bytemuck::cast_slice_mut(&mut output),
+                );
+                output
+            });
+            assert!(expected == found, "{case}");
+        }
+    }
 }
