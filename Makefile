@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions crash fuzz gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings crash fuzz test-arm gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
@@ -50,6 +50,7 @@ help:
 	@echo "make test-rust             the Rust tests"
 	@echo "make test-python           the Python tests"
 	@echo "make test-ffcv             run the manual's FFCV snippets, after installing FFCV"
+	@echo "make test-arm              the kernels' tests and the golden hashes for 64-bit Arm, under qemu"
 	@echo "make format                apply rustfmt and ruff"
 	@echo "make develop               build the Python package and the command into .venv"
 	@echo "make declarations          write the Python of the steps and options that Rust declares"
@@ -70,6 +71,7 @@ help:
 	@echo "make bench-changing        time save and remove beside cp, and joins and commits"
 	@echo "make bench-layouts         time recognising a million files, beside the first release"
 	@echo "make bench-functions PHOTOS=folder  time Python steps and DINO beside DataLoader"
+	@echo "make bench-ceilings PHOTOS=folder   measure the serial share, and the threads it allows"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -96,6 +98,11 @@ test-python: develop
 
 test-ffcv: develop $(PEERS)
 	SHARDLENS_PEERS_PYTHON="$(CURDIR)/.venv-peers/bin/python" $(BIN)/pytest tests/python/test_docs.py -k ffcv
+
+test-arm: compilers | $(BIN)/uv
+	@{ command -v qemu-aarch64 && command -v aarch64-linux-gnu-g++; } >/dev/null || \
+		$(call apt-install,qemu-user g++-aarch64-linux-gnu)
+	tools/arm/test.sh
 
 format: $(TOOLS)
 	cargo fmt --all
@@ -125,6 +132,9 @@ bench-layouts: develop
 
 bench-functions: photos develop
 	$(BIN)/python -m benches.functions --photos "$(PHOTOS)"
+
+bench-ceilings: photos develop
+	$(BIN)/python -m benches.ceilings --photos "$(PHOTOS)"
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)
@@ -187,10 +197,10 @@ $(TOOLS): requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --python .venv --requirement $<
 	touch $@
 
-# FFCV compiles against Python, OpenCV and TurboJPEG when it is installed.
+# FFCV compiles against Python, OpenCV and TurboJPEG when it is installed. SPDL loads FFmpeg.
 $(PEERS): benches/requirements.txt | compilers $(BIN)/uv
-	@pkg-config --exists opencv4 libturbojpeg 2>/dev/null || \
-		$(call apt-install,libopencv-dev libturbojpeg0-dev pkg-config)
+	@pkg-config --exists opencv4 libturbojpeg libavdevice 2>/dev/null || \
+		$(call apt-install,libopencv-dev libturbojpeg0-dev libavdevice-dev pkg-config)
 	@[ -f "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || \
 		$(call apt-install,python3-dev)
 	[ -x .venv-peers/bin/python ] || $(BIN)/uv venv --python $(BIN)/python .venv-peers

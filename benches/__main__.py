@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benches import PAGE, ROOT, chart, earlier, memcpy, photos, recipes, report, rounds
+from benches import PAGE, chart, earlier, memcpy, photos, recipes, report, rounds
 from benches.recipe import BenchmarkError
 
 
@@ -51,19 +51,6 @@ def check_usage(parser: argparse.ArgumentParser, arguments: argparse.Namespace) 
         parser.error("--rounds must be at least 1")
 
 
-def recipe_folder(name: str, pictures: list[Path]) -> Path:
-    """The recipe's folder, emptied if it was made from other photographs."""
-    folder = ROOT / "build/bench" / name
-    stamp = folder / "photos.sha256"
-    fingerprint = photos.fingerprint(pictures)
-    if not stamp.exists() or stamp.read_text() != fingerprint:
-        rounds.remove(folder)
-        rounds.remove(earlier.twin_of(folder))
-        folder.mkdir(parents=True)
-        stamp.write_text(fingerprint)
-    return folder
-
-
 def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -> None:
     recipe = recipes.load(name)
     wanted = arguments.only or list(recipe.contenders())
@@ -72,7 +59,7 @@ def run_recipe(name: str, pictures: list[Path], arguments: argparse.Namespace) -
     if not contests:
         return
 
-    folder = recipe_folder(name, pictures)
+    folder = recipes.folder(name, pictures)
     inputs = recipe.lay_out(pictures, folder)
     package = earlier.package(arguments.base) if arguments.base else None
     tables, everyone = [], []

@@ -7,7 +7,7 @@ Each takes the folder that holds `FILES`. They crop at random and flip, or with
 import math
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,13 +38,15 @@ def consume(batches: Iterable[Any]) -> int:
     return count
 
 
-def shardlens_writer(folder: Path, shards: str = SHARDS) -> Pass:
+def shardlens_writer(
+    folder: Path, shards: str = SHARDS, packing: Sequence[str] = ()
+) -> Pass:
     """The whole command is timed, with its start-up and its syncs."""
     import shardlens
 
     command = [sys.executable, "-m", "shardlens", "pack"]
     command += [str(folder / FILES), str(folder / shards)]
-    command += ["--threads", str(THREADS), "--overwrite"]
+    command += ["--threads", str(THREADS), "--overwrite", *packing]
 
     def run() -> int:
         subprocess.run(command, check=True)
@@ -54,12 +56,16 @@ def shardlens_writer(folder: Path, shards: str = SHARDS) -> Pass:
 
 
 def shardlens_loader(
-    folder: Path, validate: bool = False, shards: str = SHARDS, **options: Any
+    folder: Path,
+    validate: bool = False,
+    shards: str = SHARDS,
+    packing: Sequence[str] = (),
+    **options: Any,
 ) -> Pass:
     from imagenet import train_loader, validation_loader
 
     # Shards left by an earlier run may come from another build.
-    shardlens_writer(folder, shards)()
+    shardlens_writer(folder, shards, packing)()
     options = {"batch_size": BATCH_SIZE, "num_threads": THREADS, **options}
     loader = (validation_loader if validate else train_loader)(
         folder / shards, **options

@@ -114,7 +114,9 @@ def conditions(arguments: argparse.Namespace) -> str:
 def main() -> None:
     parser = section.parser("layouts", __doc__, photos=False)
     parser.add_argument("--files", type=int, default=1_000_000, help="in each tree")
-    parser.add_argument("--base", default=earlier.RELEASE, help="the commit to compare with")
+    parser.add_argument(
+        "--base", default=earlier.RELEASE, help="the commit to compare with"
+    )
     arguments = parser.parse_args()
     section.publish("layouts", arguments, measure, lambda: conditions(arguments))
 

@@ -18,7 +18,10 @@ from benches.recipe import THREADS, BenchmarkError, Contender, Contest
 from benches.worker import Timing
 
 # As after `pip install`, a timed command does not compile its imports anew.
-BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ROOT / "build/bytecode")}
+BYTECODE = {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(ROOT / "build/bytecode"),
+}
 PEER_PYTHON = ROOT / ".venv-peers/bin/python"
 
 
@@ -64,7 +67,9 @@ class Worker:
             self.process = subprocess.Popen(
                 [python, "-m", "benches.worker", recipe, contender.name, folder],
                 cwd=ROOT,
-                env=os.environ | BYTECODE | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
+                env=os.environ
+                | BYTECODE
+                | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -30,6 +30,14 @@ def jpeg_files() -> Iterator[bytes]:
         )
         # Bytes after the end pay for more entry points.
         yield file.getvalue() + bytes(1500)
+    # A scan this long is skimmed in several lanes, and holds several stretches.
+    noise = np.random.default_rng(0).normal(128, 20, (96, 128, 3)).astype(np.uint8)
+    for sampling, optimize in product(range(3), (False, True)):
+        file = io.BytesIO()
+        Image.fromarray(noise).save(
+            file, "JPEG", quality=92, subsampling=sampling, optimize=optimize
+        )
+        yield file.getvalue()
 
 
 def jpeg() -> Iterator[bytes]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benches import photos
+from benches import photos, streaming_loaders
 from benches.image_loaders import (
     BETON,
     FILES,
@@ -65,6 +65,7 @@ RECIPE = Recipe(
             (
                 replace(LOADERS[0], over_release=1.2),
                 *(replace(each, target=TARGETS.get(each.name)) for each in LOADERS[1:]),
+                *streaming_loaders.LOADERS,
             ),
             chart="loading.svg",
         ),

@@ -22,11 +22,21 @@ def lay_out(pictures: list[Path], folder: Path) -> str:
     for number, photo in enumerate(pictures[:SMALL]):
         with Image.open(photo) as picture:
             picture.convert("RGB").save(halved / f"{number}.jpg", quality=90)
+    progressive = folder / "scans"
+    progressive.mkdir(exist_ok=True)
+    for number, photo in enumerate(pictures[:SMALL]):
+        with Image.open(photo) as picture:
+            picture.save(
+                progressive / f"{number}.jpg", quality="keep", progressive=True
+            )
     keys = [f"{number % 2}/{number}.jpg" for number in range(LARGE)]
     return "; ".join(
         [
             photos.repeat(pictures, folder / "validation" / FILES, SMALL),
             photos.repeat(photos.find(halved), folder / "420" / FILES, SMALL),
+            photos.repeat(
+                photos.find(progressive), folder / "progressive" / FILES, SMALL
+            ),
             mosaics.repeat(pictures, CAMERA, folder / "large" / FILES, keys),
         ]
     )
@@ -59,6 +69,27 @@ SCALED = replace(
     stored="scaled.shards",
     title="shardlens, `inexact_jpeg_scaling=True`",
 )
+
+
+def product(name: str, title: str, files: str, *packing: str, **more: Any) -> Contender:
+    """shardlens on the files of one subfolder, packed with some options."""
+    shards = f"{name}.shards"
+    own = replace(LOADERS[0], name=name, title=title, stored=shards, **more)
+    return within(files, own, shards=shards, packing=packing)
+
+
+PROGRESSIVE = (
+    product("baseline", "shardlens, the baseline originals", "validation"),
+    product("kept", "shardlens", "progressive"),
+    product(
+        "rewritten",
+        "shardlens, `--baseline-jpeg`",
+        "progressive",
+        "--baseline-jpeg",
+        target=0.9,
+        is_new=True,
+    ),
+)
 # FFCV keeps a whole decoded frame for every sample of every batch in flight.
 CAMERAS = contest("12 megapixels", "large", LARGE, ("ffcv", "torchvision"))
 
@@ -67,6 +98,7 @@ RECIPE = Recipe(
     (
         contest("4:2:0", "420", SMALL, ("torchvision-v2",)),
         contest("Validation", "validation", SMALL, ("torchvision-v2",), validate=True),
+        Contest("Progressive", SMALL, PROGRESSIVE, reference="baseline-validation"),
         replace(
             CAMERAS,
             contenders=(

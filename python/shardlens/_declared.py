@@ -58,6 +58,8 @@ class StorageOptions(TypedDict, total=False):
     allow_truncated: bool
     # Turn images upright by their EXIF tag; a turned JPEG is stored as lossless tiles
     apply_exif: bool
+    # Rewrite progressive JPEG files as baseline ones, which load faster and have the same pixels
+    baseline_jpeg: bool
     # Convert floating-point arrays: f16, bf16, f32 or f64
     cast: object
     # Make any other shape of this field a bad file

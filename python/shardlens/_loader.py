@@ -90,6 +90,7 @@ class Loader:
         on_error: "replace" delivers a sound sample of the same stratum in place of a
             damaged one, not `valid`. It warns, and adds the case to the list `errors`.
         prefetch: How many batches are prepared ahead, beyond one for each worker process.
+            By default 3, or more if that would leave threads without a sample.
         rank, world_size: By default the sampler's, else those of torch.distributed, else
             torchrun's variables, at the first batch. `world_size=1` reads everything.
     """

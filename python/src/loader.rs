@@ -159,11 +159,15 @@ impl Loader {
         dict.set_item("waiting", stats.waiting.as_secs_f64())?;
         dict.set_item("planning", stats.planning.as_secs_f64())?;
         dict.set_item("reading", stats.reading.as_secs_f64())?;
-        dict.set_item("joining", stats.joining.as_secs_f64())?;
-        dict.set_item("locked", stats.locked.as_secs_f64())?;
         dict.set_item("decoding", stats.decoding.as_secs_f64())?;
         dict.set_item("transforming", stats.transforming.as_secs_f64())?;
         Ok(dict)
+    }
+
+    /// The seconds of joining batches, and those under the queue's lock.
+    fn serial_seconds(&self) -> (f64, f64) {
+        let stats = self.0.stats();
+        (stats.joining.as_secs_f64(), stats.locked.as_secs_f64())
     }
 
     fn explain(

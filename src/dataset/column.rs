@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use super::Dataset;
+use super::{Dataset, View};
 use crate::Result;
 use crate::codec::Array;
 use crate::codec::array::MAX_BYTES;
@@ -66,8 +66,8 @@ impl ColumnReader {
         })
     }
 
-    pub fn read(&self, dataset: &Dataset, indices: impl Iterator<Item = u64>) -> Result<Array> {
-        let cells = indices.map(|index| dataset.view.cell(index, self.column));
+    pub fn read(&self, view: &dyn View, indices: impl Iterator<Item = u64>) -> Result<Array> {
+        let cells = indices.map(|index| view.cell(index, self.column));
         match self.kind {
             ColumnKind::Set => self.multi_hot(cells),
             ColumnKind::Float => flat(cells, |cell| match cell {
@@ -104,9 +104,10 @@ fn flat<T: crate::Element>(
     cells: impl Iterator<Item = Result<Cell>>,
     number: impl Fn(Cell) -> T,
 ) -> Result<Array> {
-    let values = cells
-        .map(|cell| cell.map(&number))
-        .collect::<Result<Vec<_>>>()?;
+    let mut values = Vec::with_capacity(cells.size_hint().0);
+    for cell in cells {
+        values.push(number(cell?));
+    }
     Array::new(&[values.len()], &values)
 }
 
@@ -126,6 +127,6 @@ impl Dataset {
             "column {name:?} would take over 16 GiB as {len} multi-hot rows of {width}; \
              read it from a subset, or from each sample"
         );
-        reader.read(self, 0..len)
+        reader.read(&*self.view, 0..len)
     }
 }

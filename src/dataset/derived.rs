@@ -11,6 +11,9 @@ use crate::format::{Cell, Form, Loss, Pooled, Schema, Value};
 
 /// Where a view finds things in its parent. By default they are in the same places.
 pub(crate) trait Derivation: Send + Sync + 'static {
+    /// Whether it does nothing but select samples.
+    const ONLY_SELECTS: bool = false;
+
     /// The number of samples, unless they are the parent's in its order.
     fn len(&self) -> Option<u64> {
         None
@@ -98,6 +101,16 @@ impl<D: Derivation> View for Derived<D> {
 
     fn key(&self, index: u64) -> Result<BString> {
         self.derivation.key(&*self.parent, index)
+    }
+
+    fn unselect(&self, indices: &mut [u64]) -> Result<Option<&dyn View>> {
+        if !D::ONLY_SELECTS {
+            return Ok(None);
+        }
+        for index in &mut *indices {
+            *index = self.derivation.sample(*index, 0)?;
+        }
+        Ok(self.parent.unselect(indices)?.or(Some(&*self.parent)))
     }
 
     fn cell(&self, index: u64, column: usize) -> Result<Cell> {

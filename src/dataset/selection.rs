@@ -171,6 +171,8 @@ impl Dataset {
 }
 
 impl Derivation for Rows {
+    const ONLY_SELECTS: bool = true;
+
     fn len(&self) -> Option<u64> {
         Some(match self {
             Self::Category { members, id } => members.counts()[*id as usize],

@@ -22,6 +22,11 @@ pub(crate) trait View: Send + Sync {
 
     fn key(&self, index: u64) -> Result<BString>;
 
+    /// If this view only selects samples, the one that it selects from. `indices` become its own.
+    fn unselect(&self, _indices: &mut [u64]) -> Result<Option<&dyn View>> {
+        Ok(None)
+    }
+
     fn cell(&self, index: u64, column: usize) -> Result<Cell>;
 
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>>;

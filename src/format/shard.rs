@@ -13,6 +13,8 @@ use super::{
 };
 use crate::{Error, Result};
 
+// Every value counts a reference to its shard. That count gets a cache line of its own.
+#[repr(align(128))]
 pub(crate) struct Shard {
     pub(super) file: Container,
     pub(super) contents: Contents,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::checksum::{CHUNK, Digest, digests};
 use super::version::too_new;
 use super::{FieldKind, Shard, VerifyPolicy};
-use crate::kernel::{Shape, prefetch};
+use crate::kernel::Shape;
 use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
 
@@ -78,10 +78,14 @@ impl Form {
         let codec = known
             .find(|&codec| codec as u64 == id)
             .ok_or_else(|| too_new(path, format_args!("it uses codec {id} for {kind} values")))?;
-        Ok(Self {
+        let mut form = Self {
             codec,
-            shape: shape.iter().map(|&side| side as usize).collect(),
-        })
+            shape: Shape::new(),
+        };
+        shape
+            .iter()
+            .for_each(|&side| form.shape.push(side as usize));
+        Ok(form)
     }
 }
 
@@ -171,12 +175,6 @@ impl Value {
         self.shard
             .access()
             .will_need(self.in_file(&self.chunks_around(&range)));
-    }
-
-    /// Asks the processor for the first bytes, after which its own prefetching takes over.
-    pub fn prefetch(&self) {
-        const FIRST: usize = 4 << 10;
-        prefetch::all(&self.mapped()[..self.len().min(FIRST)]);
     }
 
     fn chunks_around(&self, range: &Range<usize>) -> Range<usize> {

@@ -37,7 +37,7 @@ impl GridShape {
     }
 
     pub fn channels_first(self) -> Shape {
-        smallvec::smallvec![self.channels, self.size.height, self.size.width]
+        Shape::from_slice(&[self.channels, self.size.height, self.size.width])
     }
 }
 

@@ -1,7 +1,7 @@
 //! Asking the processor for memory before it is used.
 
 /// The bytes that one request fetches, at least.
-pub(crate) const LINE: usize = 64;
+const LINE: usize = 64;
 
 /// Says that an address, which need not be valid, will be used soon.
 #[inline(always)]

@@ -93,14 +93,6 @@ impl Planning {
 }
 
 impl Assembly {
-    /// Says that this thread fills a sample after the next.
-    pub fn prefetch(&self, sample: usize) {
-        self.plan
-            .of_sample(sample)
-            .iter()
-            .for_each(|task| task.value.prefetch());
-    }
-
     pub fn fill(&self, recipe: &Recipe, sample: usize) -> Result<()> {
         let (fields, index) = (recipe.outputs.iter(), self.plan.indices[sample]);
         for ((output, field), task) in fields.zip(&self.fields).zip(self.plan.of_sample(sample)) {

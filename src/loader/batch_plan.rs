@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Replacement;
+use super::output::Found;
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
@@ -76,8 +77,17 @@ impl Piece {
         let fields = recipe.outputs.len();
         let (mut tasks, mut shares) = (Vec::with_capacity(indices.len() * fields), Vec::new());
         let (mut start, mut bytes) = (first, 0);
-        for (sample, &index) in (first..).zip(&indices) {
-            plan_sample(recipe, order, sample, index, &mut tasks)?;
+        // The way through the dataset's selections is gone once, and not for each field and column.
+        let (view, mut rows) = (&*recipe.dataset.view, indices.clone());
+        let view = view.unselect(&mut rows)?.unwrap_or(view);
+        for (sample, (&index, &row)) in (first..).zip(indices.iter().zip(&rows)) {
+            plan_sample(
+                recipe,
+                order,
+                sample,
+                Found { index, view, row },
+                &mut tasks,
+            )?;
             bytes += tasks[tasks.len() - fields..]
                 .iter()
                 .map(Task::cost)
@@ -88,7 +98,7 @@ impl Piece {
             }
         }
         Ok(Self {
-            rows: Rows::read(recipe, &indices)?,
+            rows: Rows::read(recipe, view, &rows)?,
             indices,
             tasks,
             shares,
@@ -164,31 +174,31 @@ impl BatchPlan {
         piece
             .tasks
             .splice(at * self.fields..(at + 1) * self.fields, tasks);
-        piece.rows = Rows::read(recipe, &piece.indices)?;
+        piece.rows = Rows::read(recipe, &*recipe.dataset.view, &piece.indices)?;
         Ok(())
     }
 }
 
-/// Adds the tasks of all the fields of the sample `index`, as the batch's sample number `sample`.
+/// Adds the tasks of all the fields of a sample, as the batch's sample number `sample`.
 /// Companions, such as an image and its mask, make the same draws, and are held against each other.
 pub(super) fn plan_sample(
     recipe: &Recipe,
     batch: &BatchOrder,
     sample: usize,
-    index: u64,
+    found: Found<'_>,
     tasks: &mut Vec<Task>,
 ) -> Result<()> {
     let (dataset, first) = (&recipe.dataset, tasks.len());
     let place = batch.first_place + sample as u64;
     for output in &recipe.outputs {
-        let task = output.plan(dataset, index, batch.epoch, place)?;
-        let mut planned = recipe.outputs.iter().zip(&tasks[first..]);
+        output.plan_into(dataset, found, batch.epoch, place, tasks)?;
+        let (task, earlier) = tasks[first..].split_last().expect("it was just added");
+        let mut planned = recipe.outputs.iter().zip(earlier);
         if let Some((leader, theirs)) = planned.find(|(other, _)| other.key == output.key) {
             let name = &dataset.schema().fields[leader.field].name;
-            check_companions(&task, theirs, name)
-                .map_err(|error| dataset.blame(error, index, output.field))?;
+            check_companions(task, theirs, name)
+                .map_err(|error| dataset.blame(error, found.index, output.field))?;
         }
-        tasks.push(task);
     }
     Ok(())
 }

@@ -204,7 +204,7 @@ pub fn tiles(input: &[u8]) {
             Codec::PackedTiles,
             Codec::PackedTiles,
         ][usize::from(kind / 16 % 4)],
-        shape,
+        shape: shape.into(),
     };
     let field = Field {
         name: "image".into(),

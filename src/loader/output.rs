@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::collate::Collator;
 use super::gather::Gathering;
 use super::{Collate, mask};
-use crate::dataset::{Dataset, Forms};
+use crate::dataset::{Dataset, Forms, View};
 use crate::format::{FieldKind, Value};
 use crate::kernel::Affine;
 use crate::random::Key;
@@ -22,6 +22,24 @@ pub(super) struct Output {
     /// Fields that share their draws have the same key.
     pub key: Key,
     uses_pooled: bool,
+}
+
+/// A sample of the dataset, and the same as a `row` of a view that has the same fields.
+#[derive(Clone, Copy)]
+pub(super) struct Found<'a> {
+    pub index: u64,
+    pub view: &'a dyn View,
+    pub row: u64,
+}
+
+impl<'a> Found<'a> {
+    pub fn plainly(dataset: &'a Dataset, index: u64) -> Self {
+        Self {
+            index,
+            view: &*dataset.view,
+            row: index,
+        }
+    }
 }
 
 impl Output {
@@ -97,24 +115,44 @@ impl Output {
     }
 
     /// The value that the steps start from, and whether it is a pooled copy.
-    fn locate(&self, dataset: &Dataset, index: u64) -> Result<(Value, bool)> {
+    fn locate(&self, dataset: &Dataset, found: Found<'_>) -> Result<(Value, bool)> {
         match self
             .uses_pooled
-            .then(|| dataset.view.pooled_value(index, self.field))
+            .then(|| found.view.pooled_value(found.row, self.field))
             .transpose()?
         {
             Some(Some(copy)) => Ok((copy, true)),
-            _ => Ok((present(dataset, index, self.field)?, false)),
+            _ => Ok((present(dataset, found, self.field)?, false)),
         }
     }
 
     /// Finds a value and makes its draws. `place` counts the samples of the epoch.
     pub fn plan(&self, dataset: &Dataset, index: u64, epoch: u64, place: u64) -> Result<Task> {
+        let mut tasks = Vec::with_capacity(1);
+        self.plan_into(
+            dataset,
+            Found::plainly(dataset, index),
+            epoch,
+            place,
+            &mut tasks,
+        )?;
+        Ok(tasks.remove(0))
+    }
+
+    /// Like [`Self::plan`], and adds the task to others.
+    pub fn plan_into(
+        &self,
+        dataset: &Dataset,
+        found: Found<'_>,
+        epoch: u64,
+        place: u64,
+        tasks: &mut Vec<Task>,
+    ) -> Result<()> {
         let key = self.key.at(epoch).at(place);
         let task = self
-            .locate(dataset, index)
-            .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key));
-        task.map_err(|error| dataset.blame(error, index, self.field))
+            .locate(dataset, found)
+            .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key, tasks));
+        task.map_err(|error| dataset.blame(error, found.index, self.field))
     }
 
     /// See [`Pipeline::placements`]. What cannot be planned is left for its batch to report.
@@ -125,23 +163,23 @@ impl Output {
         epoch: u64,
         place: u64,
     ) -> Option<Vec<Affine>> {
-        let (value, _) = self.locate(dataset, index).ok()?;
+        let (value, _) = self.locate(dataset, Found::plainly(dataset, index)).ok()?;
         self.pipeline
             .placements(&value, self.key.at(epoch).at(place))
     }
 
     /// Asks the kernel for a whole value. A failure is left for the sample's own batch to report.
     pub fn will_need(&self, dataset: &Dataset, index: u64) {
-        if let Ok((value, _)) = self.locate(dataset, index) {
+        if let Ok((value, _)) = self.locate(dataset, Found::plainly(dataset, index)) {
             value.will_need(0..value.len());
         }
     }
 }
 
-fn present(dataset: &Dataset, index: u64, field: usize) -> Result<Value> {
-    dataset
+fn present(dataset: &Dataset, found: Found<'_>, field: usize) -> Result<Value> {
+    found
         .view
-        .value(index, field)?
+        .value(found.row, field)?
         .ok_or_else(|| lacking(&dataset.schema().fields[field].name))
 }
 
@@ -166,7 +204,8 @@ fn lacking(name: &str) -> Error {
 /// The error of the first sample that the steps cannot take, naming that sample.
 fn first_misfit(dataset: &Dataset, field: usize, pipeline: &Pipeline) -> Option<Error> {
     (0..dataset.len()).find_map(|index| {
-        let shape = present(dataset, index, field).and_then(|value| pipeline.shapes(&value.form));
+        let shape = present(dataset, Found::plainly(dataset, index), field)
+            .and_then(|value| pipeline.shapes(&value.form));
         shape.err().map(|error| dataset.blame(error, index, field))
     })
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use bstr::BString;
 
 use super::batch_plan::{BatchPlan, plan_sample};
+use super::output::Found;
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
@@ -155,7 +156,14 @@ impl Trial<'_> {
         let (view, mut tasks) = (&self.recipe.dataset.view, Vec::new());
         view.key(index)?;
         (0..self.recipe.columns.len()).try_for_each(|column| view.cell(index, column).map(drop))?;
-        plan_sample(self.recipe, self.batch, self.sample, index, &mut tasks).map(|()| tasks)
+        plan_sample(
+            self.recipe,
+            self.batch,
+            self.sample,
+            Found::plainly(&self.recipe.dataset, index),
+            &mut tasks,
+        )
+        .map(|()| tasks)
     }
 
     fn load(&self, index: u64) -> Result<Loaded> {

@@ -10,6 +10,7 @@ use super::buffer::Pool;
 use super::recipe::Recipe;
 use crate::Result;
 use crate::codec::Array;
+use crate::dataset::View;
 
 /// The keys and the columns of some samples.
 pub(super) struct Rows {
@@ -18,13 +19,13 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn read(recipe: &Recipe, indices: &[u64]) -> Result<Self> {
-        let (dataset, mut keys) = (&recipe.dataset, Vec::with_capacity(indices.len()));
+    pub fn read(recipe: &Recipe, view: &dyn View, indices: &[u64]) -> Result<Self> {
+        let mut keys = Vec::with_capacity(indices.len());
         for &index in indices {
-            keys.push(dataset.view.key(index)?);
+            keys.push(view.key(index)?);
         }
         let columns = recipe.columns.iter();
-        let columns = columns.map(|reader| reader.read(dataset, indices.iter().copied()));
+        let columns = columns.map(|reader| reader.read(view, indices.iter().copied()));
         Ok(Self {
             keys,
             columns: columns.collect::<Result<_>>()?,

@@ -239,13 +239,9 @@ impl Shared {
 
     fn fill(&self, batch: u64, assembly: Arc<Assembly>, share: usize) {
         let finished = measure(Phase::Transforming, || {
-            let samples = &assembly.shares[share];
-            for sample in samples.clone() {
+            for sample in assembly.shares[share].clone() {
                 if self.stop.load(Relaxed) {
                     return None;
-                }
-                if sample + 1 < samples.end {
-                    assembly.prefetch(sample + 1);
                 }
                 if let Err(error) = contained(|| assembly.fill(&self.recipe, sample)) {
                     assembly.fail(sample, error);

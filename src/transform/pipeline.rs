@@ -113,6 +113,10 @@ pub(crate) struct Line {
     pub extent: Option<(Size, Region)>,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would be an allocation for each sample"
+)]
 enum Work {
     Image(PlanTree),
     Array(ArrayPlan),
@@ -251,13 +255,16 @@ impl Pipeline {
             (None, Steps::Image(steps)) => steps,
             _ => return None,
         };
-        Some(
-            steps
-                .plan(value, Draws::new(key, false))
-                .ok()?
-                .0
-                .placements(),
-        )
+        let mut plan = steps.begin(Picture::of(value).ok()?.size);
+        steps
+            .plan(
+                value,
+                Draws::new(key, false),
+                &mut plan,
+                &mut Outputs::new(),
+            )
+            .ok()?;
+        Some(plan.placements())
     }
 
     /// Whether a pooled copy holds exactly what the first steps would compute.
@@ -300,29 +307,45 @@ impl Pipeline {
         }
     }
 
-    /// Makes a value's draws. `is_pooled` says that it is a copy that the steps [can use](Self::can_use).
-    pub fn plan(&self, value: Value, is_pooled: bool, key: Key) -> Result<Task> {
+    /// Adds a value's task, and makes its draws there: a plan is too large to be moved about.
+    /// `is_pooled` says that the value is a copy that the steps [can use](Self::can_use).
+    pub fn plan(
+        &self,
+        value: Value,
+        is_pooled: bool,
+        key: Key,
+        tasks: &mut Vec<Task>,
+    ) -> Result<()> {
         let mut draws = Draws::new(key, self.options.record);
-        let only = |shape, draws| Outputs::from([Planned { shape, draws }]);
-        let (outputs, work) = match &self.steps {
-            Steps::Image(steps) => {
-                let (plan, outputs) = steps.plan(&value, draws)?;
-                (outputs, Work::Image(plan))
-            }
-            Steps::Array(steps) => {
-                let plan = steps.plan(&value, is_pooled, &mut draws)?;
-                (
-                    only(Shape::from_slice(plan.shape()), draws),
-                    Work::Array(plan),
-                )
-            }
-            Steps::Plain => (only(Shape::from_slice(&[value.len()]), draws), Work::Copy),
-        };
-        Ok(Task {
+        let outputs = Outputs::new();
+        tasks.push(Task {
+            value,
+            outputs,
+            work: Work::Copy,
+        });
+        let Task {
             value,
             outputs,
             work,
-        })
+        } = tasks.last_mut().expect("it was just added");
+        let shape = match &self.steps {
+            Steps::Image(steps) => {
+                *work = Work::Image(steps.begin(Picture::of(value)?.size));
+                let Work::Image(plan) = work else {
+                    unreachable!()
+                };
+                return steps.plan(value, draws, plan, outputs);
+            }
+            Steps::Array(steps) => {
+                let plan = steps.plan(value, is_pooled, &mut draws)?;
+                let shape = Shape::from_slice(plan.shape());
+                *work = Work::Array(plan);
+                shape
+            }
+            Steps::Plain => Shape::from_slice(&[value.len()]),
+        };
+        outputs.push(Planned { shape, draws });
+        Ok(())
     }
 
     /// For an image, the decoder's work and then each operation's.

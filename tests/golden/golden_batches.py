@@ -115,6 +115,7 @@ CASES = {
         "images",
         {"transform": T.Resize((12, 12)), "inexact_jpeg_scaling": True},
     ),
+    "bit-packed tiles": ("packed", {"shuffle": True, "transform": [CROP, FLOATS]}),
     "digits in colour": ("digits", {"transform": [T.RGB(), FLOATS]}),
     "digits": ("digits", {"transform": [T.RandomCrop(28, 2), T.Normalize(0.1, 0.3)]}),
     "last of three ranks": ("digits", {"shuffle": True, "rank": 2, "world_size": 3}),

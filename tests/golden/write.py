@@ -141,11 +141,35 @@ def write_digits(out, scratch):
     }
 
 
+def write_packed(out, scratch):
+    """Grain of every strength on two ramps: all widths of bits, and both predictors."""
+    rows, columns = np.indices((133, 147))
+    grain = np.random.default_rng(0).normal(size=(133, 147, 4))
+    grain *= np.geomspace(0.1, 99, 147)[:, None]
+    expected = {}
+    for label, ramp in {
+        "above": 97 * columns,
+        "gradient": (rows + columns) ** 2 // 16,
+    }.items():
+        picture = Image.fromarray(
+            (ramp[..., None] + grain).astype(int).astype(np.uint8)
+        )
+        (scratch / label).mkdir()
+        for name, mode in {"colour": "RGB", "alpha": "RGBA", "grey": "L"}.items():
+            key = f"{label}/{name}.png"
+            picture.convert(mode).save(scratch / key)
+            pixels = np.asarray(picture.convert(mode).convert(mode_of(key) or "RGB"))
+            expected[key] = {"image": pixels, "label": label}
+    sl.pack(scratch, out)
+    return expected
+
+
 WRITERS = {
     "images": write_images,
     "values": write_values,
     "lossy": write_lossy,
     "digits": write_digits,
+    "packed": write_packed,
 }
 
 

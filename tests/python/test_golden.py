@@ -17,6 +17,7 @@ from golden_batches import (
 from golden_contents import describe_samples, describe_tables
 from pictures import write_tree
 from shardlens import transforms as T
+from write import APPENDED, PICTURES, save_pictures
 
 CONTENTS, BATCHES, STATES = (
     json.loads((FOLDER / f"{name}.json").read_text())
@@ -51,6 +52,7 @@ def test_the_datasets_hold_every_codec_and_type_of_the_specification():
             dtypes.add(field.get("dtype"))
     assert codecs == {
         *(("image", it) for it in (spec.RAW, spec.JPEG, spec.TILES, spec.SEEKABLE)),
+        ("image", spec.PACKED),
         *(("array", it) for it in (spec.RAW, spec.SHUFFLED)),
         *((kind, spec.RAW) for kind in ("text", "bytes")),
     }
@@ -64,6 +66,26 @@ def test_a_golden_dataset_takes_an_append(tmp_path):
     samples = describe_samples(sl.Dataset(path))
     assert samples.pop("jpeg/new.jpg")["label"] == "jpeg"
     assert samples == CONTENTS["images"]["samples"]
+
+
+@pytest.mark.parametrize("harm", ["a tile", "the tables"])
+def test_tiles_of_the_first_codec_are_verified_and_repaired_from_their_source(
+    tmp_path, harm
+):
+    path, source = copy_of("images", tmp_path), tmp_path / "source"
+    save_pictures(source, PICTURES)
+    problems = sl.verify(path, source=source)["problems"]
+    assert {it["key"] for it in problems} == {key for key, *_ in APPENDED}
+
+    magic = b"\x28\xb5\x2f\xfd"
+    shard = max(path.glob("*.shard"), key=lambda it: it.read_bytes().count(magic))
+    original = shard.read_bytes()
+    shard.unlink()
+    if harm == "a tile":
+        shard.write_bytes(original.replace(magic, bytes(4), 1))
+    assert not sl.verify(path)["ok"]
+    assert sl.repair(path, source=source)["ok"]
+    assert shard.read_bytes() == original
 
 
 @pytest.mark.parametrize("name", CONTENTS)

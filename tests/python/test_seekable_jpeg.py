@@ -61,6 +61,18 @@ def test_other_kinds_stay_with_the_library_and_are_counted(tmp_path, capfd):
     assert_whole_and_cropped_equal_pillow(shards)
 
 
+def test_much_padding_before_a_restart_marker_changes_no_pixel(tmp_path, capfd):
+    path = tmp_path / "source/padded.jpg"
+    write_picture(path, (96, 96), mode="L", restart_marker_blocks=2)
+    head, marker, scan = path.read_bytes().partition(b"\xff\xda")
+    for restart in (b"\xff\xd1", b"\xff\xd2", b"\xff\xd3"):
+        scan = scan.replace(restart, bytes(40_000) + restart, 1)
+    path.write_bytes(head + marker + scan)
+    shards = packed(tmp_path / "source")
+    assert field_info(shards.path, capfd)["seekable_share"] == 1
+    assert_whole_and_cropped_equal_pillow(shards)
+
+
 @pytest.mark.skipif("SHARDLENS_CORPUS" not in os.environ, reason="needs real files")
 def test_every_real_jpeg_equals_pillow_for_an_index_of_three_percent(tmp_path, capfd):
     files = Path(os.environ["SHARDLENS_CORPUS"]).rglob("*")

@@ -117,6 +117,31 @@ fn our_region_equals_that_part_of_libjpeg_turbos_image() {
     assert!(indexed > 1450, "{indexed}");
 }
 
+/// In a repeating scan, a lane that starts out of step can stay so.
+#[test]
+fn a_long_scan_that_repeats_itself_is_indexed_exactly() {
+    let size = Size {
+        width: 256,
+        height: 256,
+    };
+    for case in 0..60 {
+        let random = &mut Key::new(case, "repeating").stream();
+        let pattern: [u8; 24] = std::array::from_fn(|_| random.word() as u8);
+        let pixels = Vec::from_iter(pattern.into_iter().cycle().take(3 * size.area()));
+        let mut compressor = Compressor::new().unwrap();
+        let sampling = [Subsamp::None, Subsamp::Sub2x2, Subsamp::Gray][below(random, 3)];
+        compressor.set_subsamp(sampling).unwrap();
+        compressor.set_optimize(below(random, 2) == 0).unwrap();
+        let checked = Checked::new(compress(&pixels, size, &mut compressor)).unwrap();
+        let (stored, region) = (checked.indexed.as_ref().unwrap(), any_region(random, size));
+        let found = fuzz::decode(Isa::best(), stored, |_| region, 1);
+        assert!(
+            found == Some(checked.pixels().unwrap().crop(region)),
+            "{case}"
+        );
+    }
+}
+
 #[test]
 fn a_reduced_region_equals_that_part_of_the_reduced_image() {
     for case in 0..300 {

@@ -50,28 +50,17 @@ impl Kernel for Standardize<'_> {
 
         let blocks = cast_slice::<u8, L::Stored>(input).chunks_exact(len);
         for (input, output) in blocks.zip(cast_slice_mut(output).chunks_exact_mut(len)) {
-            lanes.widen(input, values);
-            // Centring on the first channel first makes a constant vector exactly zero.
-            offsets[..how.positions].copy_from_slice(&values[..how.positions]);
-            repeat(offsets, how.positions);
-            subtract_and_sum(values, offsets, totals, |value| value);
-            fold(totals, how.positions, |sum| sum / how.channels as f32);
-            subtract_and_sum(values, totals, offsets, |value| value * value);
-            fold(offsets, how.positions, |squares| {
-                let deviation = (squares / (how.channels - 1).max(1) as f32).sqrt();
-                if deviation == 0.0 {
-                    0.0
-                } else {
-                    1.0 / (deviation + how.epsilon)
-                }
-            });
-            for stripe in values.chunks_mut(width) {
-                stripe
-                    .iter_mut()
-                    .zip(&*offsets)
-                    .for_each(|(value, scale)| *value *= scale);
+            // With a stripe's length in sight, the compiler keeps its sums in registers.
+            match width == STRIPE {
+                true => how.block(
+                    lanes,
+                    input,
+                    values,
+                    [&mut [0.0; STRIPE], &mut [0.0; STRIPE]],
+                    output,
+                ),
+                false => how.block(lanes, input, values, [offsets, totals], output),
             }
-            lanes.narrow(values, output);
         }
         if size_of_val(&scratch[..]) <= SPARE_BYTES {
             SCRATCH.set(scratch);
@@ -79,20 +68,63 @@ impl Kernel for Standardize<'_> {
     }
 }
 
+impl Standardizing {
+    #[inline(always)]
+    fn block<L: Lanes>(
+        self,
+        lanes: L,
+        input: &[L::Stored],
+        values: &mut [f32],
+        [offsets, totals]: [&mut [f32]; 2],
+        output: &mut [L::Stored],
+    ) {
+        lanes.widen(input, values);
+        // Centring on the first channel first makes a constant vector exactly zero.
+        offsets[..self.positions].copy_from_slice(&values[..self.positions]);
+        repeat(offsets, self.positions);
+        update(values, offsets, totals, |value, first| {
+            (value - first, value - first)
+        });
+        fold(totals, self.positions, |sum| sum / self.channels as f32);
+        update(values, totals, offsets, |value, mean| {
+            (value - mean, (value - mean) * (value - mean))
+        });
+        fold(offsets, self.positions, |squares| {
+            let deviation = (squares / (self.channels - 1).max(1) as f32).sqrt();
+            if deviation == 0.0 {
+                0.0
+            } else {
+                1.0 / (deviation + self.epsilon)
+            }
+        });
+        update(values, offsets, totals, |value, scale| (value * scale, 0.0));
+        lanes.narrow(values, output);
+    }
+}
+
+/// Changes each value by its stripe's operand, and sums the terms that go with the new values.
 #[inline(always)]
-fn subtract_and_sum(
+fn update(
     values: &mut [f32],
-    offsets: &[f32],
+    operands: &[f32],
     totals: &mut [f32],
-    term: impl Fn(f32) -> f32,
+    change: impl Fn(f32, f32) -> (f32, f32),
 ) {
     totals.fill(0.0);
-    for stripe in values.chunks_mut(offsets.len()) {
-        for ((value, offset), total) in stripe.iter_mut().zip(offsets).zip(&mut *totals) {
-            *value -= offset;
-            *total += term(*value);
-        }
+    let mut stripes = values.chunks_exact_mut(operands.len());
+    macro_rules! update {
+        ($stripe:expr) => {
+            for ((value, &operand), total) in $stripe.iter_mut().zip(operands).zip(&mut *totals) {
+                let term;
+                (*value, term) = change(*value, operand);
+                *total += term;
+            }
+        };
     }
+    for stripe in &mut stripes {
+        update!(stripe);
+    }
+    update!(stripes.into_remainder());
 }
 
 /// Joins each position's partial totals, and spreads what `finish` makes of them over the stripe.

@@ -11,7 +11,7 @@ use crate::codec::Array;
 use crate::codec::array::{self, Elements};
 use crate::error::require;
 use crate::format::{Pooled, Value};
-use crate::kernel::DType;
+use crate::kernel::{DType, Shape};
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Step};
 use crate::{Error, Result};
@@ -101,7 +101,7 @@ impl ArrayPipeline {
     fn outline_from(&self, shape: &[usize], is_grid: bool, first_step: usize) -> Result<ArrayPlan> {
         let stored = Spec {
             dtype: self.stored,
-            shape: shape.into(),
+            shape: Shape::from_slice(shape),
             is_grid,
         };
         let mut specs = SmallVec::<[Spec; 4]>::new();

@@ -58,7 +58,8 @@ impl ImagePipeline {
         pipeline
             .tree
             .outcomes(pipeline.frame(size), &mut |_, _| Ok(()))?;
-        let (plan, mut planned) = pipeline.plan_for(size, draws.clone())?;
+        let (mut plan, mut planned) = (pipeline.begin(size), Outputs::new());
+        pipeline.draw(draws.clone(), &mut plan, &mut planned)?;
         let (planned, spec) = (planned.remove(0), &pipeline.writes[0].spec);
         let mut array = Array::zeros(spec.dtype, planned.shape.to_vec());
         let mut planes = |region| {
@@ -100,8 +101,13 @@ impl ImagePipeline {
         Ok(shapes)
     }
 
-    fn plan_for(&self, size: Size, draws: Draws) -> Result<(PlanTree, Outputs)> {
-        let mut outputs = Outputs::new();
+    /// An empty plan for an image of `size`.
+    #[inline]
+    pub fn begin(&self, size: Size) -> PlanTree {
+        PlanTree::new(self.frame(size))
+    }
+
+    fn draw(&self, draws: Draws, plan: &mut PlanTree, outputs: &mut Outputs) -> Result<()> {
         let mut end = |output: usize, view, plan: &Plan, mut draws| {
             let write = &self.writes[output];
             let planned_write = write.plan(plan, view, &mut draws)?;
@@ -115,18 +121,24 @@ impl ImagePipeline {
             }
             Ok(planned_write)
         };
-        Ok((self.tree.plan(self.frame(size), draws, &mut end)?, outputs))
+        self.tree.plan(plan, draws, &mut end)
     }
 
-    pub fn plan(&self, value: &Value, draws: Draws) -> Result<(PlanTree, Outputs)> {
-        let (mut plan, outputs) = self.plan_for(Picture::of(value)?.size, draws)?;
+    pub fn plan(
+        &self,
+        value: &Value,
+        draws: Draws,
+        plan: &mut PlanTree,
+        outputs: &mut Outputs,
+    ) -> Result<()> {
+        self.draw(draws, plan, outputs)?;
         if self.options.inexact_jpeg_scaling
             && value.form.codec == Codec::SeekableJpeg
             && matches!(self.options.mode, Mode::Rgb | Mode::Grey)
         {
             plan.reduction = plan.plan.reduce_input();
         }
-        Ok((plan, outputs))
+        Ok(())
     }
 
     /// The decoder's work, and then each operation's.
@@ -149,11 +161,15 @@ impl ImagePipeline {
     pub fn run(&self, value: &Value, plan: &PlanTree, outputs: &mut [&mut [u8]]) -> Result<()> {
         let mode = self.options.mode;
         let mut decode = |region| {
-            measure(Phase::Decoding, || match plan.reduction {
+            let decode = || match plan.reduction {
                 1 => modes::decode(value, region, mode),
                 reduction => image::decode_reduced(value, region, reduction)
                     .map(|image| modes::in_colours(image, mode)),
-            })
+            };
+            match value.form.codec {
+                Codec::Raw => decode(),
+                _ => measure(Phase::Decoding, decode),
+            }
         };
         self.run_from(&mut decode, plan, outputs)
     }

@@ -23,6 +23,7 @@ pub(in crate::transform) struct Plan {
 }
 
 impl Plan {
+    #[inline]
     pub fn new(input: Frame) -> Self {
         Self {
             input,

@@ -1,5 +1,6 @@
 //! A tree of steps whose draws are made, and how its forks share one decode.
 
+use super::image_step::Frame;
 use super::last_write::PlannedWrite;
 use super::plan::{Decode, Plan};
 use crate::Result;
@@ -24,6 +25,15 @@ pub(super) enum Next {
 type Deliver<'a> = &'a mut dyn FnMut(usize, Planes, Mirror, &PlannedWrite);
 
 impl PlanTree {
+    #[inline]
+    pub(super) fn new(input: Frame) -> Self {
+        Self {
+            plan: Plan::new(input),
+            next: Next::Forks(Vec::new()),
+            reduction: 1,
+        }
+    }
+
     /// The part of this plan's own result that some output depends on.
     pub(super) fn window(&self) -> Region {
         let needed = match &self.next {

@@ -128,7 +128,8 @@ proptest! {
         let is_taken = tree.outcomes(input, &mut |_, _| Ok(())).is_ok();
         prop_assume!(is_taken);
         let draws = Draws::new(Key::new(seed, ""), false);
-        let planned = tree.plan(input, draws, &mut |at, view, plan, mut draws| writes[at].plan(plan, view, &mut draws))?;
+        let mut planned = super::PlanTree::new(input);
+        tree.plan(&mut planned, draws, &mut |at, view, plan, mut draws| writes[at].plan(plan, view, &mut draws))?;
 
         let image = || Planes::noise(seed, planes, size);
         let mut expected = Vec::new();

@@ -107,33 +107,27 @@ impl Tree {
     /// Makes the draws. `end` is called for each output and view in order, and makes the last of them.
     pub fn plan(
         &self,
-        input: Frame,
+        PlanTree { plan, next, .. }: &mut PlanTree,
         mut draws: Draws,
         end: &mut dyn FnMut(usize, usize, &Plan, Draws) -> Result<PlannedWrite>,
-    ) -> Result<PlanTree> {
-        let mut plan = Plan::new(input);
-        self.steps.plan(&mut draws, &mut plan)?;
+    ) -> Result<()> {
+        self.steps.plan(&mut draws, plan)?;
         if self.forks.is_empty() {
-            return Ok(PlanTree {
-                reduction: 1,
-                next: Next::Output(
-                    self.write,
-                    end(self.write, self.view.unwrap_or(0), &plan, draws)?,
-                ),
-                plan,
-            });
+            *next = Next::Output(
+                self.write,
+                end(self.write, self.view.unwrap_or(0), plan, draws)?,
+            );
+            return Ok(());
         }
-        let forks = self.forks.iter().map(|fork| {
+        let mut forks = Vec::from_iter(self.forks.iter().map(|_| PlanTree::new(plan.frame())));
+        for (fork, planned) in self.forks.iter().zip(&mut forks) {
             let draws = fork
                 .view
                 .map_or_else(|| draws.fork(fork.salt), |view| draws.view(view));
-            fork.plan(plan.frame(), draws, end)
-        });
-        Ok(PlanTree {
-            reduction: 1,
-            next: Next::Forks(forks.collect::<Result<_>>()?),
-            plan,
-        })
+            fork.plan(planned, draws, end)?;
+        }
+        *next = Next::Forks(forks);
+        Ok(())
     }
 
     /// Adds a line for each operation of a plan of this tree.
