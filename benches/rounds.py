@@ -105,9 +105,12 @@ class Worker:
 
     def close(self) -> None:
         """End the worker together with the processes that it started."""
+        # One that ends by itself removes its shared memory.
+        with suppress(subprocess.TimeoutExpired):
+            self.process.communicate(timeout=10)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
+        self.process.wait()
 
 
 def hold_to_processors() -> None:

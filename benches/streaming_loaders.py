@@ -47,7 +47,9 @@ def spdl_loader(folder: Path) -> Pass:
             map(str, random_crop(packets.codec.width, packets.codec.height))
         )
         flip = random.choice(["", "hflip,"])
-        steps = f"crop={crop},{flip}scale={SIDE}:{SIDE}:flags=bilinear,format=gbrp"
+        steps = (
+            f"crop={crop},{flip}scale={SIDE}:{SIDE}:flags=fast_bilinear,format=rgb24"
+        )
         return spdl.io.decode_packets(packets, filter_desc=steps)
 
     def load(paths: list[str]) -> Any:
@@ -135,7 +137,7 @@ def turbo_loader(folder: Path) -> Pass:
 
 
 LOADERS = (
-    Contender("spdl", "SPDL, FFmpeg", spdl_loader, FILES, ("spdl",)),
+    Contender("spdl", "SPDL, FFmpeg, not antialiased", spdl_loader, FILES, ("spdl",)),
     Contender(
         "litdata",
         "LitData, local chunks",

@@ -90,7 +90,9 @@ def test_it_is_suggested_above_five_percent(tmp_path, progressive, is_suggested)
         path = tmp_path / f"source/a/{number}.jpg"
         write_picture(path, (80, 80), number, progressive=number < progressive)
     said = " ".join(sl.pack(tmp_path / "source", tmp_path / "out")["warnings"])
-    assert (f"{progressive} of 20 JPEG files" in said and "--baseline-jpeg" in said) == is_suggested
+    assert (
+        f"{progressive} of 20 JPEG files" in said and "--baseline-jpeg" in said
+    ) == is_suggested
 
 
 @pytest.mark.skipif("SHARDLENS_CORPUS" not in os.environ, reason="needs real files")
