@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings crash fuzz test-arm gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides crash fuzz test-arm gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
@@ -72,6 +72,7 @@ help:
 	@echo "make bench-layouts         time recognising a million files, beside the first release"
 	@echo "make bench-functions PHOTOS=folder  time Python steps and DINO beside DataLoader"
 	@echo "make bench-ceilings PHOTOS=folder   measure the serial share, and the threads it allows"
+	@echo "make bench-slides PHOTOS=folder     pack a very large slide, and open very many"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -135,6 +136,9 @@ bench-functions: photos develop
 
 bench-ceilings: photos develop
 	$(BIN)/python -m benches.ceilings --photos "$(PHOTOS)"
+
+bench-slides: photos develop
+	$(BIN)/python -m benches.slide_scale --photos "$(PHOTOS)"
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)

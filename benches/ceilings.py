@@ -28,6 +28,7 @@ def jobs() -> list[tuple[str, str, str, int, Callable[..., sl.Loader]]]:
     from forensics import train_loader as frame_loader
     from imagenet import train_loader
     from magnifications import patch_loader as feature_loader
+
     from patches import patch_loader
 
     def photographs(at: Path, **options: Any) -> sl.Loader:

@@ -5,9 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shardlens as sl
+import tifffile
 from archive_seeds import archive, mat
 from array_seeds import arrays, idx, pickle
 from PIL import Image
@@ -49,7 +51,8 @@ def jpeg() -> Iterator[bytes]:
             (shard,) = (path.read_bytes() for path in Path(scratch).glob("*/*.shard"))
         # The only value follows the shard's header of 128 bytes.
         stored = shard[128 : shard.index(file) + len(file)]
-        choices = bytes([number, 255, number, 255, number])
+        # From 128 on, the last byte makes the file a slide's tile too.
+        choices = bytes([number, 255, number, 255, 128 + 64 * (number % 2) + number])
         yield from (choices + file, choices + stored)
 
 
@@ -115,6 +118,33 @@ def tiles() -> Iterator[bytes]:
                 yield bytes([64, 64, kind, 9, 9, 150]) + offsets + value[9:]
 
 
+def slide() -> Iterator[bytes]:
+    """Pyramids with their levels in a row or under the first, and tables apart or not."""
+    pixels = np.random.default_rng(0).integers(100, 120, (40, 56, 3), np.uint8)
+    tables, tile = io.BytesIO(), io.BytesIO()
+    for part, kind in ((tables, 1), (tile, 2)):
+        Image.fromarray(pixels[:16, :16]).save(part, "JPEG", streamtype=kind)
+    for is_big, order, is_nested in product((False, True), "<>", (False, True)):
+        file = io.BytesIO()
+        options: dict[str, Any] = {
+            "tile": (16, 16),
+            "compression": "jpeg",
+            "description": "Aperio\n|AppMag = 20|MPP = 0.5",
+            "metadata": None,
+        }
+        with tifffile.TiffWriter(file, bigtiff=is_big, byteorder=order) as tiff:  # type: ignore[arg-type]
+            tiff.write(
+                iter([tile.getvalue()] * 11 + [b""]),
+                shape=pixels.shape,
+                dtype=np.uint8,
+                jpegtables=tables.getvalue(),
+                subifds=int(is_nested),
+                **options,
+            )
+            tiff.write(pixels[::4, ::4], **options)
+        yield file.getvalue()
+
+
 def main() -> None:
     for target in (
         archive,
@@ -129,6 +159,7 @@ def main() -> None:
         manifest,
         shard,
         tiles,
+        slide,
     ):
         folder = Path(__file__).parent / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)

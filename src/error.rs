@@ -111,7 +111,11 @@ impl BadFile {
         ];
         let mut faults = faults.into_iter().map(io::Error::from_raw_os_error);
         let fault = faults.find(|fault| self.cause.contains(&fault.to_string()));
-        fault.map_or(Ok(()), |fault| Err(Error::io("read", &self.path)(fault)))
+        fault.map_or(Ok(()), |fault| {
+            let is_full = matches!(fault.raw_os_error(), Some(EDQUOT | ENOSPC));
+            let action = if is_full { "find room for" } else { "read" };
+            Err(Error::io(action, &self.path)(fault))
+        })
     }
 
     /// The file as scripts see it.

@@ -39,6 +39,7 @@ mod insight;
 mod kernel;
 mod loader;
 mod pack;
+mod patches;
 mod preview;
 mod progress;
 mod random;
@@ -57,6 +58,7 @@ mod unpack;
 pub mod fuzz {
     pub use crate::codec::file::fuzz::image_file;
     pub use crate::codec::jpeg::fuzz::jpeg;
+    pub use crate::codec::slide::fuzz::slide;
     pub use crate::loader::fuzz::{manifest, shard, tiles};
     pub use crate::source::fuzz::*;
 }
@@ -69,7 +71,7 @@ pub use bstr::BString;
 pub use half::{bf16, f16};
 pub use indexmap::IndexMap;
 
-pub use codec::{Array, ImageCodec, slow_build};
+pub use codec::{Array, ImageCodec, SlideFile, slow_build, use_openslide};
 pub use dataset::{
     Condition, Dataset, Depth, FieldSummary, Item, Joining, Problem, ProblemKind, Sample,
     Splitting, Summary, Verification, Verifier,
@@ -91,6 +93,7 @@ pub use pack::{
     DryRun, Merge, Pack, PackReport, Remove, RemoveReport, Repair, RepairReport, Save, Storage,
     Writer, WriterBuilder,
 };
+pub use patches::Patches;
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
 pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};

@@ -34,6 +34,7 @@ def consume(batches: Iterable[Any]) -> int:
 
 def shardlens_loader(folder: Path) -> Pass:
     import shardlens
+
     from patches import patch_loader
 
     shardlens.pack(folder / FILES, folder / SHARDS, overwrite=True)

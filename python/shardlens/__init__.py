@@ -9,6 +9,7 @@ from ._insight import duplicates, stats
 from ._integrity import repair, verify
 from ._loader import Loader
 from ._native import __version__
+from ._openslide import find_openslide as _find_openslide
 from ._packing import merge, pack
 from ._preview import Preview
 from ._samplers import Balanced, Sampler, Shuffle, Tuples, Weighted
@@ -56,3 +57,5 @@ __all__ = [
     "unpack",
     "verify",
 ]
+
+_find_openslide()

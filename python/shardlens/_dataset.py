@@ -12,10 +12,22 @@ from numpy.typing import NDArray
 from typing_extensions import Unpack
 
 from . import _native
-from ._arguments import Path, as_absolute, as_array, as_indices, as_path, pairs
+from ._arguments import (
+    Names,
+    Path,
+    Words,
+    as_absolute,
+    as_array,
+    as_indices,
+    as_list,
+    as_path,
+    pairs,
+    words,
+)
 from ._conditions import describe_conditions
 from ._declared import TableOptions
 from ._hints import check_keywords, hint, with_hints
+from ._preview import Preview
 from ._tables import Classes, Table, describe_table
 from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
@@ -139,6 +151,10 @@ class Dataset:
         """A whole column, as batches hold it."""
         return self._native.column(str(name))
 
+    def sizes(self, field: str = "image") -> NDArray[Any]:
+        """Each image's or slide's height and width, or -1. No pixel is read."""
+        return self._native.sizes(str(field))
+
     def keys(self) -> list[str]:
         """Every sample's key. No payload is read."""
         return self._native.keys()
@@ -234,19 +250,20 @@ class Dataset:
         fractions: Mapping[str, float],
         *,
         by: str | None = None,
-        stratify: str | None = None,
+        stratify: Names | None = None,
         seed: int = 0,
         save: Path | None = None,
     ) -> dict[str, "Dataset"]:
         """Views that divide the groups of `by`, or else the samples, in `fractions`.
 
         The result depends on the seed and the groups' names and labels alone. `save`
-        writes it as a table for `with_columns`.
+        writes it as a table for `with_columns`. `stratify` is a column, or several with
+        the most important first.
         """
         how = {
             "fractions": pairs("fractions", fractions),
             "by": by,
-            "stratify": stratify,
+            "stratify": _listed(stratify),
             "seed": seed,
         }
         return dict(zip(fractions, self._divide("split", how, save), strict=True))
@@ -256,12 +273,12 @@ class Dataset:
         folds: int,
         *,
         by: str | None = None,
-        stratify: str | None = None,
+        stratify: Names | None = None,
         seed: int = 0,
         save: Path | None = None,
     ) -> list[tuple["Dataset", "Dataset"]]:
         """A (train, validation) pair of views for each fold, divided as by `split`."""
-        how = {"folds": folds, "by": by, "stratify": stratify, "seed": seed}
+        how = {"folds": folds, "by": by, "stratify": _listed(stratify), "seed": seed}
         views = self._divide("kfold", how, save)
         return list(zip(views[::2], views[1::2], strict=True))
 
@@ -285,11 +302,82 @@ class Dataset:
         """
         check_keywords(how, TableOptions.__annotations__, {})
         options = {"table": describe_table(table, on, how, classes), "replace": replace}
-        call: tuple[Any, ...] = ("with_columns", ("with_columns", options))
-        native, notes = _call(self, *call)
+        return self._derive_warning("with_columns", ("with_columns", options))
+
+    def patches(
+        self,
+        size: int,
+        *,
+        mag: Words | None = None,
+        mpp: float | Iterable[float] | None = None,
+        stride: int | None = None,
+        tissue: float | None = None,
+        coords: Path | None = None,
+        context: Words | None = None,
+        field: str | None = None,
+    ) -> "Dataset":
+        """The view of the square patches of whole slides. No pixel is read.
+
+        A patch has the columns `slide`, `mag`, `x` and `y`, and those of its slide. `x`
+        and `y` are its top left corner in pixels of level 0.
+
+        Args:
+            size: A patch's side in pixels.
+            mag: One or more magnifications, such as "20x". By default each scan's own.
+            mpp: One or more scales in micrometres a pixel, in place of `mag`.
+            stride: The step between patches, in their own pixels. By default `size`.
+            tissue: The least share of a patch that is tissue. By default 0.5.
+            coords: A folder of CLAM's or TRIDENT's coordinate files, to take the patches
+                from. Without `mag` and `mpp`, a patch covers what it did there.
+            context: Magnifications of further fields, such as `image_5x`, which have the
+                same size and centre.
+            field: The field that is cut, where several hold slides.
+        """
+        options = {
+            "size": size,
+            "mag": words(_listed(mag)),
+            "mpp": _listed(mpp),
+            "stride": stride,
+            "tissue": tissue,
+            "coords": None if coords is None else as_absolute(coords),
+            "context": words(_listed(context)),
+            "field": field,
+        }
+        return self._derive_warning("patches", ("patches", options))
+
+    def bags(self, by: str) -> "Dataset":
+        """A view with one sample for each value of `by`, such as a patient.
+
+        Each array holds the rows of all the group's samples, in their order. Columns
+        whose values differ within a group are left out, with a warning.
+        """
+        return self._derive_warning("bags", str(by))
+
+    def preview(
+        self,
+        path: Path | None = None,
+        *,
+        count: int = 24,
+        seed: int = 0,
+        patches: "Dataset | None" = None,
+    ) -> Preview:
+        """A contact sheet of random samples, saved if `path` is given.
+
+        A whole slide shows the outline of its tissue, and those of its patches that the
+        view `patches` has.
+        """
+        options = ("preview", {"count": count, "seed": seed})
+        drawn = None if patches is None else open_dataset(patches)
+        preview = Preview(self._native.preview(options, drawn))
+        if path is not None:
+            preview.save(path)
+        return preview
+
+    def _derive_warning(self, method: str, *arguments: Any) -> "Dataset":
+        native, notes = _call(self, method, *arguments)
         for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return self._view(native, (_pick, 0, self, *call))
+            warnings.warn(note, stacklevel=3)
+        return self._view(native, (_pick, 0, self, method, *arguments))
 
     def _divide(
         self, method: str, how: dict[str, Any], save: Path | None
@@ -384,6 +472,10 @@ class _Division:
 
 def open_dataset(dataset: Dataset | Path) -> _native.Dataset:
     return (dataset if isinstance(dataset, Dataset) else Dataset(dataset))._native
+
+
+def _listed(values: Any) -> list[Any]:
+    return [] if values is None else as_list(values)
 
 
 def _concat(*parts: Dataset) -> _native.Dataset:

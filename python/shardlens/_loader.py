@@ -289,6 +289,8 @@ class Loader:
 
     def _begin(self, met: list[dict[str, Any]], *, is_aside: bool) -> _Pass:
         ranks, foreign = self._find_ranks(), self._foreign
+        if doubt := self._native.rank_warning():
+            warnings.warn(doubt, stacklevel=3)
         self._watch.look()
         native = self._native.start(met)
         try:

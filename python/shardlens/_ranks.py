@@ -17,7 +17,7 @@ def find_ranks(
     if distributed and distributed.is_available() and distributed.is_initialized():
         world_size = distributed.get_world_size()
         if ranks["world_size"] is None:
-            ranks["world_size"] = world_size
+            ranks["world_size"], ranks["is_found"] = world_size, True
         if ranks["rank"] is None and ranks["world_size"] != 1:
             ranks["rank"] = distributed.get_rank()
         # Spawned processes have no launcher's variables, and mostly a GPU each.

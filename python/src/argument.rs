@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use numpy::{Element, PyReadonlyArray1};
+use numpy::{Element, PyReadonlyArray1, PyReadonlyArray3};
 
 use crate::options::Options;
 
@@ -72,5 +72,11 @@ impl<K, V: Argument> Argument for (K, V) {
 impl<T: Element> Argument for PyReadonlyArray1<'_, T> {
     fn wanted() -> String {
         "a flat array of numbers".into()
+    }
+}
+
+impl Argument for PyReadonlyArray3<'_, u8> {
+    fn wanted() -> String {
+        "an RGB image, as uint8 of height x width x 3".into()
     }
 }

@@ -7,12 +7,13 @@ use numpy::PyReadonlyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
-use shardlens::{Cell, ColumnKind, Condition, Item, Joining, Observer, Splitting};
+use shardlens::{Cell, ColumnKind, Condition, Item, Joining, Observer, Patches, Splitting};
 
 use crate::arrays::{name, to_numpy};
 use crate::errors::Outcome;
 use crate::labels::labels;
 use crate::options::Options;
+use crate::preview::Preview;
 use crate::signals::abandonable;
 use crate::values::entry;
 
@@ -131,6 +132,51 @@ impl Dataset {
         options.finish()?;
         let (view, warnings) = self.scan(py, move |it| it.with_columns(&labels, replace))?;
         Ok((Self(view), warnings))
+    }
+
+    fn patches(&self, py: Python<'_>, options: Options<'_>) -> Outcome<(Self, Vec<String>)> {
+        let mut how = Patches::new(options.get("size")?);
+        for (name, add) in [
+            ("mag", Patches::mag as fn(_, _) -> _),
+            ("context", Patches::context),
+        ] {
+            for text in options.get::<Vec<String>>(name)? {
+                how = add(how, Patches::parse_mag(&text)?);
+            }
+        }
+        how = options.apply_each(how, "mpp", Patches::mpp)?;
+        how = options.apply(how, "stride", Patches::stride)?;
+        how = options.apply(how, "tissue", Patches::tissue)?;
+        how = options.apply(how, "coords", |how, folder: PathBuf| how.coords(folder))?;
+        how = options.apply(how, "field", |how, name: String| how.field(name))?;
+        options.finish()?;
+        let (view, warnings) = self.scan(py, move |it| it.patches(&how))?;
+        Ok((Self(view), warnings))
+    }
+
+    fn bags(&self, py: Python<'_>, by: String) -> Outcome<(Self, Vec<String>)> {
+        let (view, warnings) = self.scan(py, move |it| it.bags(&by))?;
+        Ok((Self(view), warnings))
+    }
+
+    fn preview(
+        &self,
+        py: Python<'_>,
+        options: Options<'_>,
+        patches: Option<&Self>,
+    ) -> Outcome<Preview> {
+        let mut builder = shardlens::Preview::builder(&self.0)
+            .count(options.get("count")?)
+            .seed(options.get("seed")?);
+        builder = patches
+            .into_iter()
+            .fold(builder, |builder, it| builder.patches(&it.0));
+        options.finish()?;
+        Ok(Preview(py.detach(|| builder.draw())?))
+    }
+
+    fn sizes<'py>(&self, py: Python<'py>, field: String) -> Outcome<Bound<'py, PyAny>> {
+        Ok(to_numpy(py, self.scan(py, move |it| it.sizes(&field))?)?)
     }
 
     fn fields(&self) -> Vec<(&str, String)> {
@@ -276,7 +322,7 @@ fn splitting(options: &Options<'_>) -> Outcome<Splitting> {
         "by",
         |how, column: String| how.by(column),
     )?;
-    let how = options.apply(how, "stratify", |how, column: String| how.stratify(column))?;
+    let how = how.stratify_by(options.get::<Vec<String>>("stratify")?);
     options.apply(how, "save", |how, path: PathBuf| how.save(path))
 }
 

@@ -40,6 +40,11 @@ fn declarations() -> String {
         .to_string()
 }
 
+#[pyfunction]
+fn use_openslide(library: std::path::PathBuf) {
+    shardlens::use_openslide(library);
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -52,6 +57,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<writer::Writer>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(declarations, module)?)?;
+    module.add_function(wrap_pyfunction!(use_openslide, module)?)?;
     module.add_function(wrap_pyfunction!(changes::remove, module)?)?;
     module.add_function(wrap_pyfunction!(changes::save, module)?)?;
     module.add_function(wrap_pyfunction!(functions::become_worker, module)?)?;

@@ -72,6 +72,10 @@ impl Loader {
         self.0.positions()
     }
 
+    fn rank_warning(&self) -> Outcome<Option<String>> {
+        Ok(self.0.rank_warning()?)
+    }
+
     fn ranks(&self) -> Outcome<(u64, u64)> {
         Ok(self.0.ranks()?)
     }
@@ -252,6 +256,7 @@ fn ranks(options: &Options<'_>) -> Outcome<Ranks> {
     ranks.rank = options.get("rank")?;
     ranks.world_size = options.get("world_size")?;
     ranks.local_size = options.get("local_size")?;
+    ranks.is_found = options.get::<Option<bool>>("is_found")?.unwrap_or(false);
     Ok(ranks)
 }
 

@@ -176,6 +176,13 @@ pub(crate) fn decoded_len(value: &Value, dtype: DType) -> Result<usize> {
     let is_sound = |&len: &usize| match value.form.codec {
         Codec::Raw => len == value.len() && value.is_aligned(),
         Codec::ShuffledZstd => len <= MAX_BYTES.min(value.len() * zstandard::MAX_RATIO),
+        Codec::Joined => {
+            let lens = value
+                .parts()
+                .iter()
+                .map(|part| decoded_len(part, dtype).ok());
+            len <= MAX_BYTES && lens.sum::<Option<usize>>() == Some(len)
+        }
         _ => false,
     };
     let len = dtype.bytes(&value.form.shape).filter(is_sound);
@@ -202,6 +209,10 @@ pub(crate) enum Elements<'a> {
 impl<'a> Elements<'a> {
     pub fn of(value: &'a Value, dtype: DType) -> Result<Self> {
         let len = decoded_len(value, dtype)?;
+        if value.form.codec == Codec::Joined {
+            let mut array = Array::zeros(dtype, value.form.shape.to_vec());
+            return copy_joined(value, dtype, array.bytes_mut()).map(|()| Self::Own(array));
+        }
         match (value.form.codec, value.read()?) {
             (Codec::Raw, Cow::Borrowed(bytes)) => Ok(Self::Lent(bytes)),
             (Codec::Raw, bytes) => {
@@ -221,6 +232,42 @@ impl<'a> Elements<'a> {
             Self::Own(array) => array.bytes(),
         }
     }
+}
+
+fn copy_joined(value: &Value, dtype: DType, mut output: &mut [u8]) -> Result<()> {
+    for part in value.parts() {
+        let elements = Elements::of(part, dtype)?;
+        let target = output.split_off_mut(..elements.bytes().len());
+        target
+            .expect("the lengths were added up")
+            .copy_from_slice(elements.bytes());
+    }
+    Ok(())
+}
+
+/// Where each of some rows lies, if the array is raw or joined of raw ones.
+pub(crate) fn locate_rows<'a>(
+    value: &'a Value,
+    row_count: usize,
+    rows: &'a [usize],
+) -> Option<impl Iterator<Item = (&'a Value, std::ops::Range<usize>)>> {
+    let (parts, mut end) = (value.parts(), 0);
+    parts
+        .iter()
+        .all(|part| part.form.codec == Codec::Raw)
+        .then_some(())?;
+    let ends = smallvec::SmallVec::<[usize; 4]>::from_iter(parts.iter().map(|part| {
+        end += part.len();
+        end
+    }));
+    let width = end / row_count;
+    Some(rows.iter().map(move |row| {
+        let at = ends
+            .partition_point(|&end| end <= row * width)
+            .min(parts.len() - 1);
+        let start = row * width - (ends[at] - parts[at].len());
+        (&parts[at], start..start + width)
+    }))
 }
 
 fn decompress(frame: &[u8], len: usize, dtype: DType, shape: Vec<usize>) -> Result<Array, Cause> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{jpeg, tiles};
+use super::{jpeg, slide, tiles};
 use crate::Result;
 use crate::format::{Codec, Encoded, FieldKind, Form, Value};
 use crate::kernel::{Planes, Region, Shape, Size};
@@ -80,6 +80,9 @@ pub(crate) fn decode(value: &Value, region: Region) -> Result<Planes> {
 
 /// The first `count` planes of `region`, of an image that is not a JPEG and has that many.
 pub(crate) fn decode_planes(value: &Value, region: Region, count: usize) -> Result<Planes> {
+    if value.form.codec == Codec::Patch {
+        return slide::decode(value, region);
+    }
     let (picture, mut image) = (Picture::of(value)?, Planes::new(count, region.size));
     match value.form.codec {
         Codec::Tiles | Codec::PackedTiles => tiles::decode(value, picture, region, &mut image)?,
@@ -124,6 +127,7 @@ pub(crate) fn describe(value: &Value, region: Region) -> Result<(&'static str, R
             "decode tiles",
             tiles::covering(Picture::of(value)?.size, region),
         ),
+        Codec::Patch => ("decode the slide's tiles", region),
         _ => ("copy pixels", region),
     })
 }

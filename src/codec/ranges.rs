@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::image::Picture;
-use super::{jpeg, tiles};
+use super::{jpeg, slide, tiles};
 use crate::Result;
 use crate::format::{Codec, Value};
 use crate::kernel::Region;
@@ -20,6 +20,9 @@ pub(crate) enum Ranges {
 
 /// What can be said without reading any of the value.
 pub(crate) fn of_region(value: &Value, region: Region) -> Ranges {
+    if value.form.codec == Codec::Patch {
+        return Ranges::InIndex(slide::index_range(value, region));
+    }
     let whole = || Ranges::Known(std::iter::once(0..value.len()).collect());
     let picture = Picture::from_form(&value.form);
     let Some(picture) = picture.filter(|it| value.len() > SMALL && region != it.size.whole())
@@ -44,6 +47,17 @@ pub(crate) fn from_index(value: &Value, region: Region) -> Result<Vec<Range<usiz
     let picture = Picture::of(value)?;
     match value.form.codec {
         Codec::SeekableJpeg => Ok(vec![jpeg::scan_range(value, picture, region)?]),
+        Codec::Patch => slide::ranges(value, region),
         _ => tiles::ranges(value, picture.size, region),
+    }
+}
+
+/// Asks the kernel for all that a value is made of. A patch is left until its region is known.
+pub(crate) fn will_need_all(value: &Value) {
+    if value.window().is_none() {
+        value
+            .parts()
+            .iter()
+            .for_each(|part| part.will_need(0..part.len()));
     }
 }

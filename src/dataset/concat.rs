@@ -160,6 +160,13 @@ impl View for Concat {
             .map_ids(|id| Ok(ids[id as usize]))
     }
 
+    fn alike(&self, index: u64, column: usize) -> u64 {
+        let (part, index) = self.locate(index);
+        part.columns[column]
+            .as_ref()
+            .map_or(1, |(own, _)| part.dataset.view.alike(index, *own))
+    }
+
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
         let (part, index) = self.locate(index);
         part.fields[field].map_or(Ok(None), |own| part.dataset.view.value(index, own))
@@ -245,15 +252,27 @@ struct JointMembers {
     parts: Vec<(u64, Arc<dyn Members>)>,
 }
 
+impl JointMembers {
+    /// The part that has a member, with the category's id and the member's number there.
+    fn locate(&self, id: u32, nth: u64) -> (&(u64, Arc<dyn Members>), u32, u64) {
+        let runs = &self.runs[id as usize];
+        let (before, part, own_id) = runs[runs.partition_point(|(before, ..)| *before <= nth) - 1];
+        (&self.parts[part], own_id, nth - before)
+    }
+}
+
 impl Members for JointMembers {
     fn counts(&self) -> &[u64] {
         &self.counts
     }
 
     fn nth(&self, id: u32, nth: u64) -> Result<u64> {
-        let runs = &self.runs[id as usize];
-        let (before, part, own_id) = runs[runs.partition_point(|(before, ..)| *before <= nth) - 1];
-        let (start, members) = &self.parts[part];
-        Ok(start + members.nth(own_id, nth - before)?)
+        let ((start, members), id, nth) = self.locate(id, nth);
+        Ok(start + members.nth(id, nth)?)
+    }
+
+    fn adjacent(&self, id: u32, nth: u64) -> u64 {
+        let ((_, members), id, nth) = self.locate(id, nth);
+        members.adjacent(id, nth)
     }
 }

@@ -14,6 +14,9 @@ pub(crate) trait Derivation: Send + Sync + 'static {
     /// Whether it does nothing but select samples.
     const ONLY_SELECTS: bool = false;
 
+    /// Whether it makes its values out of the parent's.
+    const ASSEMBLES: bool = false;
+
     /// The number of samples, unless they are the parent's in its order.
     fn len(&self) -> Option<u64> {
         None
@@ -35,6 +38,23 @@ pub(crate) trait Derivation: Send + Sync + 'static {
 
     fn key(&self, parent: &dyn View, index: u64) -> Result<BString> {
         parent.key(self.sample(index, 0)?)
+    }
+
+    /// See [`View::alike`].
+    fn alike(&self, parent: &dyn View, index: u64, column: usize) -> u64 {
+        match (self.len(), self.column(column)) {
+            (None, Some(column)) => parent.alike(index, column),
+            _ => 1,
+        }
+    }
+
+    fn value(&self, parent: &dyn View, index: u64, field: usize) -> Result<Option<Value>> {
+        parent.value(self.sample(index, field)?, self.field(field))
+    }
+
+    /// How many of the values that it assembles have each form.
+    fn own_forms(&self, _field: usize) -> Vec<(Form, u64)> {
+        Vec::new()
     }
 
     /// A value of a column that is the view's own.
@@ -120,13 +140,17 @@ impl<D: Derivation> View for Derived<D> {
         }
     }
 
+    fn alike(&self, index: u64, column: usize) -> u64 {
+        self.derivation.alike(&*self.parent, index, column)
+    }
+
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>> {
-        let index = self.derivation.sample(index, field)?;
-        self.parent.value(index, self.derivation.field(field))
+        self.derivation.value(&*self.parent, index, field)
     }
 
     fn pooled(&self, field: usize) -> Option<&Pooled> {
-        self.parent.pooled(self.derivation.field(field))
+        let pooled = self.parent.pooled(self.derivation.field(field));
+        pooled.filter(|_| !D::ASSEMBLES)
     }
 
     fn pooled_value(&self, index: u64, field: usize) -> Result<Option<Value>> {
@@ -162,13 +186,16 @@ impl<D: Derivation> View for Derived<D> {
     }
 
     fn forms(&self, field: usize) -> Result<Forms> {
-        self.parent.forms(self.derivation.field(field))
+        match D::ASSEMBLES {
+            true => Ok(Forms::of(self.derivation.own_forms(field), self.len())),
+            false => self.parent.forms(self.derivation.field(field)),
+        }
     }
 
     fn counted_forms(&self, field: usize) -> Result<Option<Vec<(Form, u64)>>> {
         match self.derivation.len() {
             None => self.parent.counted_forms(self.derivation.field(field)),
-            Some(_) => Ok(None),
+            Some(_) => Ok(D::ASSEMBLES.then(|| self.derivation.own_forms(field))),
         }
     }
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::store::Store;
 use super::view::{Forms, View};
 use super::{Item, Members, Sample};
-use crate::codec::image;
+use crate::codec::{Array, image};
 use crate::error::require;
 use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, VerifyPolicy};
 use crate::{Error, Result};
@@ -177,7 +177,36 @@ impl Dataset {
 
     /// Exactly the forms that a field has here.
     pub(crate) fn scan_forms(&self, field: usize) -> Result<Forms> {
-        Ok(Forms::of(self.count_forms(field)?, self.len()))
+        match self.view.forms(field)? {
+            only if only.forms.len() == 1 && !only.absent && !self.is_empty() => Ok(only),
+            _ => Ok(Forms::of(self.count_forms(field)?, self.len())),
+        }
+    }
+
+    /// The height and the width of each sample's image or slide, as int64 rows, with -1 where it
+    /// lacks the field. No pixel is read.
+    pub fn sizes(&self, field: &str) -> Result<Array> {
+        let position = self.schema().field(field)?;
+        let kind = self.schema().fields[position].kind;
+        require!(
+            matches!(kind, FieldKind::Image | FieldKind::Slide),
+            "field {field:?} holds {kind}; only images and slides have sizes"
+        );
+        let mut sizes = Vec::with_capacity(2 * self.len() as usize);
+        for index in 0..self.len() {
+            sizes.extend(
+                match self
+                    .view
+                    .value(index, position)?
+                    .as_ref()
+                    .map(|it| &it.form.shape[..])
+                {
+                    Some(&[height, width, ..]) => [height as i64, width as i64],
+                    _ => [-1; 2],
+                },
+            );
+        }
+        Array::new(&[self.len() as usize, 2], &sizes)
     }
 
     /// Makes an error name the sample and field that it is about.

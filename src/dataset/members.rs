@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
-use super::view::View;
+use super::{IndexList, View, runs};
 use crate::Result;
 
 pub(crate) trait Members: Send + Sync {
@@ -13,6 +13,11 @@ pub(crate) trait Members: Send + Sync {
 
     /// The index of the `nth` sample of a category, in index order.
     fn nth(&self, id: u32, nth: u64) -> Result<u64>;
+
+    /// How many members from that one on are known to have successive indices: at least one.
+    fn adjacent(&self, _id: u32, _nth: u64) -> u64 {
+        1
+    }
 }
 
 /// The members of each of a view's columns, once it has been read. It takes no lock.
@@ -36,19 +41,19 @@ impl Remembered {
 /// Members found by reading the column of a view.
 struct Scanned {
     counts: Vec<u64>,
-    indices: Vec<Vec<u64>>,
+    indices: Vec<IndexList>,
 }
 
 impl Scanned {
     fn new(view: &dyn View, column: usize) -> Result<Self> {
-        let mut indices = vec![Vec::new(); view.names(column)?.len()];
-        for index in 0..view.len() {
-            for &id in view.cell(index, column)?.ids() {
-                indices[id as usize].push(index);
+        let mut indices = vec![IndexList::default(); view.names(column)?.len()];
+        for run in runs(view, &[column]) {
+            for &id in view.cell(run.start, column)?.ids() {
+                indices[id as usize].push(run.clone());
             }
         }
         Ok(Self {
-            counts: indices.iter().map(|list| list.len() as u64).collect(),
+            counts: indices.iter().map(IndexList::len).collect(),
             indices,
         })
     }
@@ -60,6 +65,11 @@ impl Members for Scanned {
     }
 
     fn nth(&self, id: u32, nth: u64) -> Result<u64> {
-        Ok(self.indices[id as usize][nth as usize])
+        Ok(self.indices[id as usize].get(nth))
+    }
+
+    fn adjacent(&self, id: u32, nth: u64) -> u64 {
+        let run = self.indices[id as usize].run_from(nth);
+        run.end - run.start
     }
 }

@@ -1,10 +1,13 @@
 //! Opening a dataset, reading its samples, and verifying it.
 
+mod bags;
 mod cache;
 mod column;
 mod concat;
 mod derived;
+mod groups;
 mod handle;
+mod indices;
 mod join;
 mod members;
 mod modes;
@@ -24,6 +27,7 @@ pub(crate) use column::{ColumnReader, NamedColumn};
 pub(crate) use concat::joint_names;
 pub(crate) use derived::Derivation;
 pub use handle::Dataset;
+pub(crate) use indices::{IndexList, runs};
 pub use join::Joining;
 pub(crate) use members::Members;
 pub use problem::{Problem, ProblemKind, Verification};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::BString;
 
-use super::{Dataset, Derivation, View};
+use super::{Dataset, Derivation, View, runs};
 use crate::Result;
 use crate::format::{Cell, ColumnKind};
 
@@ -25,8 +25,8 @@ impl Dataset {
                 continue;
             }
             let mut values = BTreeSet::new();
-            for index in 0..self.len() {
-                if let Cell::Integer(value) = self.view.cell(index, column)? {
+            for run in runs(&*self.view, &[column]) {
+                if let Cell::Integer(value) = self.view.cell(run.start, column)? {
                     values.insert(value);
                 }
             }
@@ -40,6 +40,10 @@ impl Dataset {
 impl Derivation for Numbered {
     fn column(&self, column: usize) -> Option<usize> {
         self.0[column].is_none().then_some(column)
+    }
+
+    fn alike(&self, parent: &dyn View, index: u64, column: usize) -> u64 {
+        parent.alike(index, column)
     }
 
     fn own_cell(&self, parent: &dyn View, index: u64, column: usize) -> Result<Cell> {

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use bstr::BString;
 
+use super::groups::Groups;
 use super::{Dataset, Derivation, View};
 use crate::error::require;
 use crate::format::{Cell, ColumnKind, Field, Magnification, Schema};
 use crate::{Error, Result};
 
 struct Pivot {
-    /// Each group's name, and its sample of each category.
-    groups: Vec<(BString, Vec<u64>)>,
+    /// Each has a sample of each category.
+    groups: Groups,
     /// The number of categories.
     width: usize,
-    /// The parent's position of each column that is kept, and its names.
-    columns: Vec<(usize, Vec<BString>)>,
 }
 
 impl Dataset {
@@ -36,13 +35,12 @@ impl Dataset {
         let categories: BTreeMap<u32, _> = categories.map(|(id, (name, _))| (id, name)).collect();
         let groups = self.groups(spread, on, &categories, drop_incomplete)?;
 
-        let (mut schema, mut columns) = (Schema::default(), Vec::new());
-        for position in (0..parent.columns.len()).filter(|&position| position != spread) {
-            if self.agrees_within(&groups, position)? {
-                schema.columns.push(parent.columns[position].clone());
-                columns.push((position, self.view.names(position)?));
-            }
-        }
+        let others = (0..parent.columns.len()).filter(|&position| position != spread);
+        let (groups, columns) = Groups::new(self, groups, others)?;
+        let mut schema = Schema {
+            columns,
+            ..Schema::default()
+        };
         for field in &parent.fields {
             for category in categories.values().map(BString::to_string) {
                 let suffix = if column == Magnification::COLUMN {
@@ -62,7 +60,6 @@ impl Dataset {
         let pivot = Pivot {
             groups,
             width: categories.len(),
-            columns,
         };
         Ok(self.derive(schema, identity, pivot))
     }
@@ -128,24 +125,6 @@ impl Dataset {
         }
         Ok(groups)
     }
-
-    fn agrees_within(&self, groups: &[(BString, Vec<u64>)], column: usize) -> Result<bool> {
-        for (_, samples) in groups {
-            if values(&*self.view, samples, column)?.len() > 1 {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-}
-
-/// The values that some samples have in a column: at most one if they agree.
-fn values(view: &dyn View, samples: &[u64], column: usize) -> Result<Vec<Cell>> {
-    let cells = samples.iter().map(|&index| view.cell(index, column));
-    let mut cells = cells.collect::<Result<Vec<_>>>()?;
-    cells.retain(|cell| *cell != Cell::Missing);
-    cells.dedup();
-    Ok(cells)
 }
 
 fn incomplete(cause: String) -> Error {
@@ -156,11 +135,11 @@ fn incomplete(cause: String) -> Error {
 
 impl Derivation for Pivot {
     fn len(&self) -> Option<u64> {
-        Some(self.groups.len() as u64)
+        Some(self.groups.all.len() as u64)
     }
 
     fn sample(&self, index: u64, field: usize) -> Result<u64> {
-        Ok(self.groups[index as usize].1[field % self.width])
+        Ok(self.groups.samples(index)[field % self.width])
     }
 
     fn field(&self, field: usize) -> usize {
@@ -172,19 +151,14 @@ impl Derivation for Pivot {
     }
 
     fn own_cell(&self, parent: &dyn View, index: u64, column: usize) -> Result<Cell> {
-        let mut values = values(
-            parent,
-            &self.groups[index as usize].1,
-            self.columns[column].0,
-        )?;
-        Ok(values.pop().unwrap_or(Cell::Missing))
+        self.groups.cell(parent, index, column)
     }
 
     fn own_names(&self, column: usize) -> Vec<BString> {
-        self.columns[column].1.clone()
+        self.groups.names(column)
     }
 
     fn key(&self, _parent: &dyn View, index: u64) -> Result<BString> {
-        Ok(self.groups[index as usize].0.clone())
+        Ok(self.groups.all[index as usize].0.clone())
     }
 }

@@ -4,8 +4,8 @@ use bstr::BString;
 use indexmap::IndexMap;
 
 use crate::Result;
-use crate::codec::{Array, array, modes};
-use crate::format::{Cell, Field, FieldKind, Value};
+use crate::codec::{Array, array, modes, slide};
+use crate::format::{Cell, Field, FieldKind, Mode, Value};
 
 /// Everything that a dataset holds at one index.
 #[derive(Clone, Debug)]
@@ -45,6 +45,10 @@ impl Item {
             FieldKind::Image => {
                 Self::Image(modes::decode_whole(value, field.mode.unwrap_or_default())?)
             }
+            FieldKind::Slide => Self::Image(modes::decode_whole(
+                &slide::thumbnail(value)?,
+                Mode::default(),
+            )?),
             FieldKind::Array(dtype) => Self::Array(array::decode(value, dtype)?),
             FieldKind::Bytes => Self::Bytes(value.read()?.into()),
             FieldKind::Text => Self::Text(

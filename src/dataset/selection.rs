@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Dataset, Derivation, Members};
+use super::{Dataset, Derivation, IndexList, Members, View, runs};
 use crate::error::require;
 use crate::format::{Cell, Column, Entry};
 use crate::{Error, Result};
@@ -32,7 +32,7 @@ enum Rows {
         id: u32,
         members: Arc<dyn Members>,
     },
-    Listed(Vec<u64>),
+    Listed(IndexList),
 }
 
 /// The values of [`Condition::OneOf`], sorted for searching.
@@ -101,7 +101,7 @@ impl Dataset {
                             self.derived_identity(format!("{column} is {id}").as_bytes());
                         Ok(self.derive(self.schema().clone(), identity, rows))
                     }
-                    _ => self.select_where(|index| Ok(wanted.holds(&cell(index)?))),
+                    _ => self.select_where(&[position], |index| Ok(wanted.holds(&cell(index)?))),
                 }
             }
             Condition::Within(range) => {
@@ -137,7 +137,7 @@ impl Dataset {
             !kind.has_names(),
             "column {name:?} holds categories; give names, not a range"
         );
-        self.select_where(|index| match self.view.cell(index, column)? {
+        self.select_where(&[column], |index| match self.view.cell(index, column)? {
             Cell::Integer(value) => Ok(integers.contains(&value.into())),
             Cell::Float(value) => Ok(floats.contains(&value)),
             _ => Ok(false),
@@ -149,23 +149,24 @@ impl Dataset {
         indices
             .iter()
             .try_for_each(|&index| self.in_range(index).map(drop))?;
-        Ok(self.select(indices))
+        Ok(self.select(indices.into()))
     }
 
     /// The samples that have a field.
     pub fn having(&self, field: &str) -> Result<Self> {
         let position = self.schema().field(field)?;
-        self.select_where(|index| Ok(self.view.value(index, position)?.is_some()))
+        self.select_where(&[], |index| Ok(self.view.value(index, position)?.is_some()))
     }
 
-    fn select_where(&self, keep: impl Fn(u64) -> Result<bool>) -> Result<Self> {
-        let kept = (0..self.len())
-            .filter_map(|index| keep(index).map(|keep| keep.then_some(index)).transpose());
+    /// `keep` goes by `columns` alone, if any are given.
+    fn select_where(&self, columns: &[usize], keep: impl Fn(u64) -> Result<bool>) -> Result<Self> {
+        let kept = runs(&*self.view, columns)
+            .filter_map(|run| keep(run.start).map(|keep| keep.then_some(run)).transpose());
         Ok(self.select(kept.collect::<Result<_>>()?))
     }
 
-    fn select(&self, indices: Vec<u64>) -> Self {
-        let identity = self.derived_identity(bytemuck::cast_slice(&indices));
+    pub(super) fn select(&self, indices: IndexList) -> Self {
+        let identity = self.derived_identity(&indices.definition());
         self.derive(self.schema().clone(), identity, Rows::Listed(indices))
     }
 }
@@ -176,14 +177,23 @@ impl Derivation for Rows {
     fn len(&self) -> Option<u64> {
         Some(match self {
             Self::Category { members, id } => members.counts()[*id as usize],
-            Self::Listed(indices) => indices.len() as u64,
+            Self::Listed(indices) => indices.len(),
         })
     }
 
     fn sample(&self, index: u64, _field: usize) -> Result<u64> {
         match self {
             Self::Category { members, id } => members.nth(*id, index),
-            Self::Listed(indices) => Ok(indices[index as usize]),
+            Self::Listed(indices) => Ok(indices.get(index)),
         }
+    }
+
+    fn alike(&self, parent: &dyn View, index: u64, column: usize) -> u64 {
+        let adjacent = match self {
+            Self::Category { members, id } => members.adjacent(*id, index),
+            Self::Listed(indices) => indices.run_from(index).count() as u64,
+        };
+        let first = (adjacent > 1).then(|| self.sample(index, 0).ok()).flatten();
+        first.map_or(1, |first| adjacent.min(parent.alike(first, column)))
     }
 }

@@ -1,13 +1,14 @@
 //! Splits and folds by group.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 
 use bstr::BString;
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 
-use super::{Dataset, NamedColumn, split_table};
+use super::{Dataset, NamedColumn, runs, split_table};
 use crate::error::require;
 use crate::format::ColumnKind;
 use crate::progress::{Observer, report};
@@ -30,15 +31,18 @@ const GROUPS: [&str; 6] = [
 #[must_use]
 pub struct Splitting {
     by: Option<String>,
-    stratify: Option<String>,
+    stratify: Vec<String>,
     seed: u64,
     table: Option<PathBuf>,
 }
 
+type Runs = Vec<Range<u64>>;
+
 #[derive(Default)]
 struct Group {
-    labels: BTreeSet<BString>,
-    indices: Vec<u64>,
+    /// In each of the columns that stratify.
+    labels: SmallVec<[BTreeSet<BString>; 1]>,
+    runs: Runs,
 }
 
 impl Splitting {
@@ -57,8 +61,14 @@ impl Splitting {
 
     /// Divides the groups of each set of labels in the same proportions.
     pub fn stratify(self, column: impl Into<String>) -> Self {
+        self.stratify_by([column])
+    }
+
+    /// The same for each combination of labels in several columns. Where combinations are too rare
+    /// for that, the first column is kept in proportion best.
+    pub fn stratify_by(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
-            stratify: Some(column.into()),
+            stratify: columns.into_iter().map(Into::into).collect(),
             ..self
         }
     }
@@ -93,9 +103,17 @@ impl Splitting {
         observer: Observer<'_>,
     ) -> Result<BTreeMap<BString, Group>> {
         let by = self.by.clone().filter(|by| by != "key");
-        let (by, stratify) = (named(dataset, &by)?, named(dataset, &self.stratify)?);
+        // Samples that are divided one by one form no runs.
+        let read = by.iter().flat_map(|by| self.stratify.iter().chain([by]));
+        let read = read
+            .map(|name| dataset.schema().column(name))
+            .collect::<Result<Vec<_>>>()?;
+        let by = by.map(|name| named(dataset, &name)).transpose()?;
+        let stratify = self.stratify.iter().map(|name| named(dataset, name));
+        let stratify = stratify.collect::<Result<Vec<_>>>()?;
         let mut groups = BTreeMap::<_, Group>::new();
-        for index in 0..dataset.len() {
+        for run in runs(&*dataset.view, &read) {
+            let index = run.start;
             report(observer, index, Some(dataset.len()))?;
             let names = match &by {
                 Some(by) => by.texts(index)?,
@@ -109,10 +127,11 @@ impl Splitting {
                 )));
             };
             let group = groups.entry(name).or_default();
-            if let Some(labels) = &stratify {
-                group.labels.extend(labels.texts(index)?);
+            group.labels.resize(stratify.len(), BTreeSet::new());
+            for (labels, column) in group.labels.iter_mut().zip(&stratify) {
+                labels.extend(column.texts(index)?);
             }
-            group.indices.push(index);
+            group.runs.push(run);
         }
         Ok(groups)
     }
@@ -124,12 +143,16 @@ impl Splitting {
         parts: &[(String, f64)],
         column: &str,
         observer: Observer<'_>,
-    ) -> Result<Vec<Vec<u64>>> {
+    ) -> Result<Vec<Runs>> {
         let groups = self.groups(dataset, observer)?;
         let rank = |name: &[u8]| Key::new(self.seed, name).word(0);
         let mut order: Vec<_> = groups.iter().collect();
         order.sort_by_cached_key(|(name, group)| {
-            (rank(&bstr::join("\0", &group.labels)), rank(name))
+            let labels = group
+                .labels
+                .iter()
+                .map(|labels| rank(&bstr::join("\0", labels)));
+            (SmallVec::<[_; 1]>::from_iter(labels), rank(name))
         });
 
         // Each group goes to the part that is furthest behind. That keeps every stratum, and the
@@ -143,16 +166,15 @@ impl Splitting {
                 .max_by(|a, b| behind(a).total_cmp(&behind(b)))
                 .unwrap_or(0);
             counts[part] += 1.0;
-            indices[part].extend(&group.indices);
+            indices[part].extend_from_slice(&group.runs);
             rows.insert(&name[..], &parts[part].0[..]);
         }
-        for ((name, _), indices) in parts.iter().zip(&mut indices) {
+        for ((name, _), indices) in parts.iter().zip(&indices) {
             require!(
                 !indices.is_empty(),
                 "{column} {name:?} would be empty: {} group(s) are too few; use fewer or larger parts",
                 groups.len()
             );
-            indices.sort_unstable();
         }
         report(observer, dataset.len(), Some(dataset.len()))?;
         if let Some(path) = &self.table {
@@ -163,16 +185,13 @@ impl Splitting {
     }
 }
 
-fn named<'a>(dataset: &'a Dataset, name: &Option<String>) -> Result<Option<NamedColumn<'a>>> {
-    let Some(name) = name else {
-        return Ok(None);
-    };
+fn named<'a>(dataset: &'a Dataset, name: &str) -> Result<NamedColumn<'a>> {
     let column = dataset.schema().column(name)?;
     require!(
         dataset.schema().columns[column].kind != ColumnKind::Float,
         "column {name:?} holds floats; choose categories or integers"
     );
-    NamedColumn::new(dataset, column).map(Some)
+    NamedColumn::new(dataset, column)
 }
 
 impl Dataset {
@@ -214,7 +233,7 @@ impl Dataset {
             .map(|name| {
                 Ok((
                     name.clone(),
-                    self.subset(indices.remove(name).unwrap_or_default())?,
+                    self.select_runs(indices.remove(name).unwrap_or_default()),
                 ))
             })
             .collect()
@@ -240,13 +259,19 @@ impl Dataset {
             .map(|fold| (fold.to_string(), 1.0 / folds as f64))
             .collect();
         let divided = how.divide(self, &parts, "fold", observer)?;
-        let pair = |held_out: Vec<u64>| {
+        let pair = |fold: usize| {
             report(observer, self.len(), Some(self.len()))?;
-            let rest = (0..self.len())
-                .filter(|index| held_out.binary_search(index).is_err())
-                .collect();
-            Ok((self.subset(rest)?, self.subset(held_out)?))
+            let rest = [divided[..fold].concat(), divided[fold + 1..].concat()].concat();
+            Ok((
+                self.select_runs(rest),
+                self.select_runs(divided[fold].clone()),
+            ))
         };
-        divided.into_iter().map(pair).collect()
+        (0..folds).map(pair).collect()
+    }
+
+    fn select_runs(&self, mut runs: Runs) -> Self {
+        runs.sort_unstable_by_key(|run| run.start);
+        self.select(runs.into_iter().collect())
     }
 }

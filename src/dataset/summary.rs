@@ -68,6 +68,8 @@ impl FieldSummary {
                 Codec::Tiles => "tiles",
                 Codec::PackedTiles => "packed tiles",
                 Codec::ShuffledZstd => "zstd",
+                Codec::Pyramid => "pyramid",
+                Codec::Patch | Codec::Joined => "made by a view",
             };
             *codecs.entry(codec).or_default() += count;
         }

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use super::store::Store;
 use super::view::View;
 use super::{Item, Problem, ProblemKind, Verification};
+use crate::codec::slide;
 use crate::error::require;
-use crate::format::{Catalogue, Io, MANIFEST, Shard, VerifyPolicy};
+use crate::format::{Catalogue, FieldKind, Io, MANIFEST, Shard, VerifyPolicy};
 use crate::progress::{Observer, report};
 use crate::{Result, threads};
 
@@ -149,10 +150,10 @@ impl Verifier {
                 let value = shard.value(row, position, VerifyPolicy::Once).transpose()?;
                 let checked = value.and_then(|value| {
                     value.check()?;
-                    if self.depth == Depth::Decode {
-                        Item::decode(&value, field).map(drop)
-                    } else {
-                        Ok(())
+                    match (self.depth, field.kind) {
+                        (Depth::Decode, FieldKind::Slide) => slide::check(&value),
+                        (Depth::Decode, _) => Item::decode(&value, field).map(drop),
+                        _ => Ok(()),
                     }
                 });
                 let problem = Problem::from_error(checked.err()?);

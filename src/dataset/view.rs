@@ -29,6 +29,11 @@ pub(crate) trait View: Send + Sync {
 
     fn cell(&self, index: u64, column: usize) -> Result<Cell>;
 
+    /// How many samples from `index` on are known to have its value in a column: at least one.
+    fn alike(&self, _index: u64, _column: usize) -> u64 {
+        1
+    }
+
     fn value(&self, index: u64, field: usize) -> Result<Option<Value>>;
 
     /// How the field's pooled copy was made, if it has one.

@@ -126,9 +126,13 @@ impl Access {
         if let Way::Mapped = self.way {
             return Ok(self.bytes[range].into());
         }
+        self.copy(range).map(Cow::Owned)
+    }
+
+    pub fn copy(&self, range: Range<usize>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; range.len()];
         self.with_file(|file| read_at(file, &self.path, range.start, &mut bytes))?;
-        Ok(bytes.into())
+        Ok(bytes)
     }
 
     /// A map of its own of a part of the file, in which a write changes only a copy of its page.

@@ -1,7 +1,6 @@
 //! Telling values apart without reading them.
 
-use super::checksum::CHUNK;
-use super::{Encoded, Value};
+use super::{Encoded, Payload, Value};
 use crate::Result;
 
 impl Value {
@@ -11,8 +10,18 @@ impl Value {
         for number in lengths.into_iter().chain(self.form.to_list()) {
             hasher.update(&number.to_le_bytes());
         }
-        let chunks = self.len().div_ceil(CHUNK);
-        hasher.update(self.shard.digests(self.field, self.first_digest, chunks)?);
+        for part in self.parts() {
+            hasher.update(part.digests()?);
+        }
+        if let Some(window) = self.window() {
+            let (level, side) = (window.level.number as i64, window.size.width as i64);
+            hasher.update(bytemuck::cast_slice(&[
+                level,
+                window.left,
+                window.top,
+                side,
+            ]));
+        }
         Ok(())
     }
 
@@ -23,7 +32,7 @@ impl Value {
 
     /// Whether `other` is what was stored here. Only the checksums are read.
     pub fn was(&self, other: &Encoded) -> Result<bool> {
-        let is_alike = self.form == other.form && self.len() == other.bytes.len();
+        let is_alike = self.form == other.form && self.len() == other.len();
         Ok(is_alike
             && self
                 .shard

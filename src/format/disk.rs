@@ -138,12 +138,33 @@ impl Staged {
                 other.map_or_else(|| vec![0; BUFFER_BYTES], |it| it.2),
             ),
         };
+        self.copy(&file, &path, range, &mut buffer)?;
+        self.original = Some((path, file, buffer));
+        Ok(())
+    }
+
+    /// Appends the start of a file that has no name.
+    pub fn append_spooled(&mut self, spool: &File, len: usize) -> Result<()> {
+        self.copy(
+            spool,
+            &self.path.clone(),
+            0..len,
+            &mut vec![0; BUFFER_BYTES],
+        )
+    }
+
+    fn copy(
+        &mut self,
+        file: &File,
+        path: &Path,
+        range: Range<usize>,
+        buffer: &mut [u8],
+    ) -> Result<()> {
         for start in range.clone().step_by(BUFFER_BYTES) {
             let piece = &mut buffer[..BUFFER_BYTES.min(range.end - start)];
-            read_at(&file, &path, start, piece)?;
+            read_at(file, path, start, piece)?;
             self.append(piece)?;
         }
-        self.original = Some((path, file, buffer));
         Ok(())
     }
 

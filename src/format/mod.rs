@@ -1,6 +1,7 @@
 //! Bytes on disk, as `format-spec.md` defines them: manifest, catalogue, shards, tables, checksums.
 
 mod access;
+mod assembly;
 mod catalogue;
 mod catalogue_writer;
 mod checksum;
@@ -18,18 +19,21 @@ mod magnification;
 mod manifest;
 mod mode;
 mod payload;
+mod pyramid;
 mod recipe;
 mod removed;
 mod replay;
 mod schema;
 mod shard;
 mod shard_writer;
+mod spool;
 mod table;
 mod value;
 mod version;
 
 pub use access::Io;
 pub(crate) use access::open_regular;
+pub(crate) use assembly::Window;
 pub(crate) use catalogue::Catalogue;
 pub(crate) use catalogue_writer::CatalogueWriter;
 pub use checksum::VerifyPolicy;
@@ -43,12 +47,14 @@ pub(crate) use magnification::Magnification;
 pub(crate) use manifest::{MANIFEST, Manifest, Order, PartMark, ShardEntry};
 pub use mode::Mode;
 pub(crate) use payload::{Payload, Written};
+pub(crate) use pyramid::{Level, Pyramid, TileEntry};
 pub(crate) use recipe::{Name, Recipe, RecordedLayout, SourceRecipe, StorageRecipe, TableRecipe};
 pub(crate) use removed::Removed;
 pub(crate) use schema::Pooled;
 pub use schema::{Cell, Column, ColumnKind, Field, FieldKind, Schema};
 pub(crate) use shard::Shard;
 pub(crate) use shard_writer::{Record, ShardSummary, ShardWriter};
+pub(crate) use spool::Spool;
 pub(crate) use value::{Codec, Encoded, Form, Value};
 pub(crate) use version::VERSION;
 

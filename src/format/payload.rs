@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::checksum::CHUNK;
+use super::value::Elsewhere;
 use super::{Codec, Encoded, FieldKind, Form, Staged, Value};
 use crate::Result;
 
@@ -28,7 +29,11 @@ impl Payload for Encoded {
     }
 
     fn len(&self) -> usize {
-        self.bytes.len()
+        match &self.elsewhere {
+            None => self.bytes.len(),
+            Some(Elsewhere::Spool(_, len)) => *len,
+            Some(Elsewhere::Shard(_, extent)) => extent.len(),
+        }
     }
 
     fn digests(&self) -> Result<&[u8]> {
@@ -36,7 +41,11 @@ impl Payload for Encoded {
     }
 
     fn write(&self, file: &mut Staged) -> Result<()> {
-        file.append(&self.bytes)
+        match &self.elsewhere {
+            None => file.append(&self.bytes),
+            Some(Elsewhere::Spool(spool, len)) => file.append_spooled(spool, *len),
+            Some(Elsewhere::Shard(path, extent)) => file.append_from(path, extent.clone()),
+        }
     }
 }
 
@@ -72,7 +81,7 @@ impl Written {
     pub fn of(value: &Encoded) -> Self {
         Self {
             form: value.form.clone(),
-            len: value.bytes.len(),
+            len: value.len(),
             digests: value.digests.as_flattened().into(),
         }
     }

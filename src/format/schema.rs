@@ -69,6 +69,9 @@ pub enum FieldKind {
     Text,
     /// Bytes that are not interpreted.
     Bytes,
+    /// A whole slide, from which [patches](crate::Dataset::patches) are cut. Read by itself, it gives
+    /// its thumbnail.
+    Slide,
 }
 
 /// A small value that samples may have.
@@ -183,6 +186,7 @@ impl std::fmt::Display for FieldKind {
             Self::Array(dtype) => write!(formatter, "{dtype} array"),
             Self::Text => formatter.write_str("text"),
             Self::Bytes => formatter.write_str("bytes"),
+            Self::Slide => formatter.write_str("slide"),
         }
     }
 }

@@ -183,6 +183,7 @@ impl Shard {
             first_digest,
             verify,
             form,
+            assembly: None,
         }))
     }
 

@@ -31,7 +31,7 @@ impl Default for Record {
 
 impl Record {
     pub fn stored_bytes(&self) -> usize {
-        self.values.iter().map(|(_, value)| value.bytes.len()).sum()
+        self.values.iter().map(|(_, value)| value.len()).sum()
     }
 }
 

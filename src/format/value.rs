@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::assembly::Assembly;
 use super::checksum::{CHUNK, Digest, digests};
 use super::version::too_new;
-use super::{FieldKind, Shard, VerifyPolicy};
+use super::{FieldKind, Payload, Shard, VerifyPolicy};
 use crate::kernel::Shape;
 use crate::stopwatch::{Phase, measure};
 use crate::{Error, Result};
@@ -26,6 +27,10 @@ pub(crate) enum Codec {
     ShuffledZstd = 3,
     SeekableJpeg = 4,
     PackedTiles = 5,
+    Pyramid = 6,
+    /// Views make these two, and no file holds them.
+    Patch = 254,
+    Joined = 255,
 }
 
 impl Codec {
@@ -41,6 +46,7 @@ impl Codec {
             ],
             FieldKind::Array(_) => &[Self::Raw, Self::ShuffledZstd],
             FieldKind::Text | FieldKind::Bytes => &[Self::Raw],
+            FieldKind::Slide => &[Self::Pyramid],
         }
     }
 
@@ -53,7 +59,8 @@ impl Codec {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Form {
     pub codec: Codec,
-    /// An array's shape; an image's height, width, channels and bytes a sample; otherwise empty.
+    /// An array's shape; an image's height, width, channels and bytes a sample; a slide's height and
+    /// width; otherwise empty.
     pub shape: Shape,
 }
 
@@ -94,8 +101,17 @@ impl Form {
 pub(crate) struct Encoded {
     pub kind: FieldKind,
     pub form: Form,
+    /// Empty if they lie `elsewhere`.
     pub bytes: Vec<u8>,
+    pub(super) elsewhere: Option<Elsewhere>,
     pub(super) digests: Vec<Digest>,
+}
+
+#[derive(Debug)]
+pub(super) enum Elsewhere {
+    /// A whole file, of this length.
+    Spool(std::fs::File, usize),
+    Shard(std::path::PathBuf, Range<usize>),
 }
 
 impl Encoded {
@@ -105,7 +121,20 @@ impl Encoded {
             form,
             digests: digests(&bytes),
             bytes,
+            elsewhere: None,
         }
+    }
+
+    /// A stored value that was found sound, and is copied when it is written.
+    pub fn kept(kind: FieldKind, value: &Value) -> Result<Self> {
+        Ok(Self {
+            digests: value.digests()?.as_chunks().0.into(),
+            elsewhere: Some(Elsewhere::Shard(
+                value.shard.path().into(),
+                value.extent.clone(),
+            )),
+            ..Self::new(kind, value.form.clone(), Vec::new())
+        })
     }
 }
 
@@ -117,6 +146,7 @@ pub(crate) struct Value {
     pub(super) extent: Range<usize>,
     pub(super) first_digest: u64,
     pub(super) verify: VerifyPolicy,
+    pub(super) assembly: Option<Arc<Assembly>>,
     pub form: Form,
 }
 
@@ -146,12 +176,27 @@ impl Value {
 
     /// A part of the stored bytes. Only the chunks that it touches are checked.
     pub fn read_range(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        self.fetch(range, |range| self.shard.access().read(range))
+    }
+
+    /// The same bytes, read without the map.
+    pub fn copy_range(&self, range: Range<usize>) -> Result<Vec<u8>> {
+        let copy = |range| self.shard.access().copy(range).map(Cow::Owned);
+        self.fetch(range, copy).map(Cow::into_owned)
+    }
+
+    #[inline]
+    fn fetch<'a>(
+        &self,
+        range: Range<usize>,
+        read: impl FnOnce(Range<usize>) -> Result<Cow<'a, [u8]>>,
+    ) -> Result<Cow<'a, [u8]>> {
         if range.start > range.end || range.end > self.len() {
             return Err(self.damaged("it is shorter than its shape needs"));
         }
         measure(Phase::Reading, || {
             let chunks = self.chunks_around(&range);
-            let bytes = self.shard.access().read(self.in_file(&chunks))?;
+            let bytes = read(self.in_file(&chunks))?;
             if self.verify != VerifyPolicy::Never {
                 for (chunk, bytes) in
                     (self.first_digest + (chunks.start / CHUNK) as u64..).zip(bytes.chunks(CHUNK))

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{BenchReport, BenchRun};
+use crate::Patches;
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::FieldKind;
@@ -76,7 +77,21 @@ impl Bench {
     }
 
     /// Does the runs, one after another.
+    ///
+    /// Of slides, the patches of 256 pixels on their tissue are timed.
     pub fn run(&self) -> Result<BenchReport> {
+        let mut fields = self.dataset.schema().fields.iter();
+        let is_timed = |name| self.fields.is_empty() || self.fields.contains(name);
+        if let Some(slides) = fields.find(|it| it.kind == FieldKind::Slide && is_timed(&it.name)) {
+            let (dataset, _) = self
+                .dataset
+                .patches(&Patches::new(256).field(&slides.name))?;
+            return Self {
+                dataset,
+                ..self.clone()
+            }
+            .run();
+        }
         require!(
             !self.dataset.is_empty(),
             "there are no samples to time; choose a dataset or a selection that has some"
@@ -151,7 +166,7 @@ impl Bench {
                         job.lists.push(field.name.clone());
                     }
                 }
-                FieldKind::Text | FieldKind::Bytes => {}
+                FieldKind::Text | FieldKind::Bytes | FieldKind::Slide => {}
             }
             job.fields.push((field.name.clone(), side));
         }

@@ -210,8 +210,8 @@ impl FieldStats {
     /// [`Shapes::quantiles`] under the axes' names: `height` and `width`, or `axis 0` and so on.
     pub fn quantiles(&self) -> Vec<(String, [usize; 7])> {
         let name = |axis: usize| match (self.field.kind, axis) {
-            (FieldKind::Image, 0) => "height".into(),
-            (FieldKind::Image, _) => "width".into(),
+            (FieldKind::Image | FieldKind::Slide, 0) => "height".into(),
+            (FieldKind::Image | FieldKind::Slide, _) => "width".into(),
             _ => format!("axis {axis}"),
         };
         (0..).map(name).zip(self.shapes.quantiles()).collect()

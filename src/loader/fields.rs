@@ -126,6 +126,8 @@ impl FieldOptions {
             branch if group.len() == 1 => branch.into(),
             branch => format!("{name}_{branch}"),
         };
+        let padded = steps.iter().find_map(Step::padded_rows);
+        let usual = padded.map_or(Collate::Stack, |rows| Collate::pad_to(&[rows], false));
         let collate = |spec: &ArraySpec| match kind {
             FieldKind::Text | FieldKind::Bytes if steps.is_empty() && !options.collate_later => {
                 &Collate::List
@@ -134,7 +136,7 @@ impl FieldOptions {
                 .collates
                 .get(&array_name(spec))
                 .or(self.collates.get(name))
-                .unwrap_or(&Collate::Stack),
+                .unwrap_or(&usual),
         };
         let mut pipeline = Pipeline::new(kind, steps, options).map_err(about)?;
         if pipeline

@@ -211,7 +211,7 @@ fn part<'a>(
         (piece.to_vec(), task)
     });
     match kind {
-        FieldKind::Image | FieldKind::Array(_) => Ok(Part::Array(array)),
+        FieldKind::Image | FieldKind::Slide | FieldKind::Array(_) => Ok(Part::Array(array)),
         FieldKind::Bytes => Ok(Part::Bytes(pieces.map(|piece| piece.0).collect())),
         FieldKind::Text => {
             let text = |(bytes, task): (_, &Task)| {

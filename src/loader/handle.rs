@@ -104,6 +104,12 @@ impl Loader {
         self.0.ranks.load().resolve()
     }
 
+    /// A warning if ranks that were not stated would divide the patches of slides that are read in
+    /// order. For the patches of a single slide that is an error, here and in a pass.
+    pub fn rank_warning(&self) -> Result<Option<String>> {
+        self.0.check_shared_slides()
+    }
+
     /// The number of threads that the next pass would start.
     pub fn threads(&self) -> Result<usize> {
         self.0.threads()
@@ -249,6 +255,10 @@ fn new_pool(recipe: &Recipe, settings: &Settings) -> Arc<Pool> {
 impl Inner {
     pub fn epochs(&self) -> MutexGuard<'_, Epochs> {
         self.epochs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn ranks(&self) -> Ranks {
+        **self.ranks.load()
     }
 
     pub fn batching(&self) -> Result<Batching> {

@@ -27,6 +27,7 @@ mod readahead;
 mod recipe;
 mod request;
 mod schedule;
+mod shared_slides;
 mod stand_in;
 mod state;
 mod stats;

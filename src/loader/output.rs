@@ -5,6 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::collate::Collator;
 use super::gather::Gathering;
 use super::{Collate, mask};
+use crate::codec::ranges;
 use crate::dataset::{Dataset, Forms, View};
 use crate::format::{FieldKind, Value};
 use crate::kernel::Affine;
@@ -171,7 +172,7 @@ impl Output {
     /// Asks the kernel for a whole value. A failure is left for the sample's own batch to report.
     pub fn will_need(&self, dataset: &Dataset, index: u64) {
         if let Ok((value, _)) = self.locate(dataset, Found::plainly(dataset, index)) {
-            value.will_need(0..value.len());
+            ranges::will_need_all(&value);
         }
     }
 }

@@ -223,6 +223,7 @@ impl Pass {
 
     fn schedule(&mut self, unstarted: Stage) -> Result<Schedule> {
         let start = self.begin().1;
+        self.loader.check_shared_slides()?;
         let (loader, batching) = (&self.loader, self.loader.batching()?);
         match (unstarted, &loader.settings.streamed) {
             (Stage::Ordered(order), None) => Ok(batching.schedule(order, start)),

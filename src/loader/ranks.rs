@@ -16,6 +16,8 @@ pub struct Ranks {
     pub world_size: Option<u64>,
     /// The processes that share this node's cores, for when no launcher's variables tell.
     pub local_size: Option<usize>,
+    /// Whether `world_size` is that of a framework, and not the user's own word.
+    pub is_found: bool,
 }
 
 impl Ranks {
@@ -24,7 +26,7 @@ impl Ranks {
         Self {
             rank: Some(rank),
             world_size: Some(world_size),
-            local_size: None,
+            ..Self::default()
         }
     }
 

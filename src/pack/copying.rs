@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::keys::KeySet;
 use super::sink::Sink;
 use crate::dataset::{Dataset, NamedColumn, Store};
+use crate::error::require;
 use crate::format::{Field, Order, Pooled, Record, Schema, Shard, ShardEntry, Staged, Value};
 use crate::progress::{Observer, report};
 use crate::{Error, Result};
@@ -113,6 +114,12 @@ impl<'a> Copying<'a> {
                 true => view.pooled_value(index, position)?,
                 false => view.value(index, position)?,
             };
+            require!(
+                !value.as_ref().is_some_and(Value::is_assembled),
+                "{:?} is cut or joined by the view, and save only copies what is stored; save the \
+                 dataset that the view is made of, or add the view's samples to a Writer",
+                field.name
+            );
             values.extend(value.map(|value| (field.clone(), value)));
         }
         let entries = self.columns.iter().map(|column| column.entry(index));

@@ -10,7 +10,7 @@ use super::arrays::{cast, in_layout_of, pool};
 use crate::BadFile;
 use crate::codec::file::{self, Conversion, Pixels};
 use crate::codec::image::Picture;
-use crate::codec::{Array, Cause, array};
+use crate::codec::{Array, Cause, Encoding, SlideFile, array};
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
 use crate::kernel::{DType, Size, floats};
 use crate::source::{Content, FileKind};
@@ -27,6 +27,16 @@ pub(super) struct Draft {
     pub losses: Vec<Loss>,
     /// One for each thing that stands out in each image.
     pub conversions: Vec<Conversion>,
+    /// The size of the slides that were only estimated.
+    pub estimate: u64,
+}
+
+/// What is done with a slide, which is too large for memory.
+#[derive(Clone, Debug)]
+pub(super) enum Slides {
+    /// It is encoded into a file in this folder.
+    Spooled(PathBuf),
+    Estimated,
 }
 
 /// A sample with the file that stands for it in messages, or all that is wrong with its files.
@@ -56,7 +66,13 @@ impl Draft {
         }
     }
 
-    pub fn add(&mut self, storage: &Storage, name: String, content: Content) -> Result<(), Cause> {
+    pub fn add(
+        &mut self,
+        storage: &Storage,
+        slides: &Slides,
+        name: String,
+        content: Content,
+    ) -> Result<(), Cause> {
         let plain = |kind, bytes| {
             Encoded::new(
                 kind,
@@ -75,6 +91,7 @@ impl Draft {
         };
         let value = match content {
             Content::Array(array) => return self.add_array(storage, name, array),
+            Content::Slide(file) => return self.add_slide(encoding, slides, name, &file),
             Content::ImageFile(bytes) => encoding.file(bytes, &mut loss, &mut self.conversions)?,
             Content::Pixels(pixels) => encoding.pixels(
                 Pixels::new(picture(&pixels)?, pixels.bytes()),
@@ -89,6 +106,44 @@ impl Draft {
                 field: name.clone(),
                 ..loss
             });
+        }
+        self.push(name, None, value);
+        Ok(())
+    }
+
+    fn add_slide(
+        &mut self,
+        encoding: Encoding,
+        slides: &Slides,
+        name: String,
+        file: &SlideFile,
+    ) -> Result<(), Cause> {
+        let slide = file.read_levels()?;
+        let quality = encoding.jpeg_quality.filter(|_| slide.is_decoded());
+        let value = match slides {
+            Slides::Spooled(folder) => slide.encode(quality, Some(folder))?,
+            Slides::Estimated => {
+                self.estimate += slide.estimate(quality)?;
+                Encoded::new(FieldKind::Slide, slide.form(), Vec::new())
+            }
+        };
+        if encoding.jpeg_quality.is_some() {
+            self.losses.push(Loss {
+                field: name.clone(),
+                jpeg_quality: encoding.jpeg_quality,
+                encoded_as_jpeg: quality.is_some().into(),
+                ..Loss::default()
+            });
+        }
+        self.conversions.extend(slide.conversions());
+        // The columns are those of a sample's first slide.
+        if self
+            .record
+            .values
+            .iter()
+            .all(|(field, _)| field.kind != FieldKind::Slide)
+        {
+            self.named.extend(slide.columns());
         }
         self.push(name, None, value);
         Ok(())

@@ -10,10 +10,12 @@ use serde_json::{Map, Value, json};
 use super::registry::Registry;
 use super::survey::Survey;
 use crate::Result;
-use crate::format::{Entry, Record, Schema};
+use crate::format::{Entry, FieldKind, Record, Schema};
 use crate::source::Notes;
 
 const EXAMPLES: usize = 5;
+/// So many slides are measured, to estimate the size of all.
+const MEASURED: usize = 24;
 
 /// The outcome of [`Pack::dry_run`](super::Pack::dry_run). Only the examples' files were read.
 #[derive(Clone, Debug)]
@@ -29,6 +31,8 @@ pub struct DryRun {
     pub counts: IndexMap<String, Vec<(BString, u64)>>,
     /// A few samples from all over the source: the key, each field's shape, and the columns.
     pub examples: Vec<Value>,
+    /// If the source has slides, about how many bytes they will take.
+    pub slide_bytes: Option<u64>,
     /// How many entries of the source are not samples, for each reason.
     pub ignored: BTreeMap<&'static str, u64>,
     /// What deserves a look, with any bad files that were met.
@@ -44,8 +48,7 @@ impl DryRun {
         optional: &[String],
     ) -> Result<Self> {
         let (len, counts) = (samples.len(), count(survey, samples, &registry)?);
-        let (shown, mut examples) = (EXAMPLES.min(len), Vec::new());
-        let shown = (0..shown).map(|number| samples[number * (len - 1) / (shown - 1).max(1)]);
+        let (shown, mut examples) = (spread(samples, EXAMPLES), Vec::new());
         registry.fractional =
             survey.fractional_attributes(shown.clone(), &mut |_| ControlFlow::Continue(()))?;
         for sample in shown {
@@ -57,6 +60,12 @@ impl DryRun {
         if !examples.is_empty() {
             registry.storage.check_against(&registry.schema, optional)?;
         }
+        let has_slides = registry
+            .schema
+            .fields
+            .iter()
+            .any(|it| it.kind == FieldKind::Slide);
+        let slide_bytes = has_slides.then(|| estimate(survey, samples));
         let bad_files = notes
             .bad_files
             .iter()
@@ -75,6 +84,7 @@ impl DryRun {
             schema: registry.schema,
             counts,
             examples,
+            slide_bytes,
             ignored,
             warnings,
         })
@@ -102,7 +112,7 @@ impl DryRun {
                 ),
             )
         });
-        json!({
+        let mut outcome = json!({
             "layout": self.layout,
             "samples": self.samples,
             "fields": Value::from_iter(fields),
@@ -111,8 +121,30 @@ impl DryRun {
             "examples": self.examples,
             "ignored": self.ignored,
             "warnings": self.warnings,
-        })
+        });
+        if let Some(bytes) = self.slide_bytes {
+            outcome["slide_bytes"] = bytes.into();
+        }
+        outcome
     }
+}
+
+/// Up to `count` samples, evenly spaced.
+fn spread(samples: &[usize], count: usize) -> impl Iterator<Item = usize> + Clone {
+    let count = count.min(samples.len());
+    (0..count).map(move |number| samples[number * (samples.len() - 1) / (count - 1).max(1)])
+}
+
+/// Takes all slides to grow by the same factor as those that are measured.
+fn estimate(survey: &Survey, samples: &[usize]) -> u64 {
+    let size = |sample| survey.stamp(sample).1.max(1) as f64;
+    let (mut stored, mut files) = (0.0, 0.0);
+    for sample in spread(samples, MEASURED) {
+        if let Ok((draft, _)) = survey.prepare(sample) {
+            (stored, files) = (stored + draft.estimate as f64, files + size(sample));
+        }
+    }
+    (samples.iter().copied().map(size).sum::<f64>() * stored / files) as u64
 }
 
 fn count(

@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use indexmap::IndexSet;
 
 use super::Storage;
-use super::draft::Draft;
+use super::draft::{Draft, Slides};
 use crate::dataset::{Store, View};
 use crate::format::{Cell, Digest, RecordedLayout, Removed, digest};
 use crate::source::{Notes, SOURCE_COLUMN, Sources, splits_of_classes};
@@ -269,7 +269,14 @@ impl<'a> Earlier<'a> {
     ) -> Option<bool> {
         let mut draft = Draft::default();
         for (name, content, _) in sources.read_sample(sample).contents {
-            draft.add(storage, name, content).ok()?;
+            draft
+                .add(
+                    storage,
+                    &Slides::Spooled(self.store.folder.clone()),
+                    name,
+                    content,
+                )
+                .ok()?;
         }
         let mut are_same = None;
         for (field, encoded) in draft

@@ -83,6 +83,19 @@ impl ImageOptions {
 
     /// One of several image fields may be a mask, whose ids a lossy option would blend.
     pub fn check_aim(&self, schema: &Schema) -> Result<()> {
+        for field in schema
+            .fields
+            .iter()
+            .filter(|field| field.kind == FieldKind::Slide)
+        {
+            let encoding = self.encoding(Some(&field.name));
+            require!(
+                encoding.max_side.is_none() && encoding.codec != ImageCodec::Raw,
+                "{:?} holds whole slides, which are neither shrunk nor stored raw; drop max-side and \
+                 codec, and choose the magnification when you cut patches",
+                field.name
+            );
+        }
         if self.lossy_fields().all(Option::is_some) {
             return Ok(());
         }
@@ -99,6 +112,6 @@ impl ImageOptions {
 
 fn image_fields(schema: &Schema) -> Vec<&String> {
     let fields = schema.fields.iter();
-    let images = fields.filter(|field| field.kind == FieldKind::Image);
+    let images = fields.filter(|field| matches!(field.kind, FieldKind::Image | FieldKind::Slide));
     images.map(|field| &field.name).collect()
 }

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::appending::new_samples;
+use super::draft::Slides;
 use super::earlier::Earlier;
 use super::job::Job;
 use super::registry::Registry;
@@ -211,13 +212,14 @@ impl Pack {
         let store = self.continued(output)?;
         let (pack, mut registry) = self.starting_from(store.as_ref())?;
         let earlier = store.as_ref().map(Earlier::new).transpose()?;
-        let survey = pack.survey(
+        let mut survey = pack.survey(
             output,
             earlier.as_ref(),
             &mut registry,
             &mut notes,
             observer,
         )?;
+        survey.slides = Slides::Estimated;
         let samples = match &earlier {
             Some(earlier) => new_samples(&pack, earlier, &survey, &mut notes)?,
             None => Vec::from_iter(0..survey.sources.sample_count()),
@@ -263,7 +265,7 @@ impl Pack {
         notes.bad_files.iter().try_for_each(BadFile::check_system)?;
         let unlike = earlier.map(|it| it.name_parts(&mut sources, &self.storage, notes));
         let unlike = unlike.transpose()?.unwrap_or_default();
-        let mut survey = Survey::new(sources, self.labels.as_ref(), registry, notes)?;
+        let mut survey = Survey::new(sources, self.labels.as_ref(), output, registry, notes)?;
         survey.unlike = unlike;
         Ok(survey)
     }

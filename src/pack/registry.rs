@@ -10,6 +10,8 @@ use super::draft::{Draft, Prepared};
 use super::journal::State;
 use super::recorded::check_ids;
 use super::tally::Tally;
+use crate::codec::file::Conversion;
+use crate::codec::slide::{MPP, OBJECTIVE_POWER};
 use crate::dataset::Store;
 use crate::error::require;
 use crate::format::{
@@ -249,7 +251,8 @@ impl Registry {
             named,
             non_finite,
             losses,
-            conversions,
+            mut conversions,
+            ..
         } = draft;
         if let Err(error) = self.fit(&mut record, named) {
             self.schema.fields.truncate(fields);
@@ -285,6 +288,21 @@ impl Registry {
             .any(is_erased)
         {
             self.tally.revived.add(&record.key);
+        }
+        let has = |name| {
+            self.positions
+                .get(name)
+                .and_then(|&at| record.entries.get(at))
+                .is_some_and(|it| *it != Entry::Missing)
+        };
+        if record
+            .values
+            .iter()
+            .any(|(field, _)| field.kind == FieldKind::Slide)
+            && !has(MPP)
+            && !has(OBJECTIVE_POWER)
+        {
+            conversions.push(Conversion::SlideWithoutScale);
         }
         self.tally.add_conversions(&record.key, conversions);
         Ok(record)

@@ -1,9 +1,11 @@
 //! The source as packing sees it: its folders with the label table joined, sample by sample.
 
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use super::Storage;
-use super::draft::{Draft, Prepared};
+use super::draft::{Draft, Prepared, Slides};
 use super::earlier::Unlike;
 use super::registry::Registry;
 use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
@@ -25,6 +27,7 @@ pub(super) struct Survey {
     width: usize,
     storage: Storage,
     pub unlike: Unlike,
+    pub slides: Slides,
 }
 
 impl Survey {
@@ -32,6 +35,7 @@ impl Survey {
     pub fn new(
         sources: Sources,
         labels: Option<&Labels>,
+        output: &Path,
         registry: &mut Registry,
         notes: &mut Notes,
     ) -> Result<Self> {
@@ -80,6 +84,7 @@ impl Survey {
             own,
             storage: registry.storage.clone(),
             unlike: Unlike::default(),
+            slides: Slides::Spooled(output.into()),
         })
     }
 
@@ -186,10 +191,15 @@ impl Survey {
         let mut first = None;
         for (name, content, path) in contents {
             draft.compare_name(&path, &content);
-            match draft.add(&self.storage, name, content) {
+            match draft.add(&self.storage, &self.slides, name, content) {
                 Ok(()) => drop(first.get_or_insert(path)),
                 Err(cause) => bad_files.push(BadFile { path, cause }),
             }
+        }
+        // What the table says of a slide overrules its file.
+        let given = self.own.columns.iter().zip(&self.positions);
+        for (column, _) in given.filter(|(_, at)| draft.record.entries[**at] != Entry::Missing) {
+            draft.named.retain(|(name, _)| *name != column.name);
         }
         for (field, _) in &mut draft.record.values {
             field.mode =

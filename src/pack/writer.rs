@@ -5,7 +5,7 @@ use std::path::Path;
 use bstr::BString;
 
 use super::commits::{Frame, Progress, Row, Work, log_name, open_name};
-use super::draft::Draft;
+use super::draft::{Draft, Slides};
 use super::journal::State;
 use super::keys::KeySet;
 use super::registry::Registry;
@@ -101,6 +101,13 @@ impl Writer {
         );
         let about = |error: Error| error.about(format_args!("sample {key:?}"));
 
+        let slides = Slides::Spooled(
+            self.sink
+                .as_ref()
+                .ok_or_else(failed_earlier)?
+                .folder()
+                .into(),
+        );
         let mut draft = Draft::new(key.clone(), Vec::new());
         for (name, content) in fields {
             let name = name.into();
@@ -113,14 +120,15 @@ impl Writer {
                 "sample {key:?} has {name:?} twice"
             );
             draft
-                .add(&self.registry.storage, name, content)
+                .add(&self.registry.storage, &slides, name, content)
                 .map_err(Error::Data)
                 .map_err(about)?;
         }
-        draft.named = columns
-            .into_iter()
-            .map(|(name, entry)| (name.into(), entry))
-            .collect();
+        draft.named.extend(
+            columns
+                .into_iter()
+                .map(|(name, entry)| (name.into(), entry)),
+        );
         let record = self.registry.admit(draft).map_err(about)?;
         self.writing(|writer, sink| writer.write(sink, record))?;
         self.keys.insert(&key);

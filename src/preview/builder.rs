@@ -2,11 +2,14 @@
 
 use super::panel::Panel;
 use super::sheet::Card;
-use super::{Augment, Preview};
+use super::{Augment, Preview, slide};
 use crate::codec::image::{self, Picture};
 use crate::error::require;
 use crate::random::{Key, Permutation};
 use crate::{Dataset, Error, FieldKind, Loader, Result};
+
+/// So many slides fill a sheet of about 70 million pixels.
+const MAX_SLIDES: usize = 100;
 
 /// Describes a [`Preview`] of a dataset.
 ///
@@ -31,6 +34,7 @@ pub struct PreviewBuilder {
     fields: Vec<String>,
     masks: Vec<String>,
     augment: Option<Augment>,
+    patches: Option<Dataset>,
 }
 
 impl PreviewBuilder {
@@ -42,6 +46,7 @@ impl PreviewBuilder {
             fields: Vec::new(),
             masks: Vec::new(),
             augment: None,
+            patches: None,
         }
     }
 
@@ -75,11 +80,33 @@ impl PreviewBuilder {
         }
     }
 
+    /// Draws, on each slide, those of its patches that this view has.
+    pub fn patches(self, patches: &Dataset) -> Self {
+        Self {
+            patches: Some(patches.clone()),
+            ..self
+        }
+    }
+
     /// Reads the samples and draws the sheet.
     pub fn draw(&self) -> Result<Preview> {
         let fields = self.shown_fields()?;
         let versions = 1 + usize::from(self.augment.is_some());
         Preview::check_count(self.count, versions * fields.len())?;
+        let has_slides = fields.iter().any(|name| self.is_slide(name));
+        require!(
+            !has_slides
+                || (self.augment.is_none() && self.masks.iter().all(|name| !self.is_slide(name))),
+            "a whole slide is neither augmented nor a mask; preview its patches, or leave it out with field"
+        );
+        require!(
+            has_slides || self.patches.is_none(),
+            "patches are drawn on whole slides, and none are shown; preview the slides"
+        );
+        require!(
+            !has_slides || self.count.min(self.dataset.len() as usize) * fields.len() <= MAX_SLIDES,
+            "a preview holds at most {MAX_SLIDES} slides; change the count"
+        );
         let card = |index| {
             let mut panels = Vec::new();
             for field in &fields {
@@ -107,7 +134,8 @@ impl PreviewBuilder {
 
     fn shown_fields(&self) -> Result<Vec<&String>> {
         let fields = self.dataset.schema().fields.iter();
-        let images = fields.filter(|field| field.kind == FieldKind::Image);
+        let images =
+            fields.filter(|field| matches!(field.kind, FieldKind::Image | FieldKind::Slide));
         let mut images = Vec::from_iter(images.map(|field| &field.name));
         require!(
             !images.is_empty(),
@@ -121,9 +149,17 @@ impl PreviewBuilder {
         Ok(images)
     }
 
+    fn is_slide(&self, name: &str) -> bool {
+        let mut fields = self.dataset.schema().fields.iter();
+        fields.any(|field| field.name == name && field.kind == FieldKind::Slide)
+    }
+
     fn stored(&self, index: u64, field: &String) -> Result<Panel> {
         let position = self.dataset.schema().field(field)?;
         let read = || match self.dataset.view.value(index, position)? {
+            Some(value) if self.is_slide(field) => {
+                slide::panel(field, &value, self.patches.as_ref())
+            }
             Some(value) => {
                 let image = image::decode(&value, Picture::of(&value)?.size.whole())?;
                 Ok(Panel::new(field, image, self.masks.contains(field)))

@@ -7,6 +7,7 @@ mod caption;
 mod panel;
 mod pipeline;
 mod sheet;
+mod slide;
 mod text;
 
 pub use augment::Augment;

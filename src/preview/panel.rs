@@ -10,13 +10,19 @@ pub(super) const SIDE: usize = 224;
 pub(super) struct Panel {
     /// The name of the field or output, and its real size.
     pub title: String,
-    /// At most [`SIDE`] on each side, or `None` if the sample lacks the field.
+    /// The room that it takes each way.
+    pub side: usize,
+    /// `None` if the sample lacks the field.
     pub image: Option<Planes>,
 }
 
 impl Panel {
     pub fn new(name: &str, image: Planes, is_mask: bool) -> Self {
-        let (from, to) = (image.size(), shown_size(image.size()));
+        Self::with_side(name, image, is_mask, SIDE)
+    }
+
+    pub fn with_side(name: &str, image: Planes, is_mask: bool, side: usize) -> Self {
+        let (from, to) = (image.size(), shown_size(image.size(), side));
         // Blending would invent ids in a mask, and hide the pixels of a small image.
         let filter = match is_mask || to.area() > from.area() {
             true => Filter::Nearest,
@@ -32,6 +38,7 @@ impl Panel {
         let shown = resize.run(Isa::best(), input, to.whole());
         Self {
             title: format!("{name} {}\u{d7}{}", from.width, from.height),
+            side,
             image: Some(if is_mask && is_grey(&shown) {
                 coloured(&shown)
             } else {
@@ -43,16 +50,17 @@ impl Panel {
     pub fn absent(name: &str) -> Self {
         Self {
             title: format!("{name} (absent)"),
+            side: SIDE,
             image: None,
         }
     }
 }
 
 /// Small images grow by a whole factor, so that their pixels stay square.
-fn shown_size(size: Size) -> Size {
+fn shown_size(size: Size, room: usize) -> Size {
     let longer = size.width.max(size.height);
-    let scaled = |side: usize| match SIDE / longer {
-        0 => (side * SIDE / longer).max(1),
+    let scaled = |side: usize| match room / longer {
+        0 => (side * room / longer).max(1),
         factor => side * factor,
     };
     Size {

@@ -95,13 +95,22 @@ impl Preview {
             "there are no images to show; a preview needs an image field"
         );
         Self::check_count(cards.len(), panels)?;
+        let side = cards
+            .iter()
+            .flat_map(|card| &card.panels)
+            .fold(SIDE, |side, panel| side.max(panel.side));
 
         let captions = Captions::new(dataset)?;
-        let grid = Grid::new(cards.len(), panels, captions.lines(cards[0].index)?.len());
+        let grid = Grid::new(
+            cards.len(),
+            panels,
+            side,
+            captions.lines(cards[0].index)?.len(),
+        );
         let mut canvas = Canvas::new(grid.size(), PAPER);
         for (place, card) in cards.iter().enumerate() {
             let (frame, key) = (grid.frame(place), dataset.key(card.index)?.to_string());
-            card.draw(&mut canvas, frame, &captions.lines(card.index)?, &key);
+            card.draw(&mut canvas, frame, side, &captions.lines(card.index)?, &key);
         }
         let mut png = Cursor::new(Vec::new());
         (canvas.0.write_to(&mut png, image::ImageFormat::Png))
@@ -141,19 +150,26 @@ fn is_free_or_png(path: &Path) -> std::io::Result<bool> {
 
 impl Card {
     /// From the top: the panels' titles, the panels, the captions, the key.
-    fn draw(&self, canvas: &mut Canvas, frame: Region, captions: &[String], key: &str) {
+    fn draw(
+        &self,
+        canvas: &mut Canvas,
+        frame: Region,
+        side: usize,
+        captions: &[String],
+        key: &str,
+    ) {
         canvas.fill(frame, CARD);
         let (left, top) = (frame.left + PADDING, frame.top + PADDING);
         for (place, panel) in self.panels.iter().enumerate() {
-            let left = left + place * (SIDE + PADDING);
-            let from = |top| Region::new(left..left + SIDE, top..top + SIDE);
+            let left = left + place * (side + PADDING);
+            let from = |top| Region::new(left..left + side, top..top + side);
             canvas.text(from(top), &panel.title, FAINT_INK);
             if let Some(image) = &panel.image {
                 canvas.image(from(top + GLYPH.height), image);
             }
         }
         let line = |number: usize| {
-            let top = top + SIDE + PADDING + (1 + number) * GLYPH.height;
+            let top = top + side + PADDING + (1 + number) * GLYPH.height;
             Region::new(left..frame.columns().end - PADDING, top..top + GLYPH.height)
         };
         for (number, caption) in captions.iter().enumerate() {
@@ -171,10 +187,10 @@ struct Grid {
 
 impl Grid {
     /// A sheet that is a little wider than it is high.
-    fn new(cards: usize, panels: usize, captions: usize) -> Self {
+    fn new(cards: usize, panels: usize, side: usize, captions: usize) -> Self {
         let card = Size {
-            width: PADDING + panels * (SIDE + PADDING),
-            height: SIDE + 3 * PADDING + (captions + 2) * GLYPH.height,
+            width: PADDING + panels * (side + PADDING),
+            height: side + 3 * PADDING + (captions + 2) * GLYPH.height,
         };
         let columns = (1.5 * cards as f64 / panels as f64).sqrt().round() as usize;
         let rows = cards.div_ceil(columns.max(1));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::dataset::{Dataset, Members};
+use crate::dataset::{Dataset, IndexList, Members, runs};
 
 pub(super) struct Strata {
     /// The classes that have samples, in the order of their ids.
@@ -28,7 +28,7 @@ pub(super) struct Group {
 
 enum Source {
     Tables(Arc<dyn Members>),
-    Scanned(Vec<Vec<u64>>),
+    Scanned(Vec<IndexList>),
 }
 
 impl Class {
@@ -59,7 +59,7 @@ impl Strata {
         for (mut ids, indices) in scan(dataset, &[columns, within.as_slice()].concat())? {
             let group = Group {
                 number: lists.len() as u32,
-                samples: indices.len() as u64,
+                samples: indices.len(),
             };
             lists.push(indices);
             ids.truncate(columns.len());
@@ -80,18 +80,18 @@ impl Strata {
     pub fn nth(&self, group: Group, nth: u64) -> Result<u64> {
         match &self.members {
             Source::Tables(members) => members.nth(group.number, nth),
-            Source::Scanned(lists) => Ok(lists[group.number as usize][nth as usize]),
+            Source::Scanned(lists) => Ok(lists[group.number as usize].get(nth)),
         }
     }
 }
 
 /// The samples of each combination of categories. A set puts its sample in several.
-fn scan(dataset: &Dataset, columns: &[usize]) -> Result<BTreeMap<Vec<u32>, Vec<u64>>> {
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for index in 0..dataset.len() {
+fn scan(dataset: &Dataset, columns: &[usize]) -> Result<BTreeMap<Vec<u32>, IndexList>> {
+    let mut found = BTreeMap::<_, IndexList>::new();
+    for run in runs(&*dataset.view, columns) {
         let mut combinations = vec![Vec::new()];
         for &column in columns {
-            let cell = dataset.view.cell(index, column)?;
+            let cell = dataset.view.cell(run.start, column)?;
             let longer = combinations
                 .iter()
                 .flat_map(|ids: &Vec<u32>| cell.ids().iter().map(|&id| [&ids[..], &[id]].concat()));
@@ -99,7 +99,7 @@ fn scan(dataset: &Dataset, columns: &[usize]) -> Result<BTreeMap<Vec<u32>, Vec<u
         }
         combinations
             .into_iter()
-            .for_each(|ids| found.entry(ids).or_default().push(index));
+            .for_each(|ids| found.entry(ids).or_default().push(run.clone()));
     }
     Ok(found)
 }

@@ -17,6 +17,7 @@ mod sources;
 mod span;
 mod table;
 
+pub(crate) use arrays::ArrayFormat;
 pub(crate) use kinds::{Reading, splits_of_classes};
 pub(crate) use labels::{Joined, escapes};
 pub(crate) use listing::{FileKind, expand_braces};

@@ -13,7 +13,7 @@ mod pipeline;
 mod stages;
 mod step;
 
-pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Standardize};
+pub use array::{AdaptiveAvgPool, Cast, Grid, SampleRows, Short, Standardize};
 pub use draws::{Draw, Drawn};
 pub use function::{Call, Failure, Foreign, Function};
 pub use mix::{CutMix, MixUp};

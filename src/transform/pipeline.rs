@@ -7,11 +7,11 @@ use super::draws::Draws;
 use super::image::{ImagePipeline, PlanTree};
 use super::stages::{Stages, stretch_len};
 use super::{Draw, Made, Mixing, Normalize, Step};
-use crate::codec::Array;
 use crate::codec::image::Picture;
 use crate::codec::ranges::{self, Ranges};
+use crate::codec::{Array, array};
 use crate::error::require;
-use crate::format::{Codec, FieldKind, Form, Mode, Pooled, Value};
+use crate::format::{FieldKind, Form, Mode, Pooled, Value};
 use crate::kernel::{Affine, DType, Region, Shape, Size};
 use crate::random::Key;
 use crate::{Error, Item, Result};
@@ -135,12 +135,11 @@ impl Task {
                 rows: Some(rows),
                 row_axis,
                 ..
-            }) if self.value.form.codec == Codec::Raw => {
-                let width = self.value.len() / self.value.form.shape[*row_axis];
-                rows.iter()
-                    .for_each(|row| self.value.will_need(row * width..(row + 1) * width));
-            }
-            _ => self.value.will_need(0..self.value.len()),
+            }) => match array::locate_rows(&self.value, self.value.form.shape[*row_axis], rows) {
+                Some(rows) => rows.for_each(|(part, row)| part.will_need(row)),
+                None => ranges::will_need_all(&self.value),
+            },
+            _ => ranges::will_need_all(&self.value),
         }
     }
 
@@ -163,7 +162,12 @@ impl Task {
     /// About how many bytes it moves.
     pub fn cost(&self) -> usize {
         let area = |output: &Planned| output.shape.iter().product::<usize>();
-        self.value.len() + self.outputs.iter().map(area).sum::<usize>()
+        let parts = || self.value.parts().iter().map(Value::len).sum();
+        let stored = self
+            .value
+            .window()
+            .map_or_else(parts, |window| window.size.area());
+        stored + self.outputs.iter().map(area).sum::<usize>()
     }
 
     /// The lengths that the draws depend on: an image's sides, or the rows that are chosen from.
@@ -204,6 +208,12 @@ impl Pipeline {
                 let steps = ArrayPipeline::new(dtype, ahead)?;
                 let spec = ArraySpec::plain(steps.dtype, steps.gives_grids().then_some([1, 2]));
                 (vec![spec], Steps::Array(steps))
+            }
+            FieldKind::Slide => {
+                return Err(Error::Usage(
+                    "it holds whole slides, which are too large for batches; load their patches, as in \
+                     dataset.patches(256), or leave the field out with fields=[...]".into(),
+                ));
             }
             FieldKind::Text | FieldKind::Bytes => {
                 require!(
@@ -384,7 +394,7 @@ impl Pipeline {
         let array = arrays.remove(0);
         let item = match staged.kind {
             FieldKind::Image if staged.input.channels_last => Item::Image(array),
-            FieldKind::Image | FieldKind::Array(_) => Item::Array(array),
+            FieldKind::Image | FieldKind::Slide | FieldKind::Array(_) => Item::Array(array),
             FieldKind::Bytes => Item::Bytes(array.bytes().into()),
             FieldKind::Text => {
                 let text = String::from_utf8(array.bytes().into());

@@ -27,6 +27,14 @@ pub(super) enum Kind {
 }
 
 impl Step {
+    /// The number of rows that this step pads a batch to, if it does.
+    pub(crate) fn padded_rows(&self) -> Option<usize> {
+        match &self.0 {
+            Kind::Rows(rows) => rows.padded(),
+            _ => None,
+        }
+    }
+
     /// The lists of steps that it holds.
     fn lists(&self) -> Vec<&[Step]> {
         match &self.0 {

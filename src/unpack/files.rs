@@ -1,16 +1,19 @@
 //! A stored value as a file that other tools read.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use png::{BitDepth, ColorType};
 
 use crate::codec::image::{self, Picture};
-use crate::codec::{Array, array};
+use crate::codec::{Array, array, slide};
 use crate::format::{FieldKind, Value};
 use crate::kernel::{DType, Planes};
 use crate::{Error, Result};
 
-/// The extension, without its dot, of the file that [`contents`] gives.
+/// The extension, without its dot, of the file that [`write`] makes.
 pub(super) fn extension(value: &Value, kind: FieldKind) -> &'static str {
     match kind {
         FieldKind::Image if value.form.codec.is_jpeg() => "jpg",
@@ -18,15 +21,27 @@ pub(super) fn extension(value: &Value, kind: FieldKind) -> &'static str {
         FieldKind::Array(_) => "npy",
         FieldKind::Text => "txt",
         FieldKind::Bytes => "bin",
+        FieldKind::Slide => "tif",
     }
 }
 
-pub(super) fn contents(value: &Value, kind: FieldKind) -> Result<Cow<'_, [u8]>> {
-    match kind {
-        FieldKind::Image => image::original_file(value).unwrap_or_else(|| Ok(png(value)?.into())),
-        FieldKind::Array(dtype) => Ok(npy(&array::decode(value, dtype)?).into()),
-        FieldKind::Text | FieldKind::Bytes => value.read(),
-    }
+/// Returns the size of the file, which `path` names in messages.
+pub(super) fn write(value: &Value, kind: FieldKind, file: File, path: &Path) -> Result<u64> {
+    let mut file = BufWriter::new(file);
+    let contents = match kind {
+        FieldKind::Image => {
+            image::original_file(value).unwrap_or_else(|| Ok(png(value)?.into()))?
+        }
+        FieldKind::Array(dtype) => npy(&array::decode(value, dtype)?).into(),
+        FieldKind::Text | FieldKind::Bytes => value.read()?,
+        // It is too large for memory.
+        FieldKind::Slide => slide::export(value, &mut file, path).map(|()| Cow::default())?,
+    };
+    let written = file.write_all(&contents).and_then(|()| file.flush());
+    Ok(written
+        .and_then(|()| file.get_ref().metadata())
+        .map_err(Error::io("write", path))?
+        .len())
 }
 
 fn png(value: &Value) -> Result<Vec<u8>> {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -145,15 +144,12 @@ impl Job<'_> {
             return Ok(0);
         };
         let kind = self.dataset.schema().fields[field].kind;
-        let (contents, path) = (
-            files::contents(&value, kind).map_err(blame)?,
-            self.inside(path),
-        );
-        let mut file = File::create_new(&path).map_err(Error::io("create", &path))?;
-        (file.write_all(&contents))
+        let path = self.inside(path);
+        let file = File::create_new(&path).map_err(Error::io("create", &path))?;
+        let written = files::write(&value, kind, file, &path);
+        written
             .inspect_err(|_| drop(fs::remove_file(&path)))
-            .map_err(Error::io("write", &path))?;
-        Ok(contents.len() as u64)
+            .map_err(blame)
     }
 
     fn write_table(&mut self, places: &[Option<Place>], path: PathBuf) -> Result<()> {

@@ -40,6 +40,7 @@ impl Place {
             };
             BString::from(match (suits, kind) {
                 (true, _) => own.into(),
+                (false, _) if extension == "tif" && FileKind::is_slide(key) => b".tif".into(),
                 (false, FileKind::Other) => [own, b".", extension.as_bytes()].concat(),
                 (false, _) => [b".", extension.as_bytes()].concat(),
             })

@@ -21,6 +21,14 @@ def rolled(pixels):
     return np.roll(pixels, sl.current_seed() % 32, 0)
 
 
+# A ramp between pink and purple, with specks.
+TARGET = np.linspace((230, 150, 200), (90, 40, 140), 400).astype(np.uint8)
+TARGET = (
+    (TARGET + np.arange(1200, dtype=np.uint16).reshape(-1, 3) * 7 % 19)
+    .reshape(20, 20, 3)
+    .astype(np.uint8)
+)
+
 IMAGE_STEPS = {
     "resized crop": [CROP, T.RandomHorizontalFlip(), T.RandomVerticalFlip()],
     "validation": [T.Resize(40, "bicubic"), T.CenterCrop(32), T.ToTensor()],
@@ -133,12 +141,23 @@ CASES = {
         {"fields": ["grid"], "transform": GRID, "collate": {"grid": "list"}},
     ),
     "rows": ("values", {"fields": ["bag"], "transform": T.SampleRows(6)}),
+    "padded rows": (
+        "values",
+        {"fields": ["bag"], "transform": T.SampleRows(6, short="pad")},
+    ),
+    "patches": ("patches", {"sampler": sl.Balanced("mag"), "transform": CROP}),
+    "Macenko": ("patches", {"transform": T.Macenko(TARGET)}),
+    "Reinhard": ("patches", {"transform": T.Reinhard(TARGET)}),
     "padded bags": ("values", {"fields": ["bag"], "collate": {"bag": "pad"}}),
     "joined bags": ("values", {"fields": ["bag"], "collate": {"bag": "concat"}}),
 }
 
 
 def open_dataset(name):
+    if name == "patches":
+        return open_dataset("slides").patches(
+            40, mag=[20, 12, 5], stride=30, tissue=0.1
+        )
     return sl.Dataset(FOLDER / f"{name}.shards")
 
 

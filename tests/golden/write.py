@@ -24,6 +24,7 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 import spec_reader
 from classic_files import noise, write_pair
+from slide_files import region, section, tissue, write_slide
 
 # The key, Pillow's mode, the size, and the options for saving.
 PICTURES = [
@@ -164,12 +165,36 @@ def write_packed(out, scratch):
     return expected
 
 
+def write_slides(out, scratch):
+    """Kept tiles in RGB and in YCbCr with one missing, and tiles that were decoded."""
+    pixels = section(200, 170).copy()
+    pixels[:64, :64] = tissue(64, 64)
+    kinds = {
+        "rgb.svs": {"colours": "rgb"},
+        "ycbcr.tif": {"missing": {3}},
+        "decoded.svs": {"compression": 33005},
+    }
+    for name, options in kinds.items():
+        write_slide(scratch / name, pixels, side=64, **options)
+    sl.pack(scratch, out, layout="slides")
+    return {
+        name: {
+            "image": region(scratch / name, 0, 0, 200)[:170],
+            "slide": name.partition(".")[0],
+            "mpp": 0.5,
+            "objective_power": 20.0 if name.endswith(".svs") else None,
+        }
+        for name in kinds
+    }
+
+
 WRITERS = {
     "images": write_images,
     "values": write_values,
     "lossy": write_lossy,
     "digits": write_digits,
     "packed": write_packed,
+    "slides": write_slides,
 }
 
 

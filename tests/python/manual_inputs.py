@@ -9,13 +9,14 @@ from archives import jpeg, jpegs, tar, within, write_files, zipped
 from classic_files import noise, write_cifar10, write_mnist, write_pair
 from feature_trees import bag, save, write_h5
 from pictures import write_picture, write_tree
+from slide_files import tissue, write_slide
 from test_photo_sets import imagenet, mat
 
 PHOTOS = [f"{name}/{n}.jpg" for name in ("cat", "dog") for n in range(6)]
 
 
 def write_inputs(root):
-    for write in (_folders, _features, _containers, _classics):
+    for write in (_folders, _features, _slides, _containers, _classics):
         write(root)
     return root
 
@@ -55,6 +56,11 @@ def _features(root):
             write_picture(root / f"tiles/{mag}/{n}.jpg", seed=n)
     for n in (1, 2):
         write_h5(root / f"clam/h5_files/slide_{n}.h5", bag(20 * n, seed=n))
+
+
+def _slides(root):
+    for number in range(5):
+        write_slide(root / f"slides/s{number}.svs", tissue(600, 600, number))
 
 
 def _containers(root):

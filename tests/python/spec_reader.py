@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from blake3 import blake3
+from imagecodecs import jpeg8_decode
 from PIL import Image
 from zstandard import ZstdDecompressor
 
 OPENING = b'{\n  "fingerprint": "'
 HEADER, CHUNK, TILE = 128, 16384, 128
-RAW, JPEG, TILES, SHUFFLED, SEEKABLE, PACKED = range(6)
+RAW, JPEG, TILES, SHUFFLED, SEEKABLE, PACKED, PYRAMID = range(7)
 
 
 def require(holds, what):
@@ -121,7 +122,46 @@ def image(value, codec, shape):
     return planes.transpose(1, 2, 0)
 
 
+def slide_tile(data, codec, level):
+    shape = level["tile_height"], level["tile_width"], level["channels"], 1
+    if codec == PACKED:
+        return image(data, codec, shape)
+    file = data[struct.unpack_from("<3I", data)[1] if codec == SEEKABLE else 0 :]
+    if level["tables"]:
+        file = bytes(level["tables"][:-2]) + file[2:]
+    colours = "GRAYSCALE" if shape[2] == 1 else "RGB" if level["rgb"] else "YCbCr"
+    return np.atleast_3d(jpeg8_decode(file, colorspace=colours, outcolorspace="RGB"))
+
+
+def slide_level(value, level):
+    height, width = level["tile_height"], level["tile_width"]
+    down, across = -(-level["height"] // height), -(-level["width"] // width)
+    pixels = np.full((down * height, across * width, 3), 255, np.uint8)
+    for number, (row, column) in enumerate(np.ndindex(down, across)):
+        start, word = struct.unpack_from("<QI", value, level["tiles"] + 12 * number)
+        if codec := word >> 28:
+            tile = slide_tile(value[start : start + word % 2**28], codec, level)
+            pixels[row * height :, column * width :][:height, :width] = tile
+    return pixels[: level["height"], : level["width"]]
+
+
+def slide(value, shape):
+    """The pixels of each level, and whether each cell is tissue."""
+    length = int.from_bytes(value[-4:], "little")
+    described = json.loads(value[-4 - length : -4])
+    mask = np.zeros([-(-side // described["cell"]) for side in shape], bool)
+    extent = slice(described["mask"]["start"], described["mask"]["end"])
+    numbers = iter(np.frombuffer(value[extent], "<u2"))
+    for row in mask:
+        for _ in range(next(numbers)):
+            row[next(numbers) :] ^= True
+    levels = [slide_level(value, level) for level in described["levels"]]
+    return {"levels": levels, "mask": mask}
+
+
 def decode(field, value, codec, shape):
+    if field["kind"] == "slide":
+        return slide(value, shape)
     if field["kind"] == "image":
         return image(value, codec, shape)
     if field["kind"] != "array":

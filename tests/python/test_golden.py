@@ -53,6 +53,7 @@ def test_the_datasets_hold_every_codec_and_type_of_the_specification():
     assert codecs == {
         *(("image", it) for it in (spec.RAW, spec.JPEG, spec.TILES, spec.SEEKABLE)),
         ("image", spec.PACKED),
+        ("slide", spec.PYRAMID),
         *(("array", it) for it in (spec.RAW, spec.SHUFFLED)),
         *((kind, spec.RAW) for kind in ("text", "bytes")),
     }

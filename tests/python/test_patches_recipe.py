@@ -2,7 +2,6 @@ from collections import Counter
 from itertools import islice
 
 import numpy as np
-import patches
 import pytest
 import shardlens as sl
 from conftest import packed
@@ -12,6 +11,8 @@ from replay import window
 from scipy import stats
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as F
+
+import patches
 
 SIGNIFICANCE = 1e-4
 SMALL = {"size": 24, "patch": 32, "lowest": 40, "highest": 100}

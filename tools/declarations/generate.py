@@ -22,7 +22,7 @@ from typing import Any
 
 from .._arguments import Filter, as_list, dtype_name, filter_name, spread
 from ._forms import (
-    Size, angles, floats_or_noise, maybe, means, named_steps, shears,
+    Size, angles, floats_or_noise, maybe, means, named_steps, pixels, shears,
 )
 from ._step import Step, Steps, WithTimm
 '''

@@ -14,6 +14,7 @@ from ._forms import (
     maybe,
     means,
     named_steps,
+    pixels,
     shears,
 )
 from ._step import Step, Steps, WithTimm
@@ -38,6 +39,7 @@ __all__ = [
     "Grayscale",
     "Grid",
     "HEDJitter",
+    "Macenko",
     "MixUp",
     "Normalize",
     "Pad",
@@ -63,6 +65,7 @@ __all__ = [
     "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
+    "Reinhard",
     "Resize",
     "ResizeKeepRatio",
     "SampleRows",
@@ -449,6 +452,28 @@ class HEDJitter(Step):
         self.bias = bias
 
 
+class Macenko(Step):
+    """Finds an image's haematoxylin and eosin, and gives it those of `target`.
+
+    `target` is an RGB image of tissue: a Pillow image, or uint8 of height x width x 3.
+    Without one, the method's usual stains are taken. A blank image stays as it is.
+    """
+
+    def __init__(self, target: object = None) -> None:
+        self.target = None if target is None else pixels(target)
+
+
+class Reinhard(Step):
+    """Gives an image the mean and the spread of the colours of `target`, in CIELAB.
+
+    `target` is an RGB image of tissue: a Pillow image, or uint8 of height x width x 3.
+    A blank image stays as it is.
+    """
+
+    def __init__(self, target: object) -> None:
+        self.target = pixels(target)
+
+
 class GaussianBlur(Step):
     """Blurs with a `sigma` that is fixed, or drawn uniformly from (low, high).
 
@@ -769,11 +794,16 @@ class SampleRows(Step):
     It is the first step. Fields that share their steps get the same rows.
     `squeeze` says whether a bag of 1 x N x D has N rows, or one. A field in which every
     bag has such a shape is refused without it.
+    With `short="pad"`, a bag that has too few rows keeps each once. The batch is
+    padded with zeros, and `<field>_mask` is true for the real rows.
     """
 
-    def __init__(self, count: int, *, squeeze: bool | None = None) -> None:
+    def __init__(
+        self, count: int, *, squeeze: bool | None = None, short: str = "repeat"
+    ) -> None:
         self.count = count
         self.squeeze = squeeze
+        self.short = short
 
 
 class RandomApply(Step):

@@ -5,7 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
-from .._arguments import as_list
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arguments import as_list, on_host
 from ..errors import UsageError
 
 Size = int | Sequence[int]
@@ -38,6 +41,11 @@ def means(mean: Any) -> list[Any]:
 
 def floats_or_noise(value: Any) -> list[Any] | None:
     return None if as_list(value) == ["random"] else as_list(value)
+
+
+def pixels(image: Any) -> NDArray[Any]:
+    is_pillow = hasattr(image, "convert")
+    return np.array(image.convert("RGB") if is_pillow else on_host(image))
 
 
 def named_steps(outputs: Any) -> Mapping[str, Any]:

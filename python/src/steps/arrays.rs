@@ -29,6 +29,8 @@ steps! {
     /// It is the first step. Fields that share their steps get the same rows.
     /// `squeeze` says whether a bag of 1 x N x D has N rows, or one. A field in which every
     /// bag has such a shape is refused without it.
-    SampleRows(count: usize; squeeze: Option<bool> = "None")
-        => given(SampleRows::new(count), squeeze, SampleRows::squeeze);
+    /// With `short="pad"`, a bag that has too few rows keeps each once. The batch is
+    /// padded with zeros, and `<field>_mask` is true for the real rows.
+    SampleRows(count: usize; squeeze: Option<bool> = "None", short: WhenShort = "\"repeat\"")
+        => given(SampleRows::new(count).short(short), squeeze, SampleRows::squeeze);
 }

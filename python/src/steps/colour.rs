@@ -54,6 +54,19 @@ steps! {
     /// logarithms: multiply one that was meant for `skimage.color.rgb2hed` by 13.8.
     HEDJitter(sigma: f64 = "0.05", bias: Option<f64> = "None")
         => given(HedJitter::new(sigma), bias, HedJitter::bias);
+
+    /// Finds an image's haematoxylin and eosin, and gives it those of `target`.
+    ///
+    /// `target` is an RGB image of tissue: a Pillow image, or uint8 of height x width x 3.
+    /// Without one, the method's usual stains are taken. A blank image stays as it is.
+    Macenko(target: MaybePixels = "None")
+        => target.as_ref().map(Macenko::new).transpose()?.unwrap_or_default();
+
+    /// Gives an image the mean and the spread of the colours of `target`, in CIELAB.
+    ///
+    /// `target` is an RGB image of tissue: a Pillow image, or uint8 of height x width x 3.
+    /// A blank image stays as it is.
+    Reinhard(target: Pixels) => Reinhard::new(&target)?;
 }
 
 fn color_jitter(amounts: [Jitter; 4]) -> ColorJitter {

@@ -1,6 +1,8 @@
 //! The forms that only the arguments of steps take.
 
-use shardlens::transform::{AutoAugmentPolicy, Filter, PaddingMode, Step, TimmChange};
+use numpy::PyReadonlyArray3;
+use shardlens::Array;
+use shardlens::transform::{AutoAugmentPolicy, Filter, PaddingMode, Short, Step, TimmChange};
 
 use super::list;
 use crate::errors::Outcome;
@@ -52,9 +54,18 @@ named_forms! {
     Depth: "int", "{}" => usize, |depth: isize| depth.max(0).unsigned_abs();
     Changes: "Sequence[Step]", "as_list({})" => Vec<TimmChange>,
         |changes: Vec<Options<'_>>| changes.iter().map(super::augment::timm_change).collect::<Outcome<_>>()?;
+    Pixels: "object", "pixels({})" => Array, |pixels: PyReadonlyArray3<'_, u8>| array(&pixels)?;
+    MaybePixels: "object", "None if {} is None else pixels({})" => Option<Array>,
+        |pixels: Option<PyReadonlyArray3<'_, u8>>| pixels.as_ref().map(array).transpose()?;
+    WhenShort: "str", "{}" => Short, |name: String| name.parse()?;
     Code: "Callable[..., Any]", "{}" => crate::functions::Callable;
     // torchvision has it, and here it means nothing.
     InPlace: "bool", "" => Option<bool>;
+}
+
+fn array(pixels: &PyReadonlyArray3<'_, u8>) -> shardlens::Result<Array> {
+    let pixels = pixels.as_array();
+    Array::new(pixels.shape(), &Vec::from_iter(pixels.iter().copied()))
 }
 
 /// A spread around no change, a range, or nothing.

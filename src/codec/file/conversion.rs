@@ -17,6 +17,13 @@ pub(crate) enum Conversion {
     NotRewritten,
     /// A JPEG that was left as it is, and that a rewrite would make seekable.
     Rewritable,
+    /// A slide whose JPEG tiles keep their bytes, and one that OpenSlide decoded.
+    SlideKept,
+    SlideDecoded,
+    /// A slide with large images that are not levels of its first.
+    SlideWithMore,
+    /// A slide of which neither the file nor the table gives the scale.
+    SlideWithoutScale,
 }
 
 impl Conversion {
@@ -35,7 +42,9 @@ impl Conversion {
             Self::Truncated => "cut short, kept as far as they decode",
             Self::Rewritten => "rewritten as baseline JPEG, without loss",
             Self::NotRewritten => "of JPEG that no rewrite puts on the fast path",
-            Self::Rewritable => return None,
+            Self::SlideKept => "of whole slides, whose JPEG tiles keep their bytes",
+            Self::SlideDecoded => "of whole slides, decoded by OpenSlide",
+            Self::Rewritable | Self::SlideWithMore | Self::SlideWithoutScale => return None,
         })
     }
 
@@ -50,6 +59,14 @@ impl Conversion {
             Self::Truncated => {
                 Some("image(s) are cut short or damaged, and were kept as far as they decode")
             }
+            Self::SlideWithMore => Some(
+                "slide(s) hold further focal planes, channels or regions, and only the first is packed; \
+                 save the others as slides of their own",
+            ),
+            Self::SlideWithoutScale => Some(
+                "slide(s) state no resolution and no objective power; to cut them at a magnification, give \
+                 them a column mpp or objective_power in the label table",
+            ),
             _ => None,
         }
     }

@@ -15,7 +15,7 @@ pub(super) fn checked_size(width: u32, height: u32, possible: usize) -> Result<S
     };
     if !size.is_allowed() {
         return Err(format!(
-            "it is {size}, and an image must have between 1 and 2^28 pixels"
+            "it is {size}, and an image must have between 1 and 2^28 pixels (--layout slides packs a tiled TIFF as a whole slide)"
         ));
     }
     if size.area() > possible.max(TRUSTED_AREA) {

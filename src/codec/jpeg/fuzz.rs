@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use super::header::Header;
 use super::seekable::{Seekable, file_start};
 use super::stored::Checked;
+use super::tile;
+use crate::format::{Codec, Level};
 use crate::kernel::{Isa, Planes, Region, Size};
 
 /// Larger images only slow the search down.
@@ -54,4 +56,27 @@ pub fn jpeg(input: &[u8]) {
                 == Some(expected.crop(region(checked.picture.size)))
         );
     }
+    if scale >= 128 {
+        as_tile(bytes, scale & 64 != 0, region);
+    }
+}
+
+/// The same for a slide's tile, whose tables are the segments in front of its frame.
+fn as_tile(file: &[u8], rgb: bool, region: impl Fn(Size) -> Region) -> Option<()> {
+    let header = Header::parse(file).filter(|header| header.size.area() <= MAX_AREA)?;
+    let frame = file.windows(2).position(|marker| marker == [0xff, 0xc0])?;
+    let level = Level {
+        channels: header.components.len(),
+        tables: [&file[..frame], &[0xff, 0xd9]].concat(),
+        rgb,
+        ..Level::new(header.size, header.size, 1.0)
+    };
+    let original = [&file[..2], &file[frame..]].concat();
+    let (codec, stored) = tile::store(&level, original.clone()).ok()?;
+    (codec == Codec::SeekableJpeg).then_some(())?;
+    let expected = tile::decode(&level, Codec::Jpeg, &original, header.size.whole());
+    let expected = expected.expect("libjpeg-turbo decodes what was indexed");
+    let region = region(header.size);
+    assert!(tile::decode(&level, codec, &stored, region) == Ok(expected.crop(region)));
+    Some(())
 }

@@ -3,6 +3,9 @@
 use crate::kernel::jpeg::{QuantTable, Sampling, ZIGZAG};
 use crate::kernel::{Region, Size};
 
+pub(super) const START_OF_IMAGE: &[u8] = &[0xff, 0xd8];
+pub(super) const END_OF_IMAGE: &[u8] = &[0xff, 0xd9];
+
 /// A Huffman table as a file defines it: how many codes have each of 16 lengths, then the symbols.
 pub(super) type Definition<'a> = &'a [u8];
 
@@ -10,6 +13,8 @@ pub(super) struct Header<'a> {
     pub size: Size,
     /// `None` for grey.
     pub sampling: Option<Sampling>,
+    /// Whether the components are red, green and blue.
+    pub is_rgb: bool,
     /// One or three.
     pub components: Vec<Component<'a>>,
     /// The MCUs between two restart markers.
@@ -37,23 +42,26 @@ struct Segments<'a> {
 impl<'a> Header<'a> {
     /// Whatever is unusual or wrong gives `None`, and is left to libjpeg-turbo.
     pub fn parse(file: &'a [u8]) -> Option<Self> {
-        let (mut rest, mut seen) = (file.strip_prefix(&[0xff, 0xd8])?, Segments::default());
-        loop {
-            let &[0xff, marker, high, low, ..] = rest else {
-                return None;
-            };
-            let segment = rest.split_off(..2 + usize::from(u16::from_be_bytes([high, low])))?;
-            let body = segment.get(4..)?;
-            match marker {
-                0xc0 | 0xc1 if seen.frame.is_none() => seen.frame = Some(body),
-                0xc4 => seen.define_codes(body)?,
-                0xdb => seen.define_steps(body)?,
-                0xdd => seen.restart_interval = u16::from_be_bytes(body.try_into().ok()?),
-                0xe0..=0xef | 0xfe => {}
-                0xda => return seen.with_scan(body, file.len() - rest.len()),
-                _ => return None,
-            }
+        Self::parse_after(Segments::default(), file)
+    }
+
+    /// The header of a file whose `tables` may lie apart, as a file with no image (T.81, B.5).
+    pub fn parse_abbreviated(tables: &'a [u8], file: &'a [u8], is_rgb: bool) -> Option<Self> {
+        let mut seen = Segments::default();
+        if !tables.is_empty() {
+            (seen.read(tables)? == END_OF_IMAGE).then_some(())?;
         }
+        let header = Self::parse_after(seen, file)?;
+        let is_rgb = is_rgb && header.sampling.is_some();
+        (!is_rgb || header.sampling == Some(Sampling::Full)).then_some(Self { is_rgb, ..header })
+    }
+
+    fn parse_after(mut seen: Segments<'a>, file: &'a [u8]) -> Option<Self> {
+        let mut rest = seen.read(file)?;
+        let (0xda, scan) = take_segment(&mut rest)? else {
+            return None;
+        };
+        seen.with_scan(scan, file.len() - rest.len())
     }
 
     /// The pixels in an MCU.
@@ -83,7 +91,32 @@ impl<'a> Header<'a> {
     }
 }
 
+/// A marker, and the body of its segment.
+fn take_segment<'a>(rest: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
+    let &[0xff, marker, high, low, ..] = *rest else {
+        return None;
+    };
+    let segment = rest.split_off(..2 + usize::from(u16::from_be_bytes([high, low])))?;
+    Some((marker, segment.get(4..)?))
+}
+
 impl<'a> Segments<'a> {
+    /// Reads up to a scan or the end of the image, and gives what is left.
+    fn read(&mut self, file: &'a [u8]) -> Option<&'a [u8]> {
+        let mut rest = file.strip_prefix(START_OF_IMAGE)?;
+        while !matches!(rest, [0xff, 0xd9 | 0xda, ..]) {
+            match take_segment(&mut rest)? {
+                (0xc0 | 0xc1, body) if self.frame.is_none() => self.frame = Some(body),
+                (0xc4, body) => self.define_codes(body)?,
+                (0xdb, body) => self.define_steps(body)?,
+                (0xdd, body) => self.restart_interval = u16::from_be_bytes(body.try_into().ok()?),
+                (0xe0..=0xef | 0xfe, _) => {}
+                _ => return None,
+            }
+        }
+        Some(rest)
+    }
+
     fn define_codes(&mut self, mut body: &'a [u8]) -> Option<()> {
         while let Some(&slot) = body.split_off_first() {
             let symbols: usize = body
@@ -162,6 +195,7 @@ impl<'a> Segments<'a> {
             .then_some(Header {
                 size,
                 sampling,
+                is_rgb: false,
                 components,
                 restart_interval,
                 len,

@@ -1,7 +1,7 @@
 //! The entry points that are stored in front of a JPEG file, from which decoding can start.
 
 /// The index takes at most this share of the file's bytes, in hundredths.
-pub(super) const MAX_PERCENT: usize = 3;
+pub(in crate::codec) const MAX_PERCENT: usize = 3;
 
 /// Closer entry points would save less than it costs to start from one.
 const MIN_INTERVAL: usize = 2;

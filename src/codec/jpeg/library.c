@@ -21,11 +21,13 @@ const int shardlens_jpeg_has_simd = 0;
 
 enum { STRIP_ROWS = 16, MAX_SCANS = 500 };
 enum { TASK_HEADER, TASK_CHECK, TASK_REGION };
+enum { COLOURS_STATED, COLOURS_RGB, COLOURS_YCBCR };
 
 typedef struct {
   uint32_t task;
   /* Goes on where image data is missing, as libjpeg does by itself. */
   uint32_t tolerant;
+  uint32_t colours;
   uint32_t left, top, width, height;
   /* The size that the image must have (TASK_REGION), or else that it was found to have. */
   uint32_t image_width, image_height, components;
@@ -85,6 +87,8 @@ static void read_header(session *self) {
   j_decompress_ptr info = &self->info;
   request *request = self->request;
   jpeg_read_header(info, TRUE);
+  if (request->colours != COLOURS_STATED && info->num_components == 3)
+    info->jpeg_color_space = request->colours == COLOURS_RGB ? JCS_RGB : JCS_YCbCr;
   if (info->data_precision != 8) refuse(self, "it does not have 8 bits a sample");
   if (info->jpeg_color_space == JCS_UNKNOWN) refuse(self, "it is not grey, colour or CMYK");
   if ((uint64_t)info->image_width * info->image_height > request->max_pixels)
@@ -154,7 +158,8 @@ static int run(session *self, const uint8_t *bytes, size_t len) {
   JDIMENSION first_column = crop_columns(self);
   if (self->request->task == TASK_HEADER) {
     J_COLOR_SPACE colours = self->info.jpeg_color_space;
-    return needs_end || (colours != JCS_GRAYSCALE && colours != JCS_YCbCr);
+    int is_known = colours == JCS_GRAYSCALE || colours == JCS_YCbCr;
+    return needs_end || !(is_known || self->request->colours == COLOURS_RGB);
   }
   read_rows(self, first_column);
   if (needs_end && self->reached_end) refuse_truncated(self);

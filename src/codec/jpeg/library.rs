@@ -25,10 +25,20 @@ enum Damage {
     Tolerated,
 }
 
+/// What three components are taken for. A TIFF says so for its tiles, whatever their markers do.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(super) enum Colours {
+    Stated,
+    Rgb,
+    YCbCr,
+}
+
 #[repr(C)]
 struct Request {
     task: Task,
     damage: Damage,
+    colours: Colours,
     region: [u32; 4],
     image_width: u32,
     image_height: u32,
@@ -87,6 +97,7 @@ impl Request {
         Self {
             task: Task::Check,
             damage: Damage::Refused,
+            colours: Colours::Stated,
             region: [0; 4],
             image_width: 0,
             image_height: 0,
@@ -114,8 +125,14 @@ impl Request {
 
 /// Whether libjpeg takes the header and its tables, as those of one scan of grey or YCbCr.
 pub(super) fn is_plain(bytes: &[u8]) -> bool {
+    is_plain_as(bytes, Colours::Stated)
+}
+
+/// Like [`is_plain`], and takes RGB if that is asked for.
+pub(super) fn is_plain_as(bytes: &[u8], colours: Colours) -> bool {
     Request {
         task: Task::Header,
+        colours,
         ..Request::checking()
     }
     .run(bytes)
@@ -152,7 +169,17 @@ pub(super) fn decode(
     components: usize,
     region: Region,
 ) -> Result<Planes, Cause> {
-    read(bytes, size, components, region, Damage::Refused)
+    decode_as(bytes, Colours::Stated, size, components, region)
+}
+
+pub(super) fn decode_as(
+    bytes: &[u8],
+    colours: Colours,
+    size: Size,
+    components: usize,
+    region: Region,
+) -> Result<Planes, Cause> {
+    read(bytes, colours, size, components, region, Damage::Refused)
 }
 
 /// Decodes the whole of a damaged file. A block that has no data is grey.
@@ -161,11 +188,19 @@ pub(in crate::codec) fn salvage(
     size: Size,
     components: usize,
 ) -> Result<Planes, Cause> {
-    read(bytes, size, components, size.whole(), Damage::Tolerated)
+    read(
+        bytes,
+        Colours::Stated,
+        size,
+        components,
+        size.whole(),
+        Damage::Tolerated,
+    )
 }
 
 fn read(
     bytes: &[u8],
+    colours: Colours,
     size: Size,
     components: usize,
     region: Region,
@@ -183,6 +218,7 @@ fn read(
     Request {
         task: Task::Region,
         damage,
+        colours,
         region: [
             region.left,
             region.top,

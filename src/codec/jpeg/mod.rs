@@ -22,8 +22,10 @@ mod strides;
 mod stuffing;
 #[cfg(test)]
 mod tests;
+pub(super) mod tile;
 
 pub(super) use encode::{MAX_SIDE, encode};
+pub(super) use index::MAX_PERCENT;
 pub use library::slow_build;
 pub(super) use library::{check_damaged, salvage};
 pub(super) use stored::{Checked, decode, decoded_region, file, index_range, is_jpeg, scan_range};

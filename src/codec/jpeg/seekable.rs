@@ -43,8 +43,13 @@ impl<'a> Seekable<'a> {
 
     /// The header, if it is that of an image of this size and these components.
     pub fn header(&self, size: Size, components: usize) -> Option<Header<'_>> {
-        let header = Header::parse(&self.head[self.preamble.file..])?;
+        let header = Header::parse(self.file_head())?;
         (header.size == size && header.components.len() == components).then_some(header)
+    }
+
+    /// The file, as far as its entropy-coded data.
+    pub fn file_head(&self) -> &[u8] {
+        &self.head[self.preamble.file..]
     }
 
     fn entries(&self) -> &[[u8; Entry::LEN]] {
@@ -89,6 +94,13 @@ impl<'a> Seekable<'a> {
         header: &Header<'_>,
         region: Region,
     ) -> Option<Planes> {
+        if header.is_rgb {
+            let mut samples = Samples::new(3, region);
+            self.blocks(isa, read, header, samples.blocks, |run| {
+                samples.take(isa, header, &run, run.component)
+            })?;
+            return Some(samples.into_region(region));
+        }
         let size = header.size;
         let chroma = header
             .sampling
@@ -97,29 +109,13 @@ impl<'a> Seekable<'a> {
             [Some(region), chroma, chroma]
                 .into_iter()
                 .flatten()
-                .map(Samples::new),
+                .map(|region| Samples::new(1, region)),
         );
         self.blocks(isa, read, header, header.mcus_for(region), |run| {
-            let steps = &header.components[run.component].steps;
-            let Samples { blocks, plane } = &mut samples[run.component];
-            let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1)
-                .intersection(*blocks);
-            if part.size.area() > 0 {
-                let (Region { left, top, size }, stride) = (part.within(*blocks), plane.stride());
-                let target = &mut plane.plane_mut(0)[8 * (top * stride + left)..];
-                inverse(
-                    isa,
-                    &run.blocks[part.left - run.x..][..size.width],
-                    steps,
-                    target,
-                    stride,
-                );
-            }
+            samples[run.component].take(isa, header, &run, 0)
         })?;
         let Some(sampling) = header.sampling else {
-            return samples
-                .pop()
-                .map(|grey| grey.plane.crop(region.within(grey.blocks.scaled(BLOCK))));
+            return samples.pop().map(|grey| grey.into_region(region));
         };
         let component =
             |at: usize| Component::new(&samples[at].plane, 0, samples[at].blocks.scaled(BLOCK));
@@ -139,11 +135,35 @@ pub(super) const BLOCK: Size = Size {
 };
 
 impl Samples {
-    fn new(region: Region) -> Self {
+    fn new(channels: usize, region: Region) -> Self {
         let blocks = region.cells(BLOCK);
         Self {
-            plane: Planes::new(1, blocks.scaled(BLOCK).size),
+            plane: Planes::new(channels, blocks.scaled(BLOCK).size),
             blocks,
         }
+    }
+
+    /// Transforms those of a run's blocks that are needed.
+    #[inline(always)]
+    fn take(&mut self, isa: Isa, header: &Header<'_>, run: &Run<'_>, channel: usize) {
+        let part = Region::new(run.x..run.x + run.blocks.len(), run.y..run.y + 1)
+            .intersection(self.blocks);
+        if part.size.area() > 0 {
+            let (Region { left, top, size }, stride) =
+                (part.within(self.blocks), self.plane.stride());
+            let blocks = &run.blocks[part.left - run.x..][..size.width];
+            let target = &mut self.plane.plane_mut(channel)[8 * (top * stride + left)..];
+            inverse(
+                isa,
+                blocks,
+                &header.components[run.component].steps,
+                target,
+                stride,
+            );
+        }
+    }
+
+    fn into_region(self, region: Region) -> Planes {
+        self.plane.crop(region.within(self.blocks.scaled(BLOCK)))
     }
 }

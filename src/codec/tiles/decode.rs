@@ -52,6 +52,28 @@ pub(in crate::codec) fn decode(
     })
 }
 
+/// Decodes `region` of packed tiles that lie in memory.
+pub(in crate::codec) fn decode_bytes(
+    bytes: &[u8],
+    picture: Picture,
+    region: Region,
+) -> Result<Planes, Cause> {
+    let mut decoder = Decoder::new(Codec::PackedTiles, picture);
+    let mut output = Planes::new(picture.planes(), region.size);
+    let offset = |at: usize| Some(u32::from_le_bytes(*bytes.as_chunks().0.get(at)?) as usize);
+    for (number, tile) in tiles(picture.size, region) {
+        let extent = offset(number).zip(offset(number + 1));
+        let own = extent.and_then(|(start, end)| bytes.get(start..end));
+        decoder.decode(
+            own.ok_or("its offsets do not fit it")?,
+            tile,
+            region,
+            &mut output,
+        )?;
+    }
+    Ok(output)
+}
+
 pub(super) struct Decoder {
     isa: Isa,
     codec: Codec,

@@ -10,7 +10,7 @@ mod grid;
 #[cfg(test)]
 mod tests;
 
-pub(super) use decode::{decode, index_range, ranges};
+pub(super) use decode::{decode, decode_bytes, index_range, ranges};
 pub(super) use encode::encode;
 pub(crate) use encode::in_first_codec;
 pub(super) use grid::covering;

@@ -59,14 +59,14 @@ fn remix([red, green, blue]: &mut [[f32; BLOCK]; 3], scale: [f32; 3], bias: [f32
 }
 
 #[inline(always)]
-fn product([a, b, c]: [f32; 3], matrix: [[f32; 3]; 3]) -> [f32; 3] {
+pub(super) fn product([a, b, c]: [f32; 3], matrix: [[f32; 3]; 3]) -> [f32; 3] {
     let column = |at: usize| a * matrix[0][at] + b * matrix[1][at] + c * matrix[2][at];
     [column(0), column(1), column(2)]
 }
 
 /// e^-density to three parts in a million, for the densities between white and black.
 #[inline(always)]
-fn transmittance(density: f32) -> f32 {
+pub(super) fn transmittance(density: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves that in the low bits.
     const WHOLE: f32 = (3 << 22) as f32;
     let power = density.clamp(0.0, 16.0) * -LOG2_E;

@@ -92,8 +92,12 @@ impl Mending<'_> {
             .collect::<Result<_>>()?;
         for (field, value) in values {
             let field = own.fields[own.field(&schema.fields[field].name)?].clone();
-            let encoded = match if_sound(value.read())? {
-                Some(bytes) => Some(Encoded::new(field.kind, value.form.clone(), bytes.into())),
+            let encoded = match if_sound(
+                value
+                    .check()
+                    .and_then(|()| Encoded::kept(field.kind, &value)),
+            )? {
+                Some(kept) => Some(kept),
                 None => {
                     let values = match &mut original {
                         Some(values) => values,

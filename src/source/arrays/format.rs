@@ -2,9 +2,9 @@
 
 use std::fs::File;
 
-use super::members::{ArrayFile, Attributes};
+use super::members::{ArrayFile, Attributes, Member};
 use super::{file, hdf5, npy, npz, safetensors, torch};
-use crate::codec::Cause;
+use crate::codec::{Array, Cause};
 
 /// A format that array files come in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,21 @@ impl ArrayFormat {
         let file = file()?;
         let len = file::len(&file)?;
         read(file, len)
+    }
+
+    /// The array of a name, with the file's attributes.
+    pub fn read_named(self, file: File, name: &str) -> Result<(Array, Attributes), Cause> {
+        let ArrayFile {
+            members,
+            attributes,
+        } = self.read(file)?;
+        match members
+            .into_iter()
+            .find(|(own, _)| own.as_deref() == Some(name))
+        {
+            Some((_, Member::Array(array))) => Ok((array, attributes)),
+            _ => Err(format!("it has no array {name:?}")),
+        }
     }
 
     pub(in crate::source) fn read(self, file: File) -> Result<ArrayFile, Cause> {

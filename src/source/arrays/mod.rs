@@ -22,7 +22,7 @@ mod torch;
 mod torch_dict;
 
 pub(super) use elements::{float_at, integer_at};
-pub(super) use format::ArrayFormat;
+pub(crate) use format::ArrayFormat;
 pub(super) use layout::ByteOrder;
 pub(super) use members::{Attributes, Member};
 pub(super) use ndarray::ndarray;

@@ -9,12 +9,39 @@ pub(crate) enum FileKind {
     Image,
     Arrays(ArrayFormat),
     Text,
+    /// No name alone says so: a listing must be [read as slides](super::Listing::read_as_slides).
+    Slide,
     Other,
+}
+
+/// The extensions of scanners' files.
+const SLIDES: [&str; 9] = [
+    "svs", "ndpi", "mrxs", "scn", "bif", "vms", "vmu", "svslide", "czi",
+];
+
+fn has_extension(name: &[u8], known: &[&str]) -> bool {
+    let extension = name.rsplit_once_str(".").unwrap_or_default().1;
+    known
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 impl FileKind {
     pub fn of(name: &[u8]) -> Self {
         Self::of_extension(name.rsplit_once_str(".").unwrap_or_default().1)
+    }
+
+    /// Whether a file is called as only a whole slide is.
+    pub fn is_slide(name: &[u8]) -> bool {
+        has_extension(name, &SLIDES)
+    }
+
+    pub fn is_tiff(name: &[u8]) -> bool {
+        has_extension(name, &["tif", "tiff", "btf", "tf8"])
+    }
+
+    pub fn is_dicom(name: &[u8]) -> bool {
+        has_extension(name, &["dcm"])
     }
 
     pub fn of_extension(extension: &[u8]) -> Self {
@@ -50,13 +77,13 @@ impl FileKind {
 
     /// Whether such files are packed without a pattern that spells their extension.
     pub fn is_sample(self) -> bool {
-        matches!(self, Self::Image | Self::Arrays(_))
+        matches!(self, Self::Image | Self::Arrays(_) | Self::Slide)
     }
 
     /// The field's name where no pattern gives one.
     pub fn default_field(self) -> &'static str {
         match self {
-            Self::Image => "image",
+            Self::Image | Self::Slide => "image",
             Self::Arrays(_) => "array",
             Self::Text => "text",
             Self::Other => "bytes",

@@ -35,6 +35,8 @@ pub(in crate::source) struct Listing {
     pub spool: Arc<Spool>,
     /// Whether the user named a single file, which is then the only one listed.
     pub is_single_file: bool,
+    /// Which files are slides, if it is read as those. Nothing else is then a sample.
+    pub(super) slides: Option<Vec<bool>>,
 }
 
 /// Where a file lies in an archive. An archive's members are listed together and in its order.
@@ -103,6 +105,7 @@ impl Listing {
             spool,
             archive_folders: Vec::new(),
             is_single_file: false,
+            slides: None,
             within: BString::default(),
             replaced: Vec::new(),
         }
@@ -147,7 +150,11 @@ impl Listing {
     }
 
     pub fn kind(&self, file: usize) -> FileKind {
-        FileKind::of(self.name(file))
+        match (&self.slides, FileKind::of(self.name(file))) {
+            (Some(slides), _) if slides[file] => FileKind::Slide,
+            (Some(_), kind) if kind.is_sample() => FileKind::Other,
+            (_, kind) => kind,
+        }
     }
 
     /// The files that are images or arrays.

@@ -8,6 +8,7 @@ mod listed;
 mod members;
 mod opening;
 mod roots;
+mod slides;
 mod stamp;
 mod walk;
 

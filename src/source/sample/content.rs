@@ -1,7 +1,7 @@
 //! What a source file holds.
 
 use crate::codec::file::read_as_array;
-use crate::codec::{Array, Cause, image};
+use crate::codec::{Array, Cause, SlideFile, image};
 use crate::format::Entry;
 use crate::kernel::DType;
 use crate::source::arrays::Member;
@@ -21,6 +21,8 @@ pub enum Content {
     Text(String),
     /// Bytes that are not interpreted.
     Bytes(Vec<u8>),
+    /// A whole slide.
+    Slide(SlideFile),
 }
 
 impl From<Member> for Content {
@@ -59,6 +61,8 @@ impl FileKind {
                     .map(|(name, member)| (name, member.into()));
                 return Ok((members.collect(), file.attributes));
             }
+            Self::Slide => Content::Slide(listing.slide(file)?),
+            Self::Image if listing.is_certainly_slide(file) => Content::Slide(listing.slide(file)?),
             Self::Image => {
                 let bytes = listing.read(file)?;
                 read_as_array(&bytes)

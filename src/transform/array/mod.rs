@@ -12,7 +12,7 @@ pub use cast::Cast;
 pub use grid::Grid;
 pub(super) use pipeline::{ArrayPipeline, ArrayPlan};
 pub use pool::AdaptiveAvgPool;
-pub use rows::SampleRows;
+pub use rows::{SampleRows, Short};
 pub use standardize::Standardize;
 pub(super) use step::ArrayStep;
 

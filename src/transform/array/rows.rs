@@ -1,14 +1,14 @@
 //! A fixed number of rows out of a bag.
 
 use super::step::Spec;
-use crate::Result;
 use crate::codec::array;
 use crate::error::require;
-use crate::format::{Codec, Form, Value};
+use crate::format::{Form, Value};
 use crate::kernel::DType;
 use crate::random::Permutation;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
+use crate::{Error, Result};
 
 const MAX_ROWS: usize = 1 << 24;
 
@@ -18,6 +18,31 @@ const MAX_ROWS: usize = 1 << 24;
 pub struct SampleRows {
     count: usize,
     squeeze: Option<bool>,
+    short: Short,
+}
+
+/// What [`SampleRows`] does with a bag that has too few rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Short {
+    /// It draws with replacement.
+    #[default]
+    Repeat,
+    /// It keeps each row once, in their order. The batch is padded with zeros, and `<field>_mask` is
+    /// true for the real rows.
+    Pad,
+}
+
+impl std::str::FromStr for Short {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "repeat" => Ok(Self::Repeat),
+            "pad" => Ok(Self::Pad),
+            _ => Err(Error::unknown("value of short", text, ["repeat", "pad"])),
+        }
+    }
 }
 
 impl SampleRows {
@@ -26,7 +51,24 @@ impl SampleRows {
         Self {
             count,
             squeeze: None,
+            short: Short::default(),
         }
+    }
+
+    /// What becomes of a bag with too few rows.
+    #[must_use]
+    pub fn short(self, short: Short) -> Self {
+        Self { short, ..self }
+    }
+
+    /// The number of rows that a batch is padded to, if it is.
+    pub(in crate::transform) fn padded(&self) -> Option<usize> {
+        (self.short == Short::Pad).then_some(self.count)
+    }
+
+    fn taken(&self, available: usize) -> usize {
+        self.padded()
+            .map_or(self.count, |count| count.min(available))
     }
 
     /// Whether a bag of 1×N×D has N rows, or one. A field in which every bag has such a shape is
@@ -76,21 +118,19 @@ impl SampleRows {
             "SampleRows finds no rows in shape {:?}; leave the sample out",
             spec.shape
         );
-        spec.shape[0] = self.count;
+        spec.shape[0] = self.taken(spec.shape[0]);
         Ok(spec)
     }
 
     pub(super) fn draw(&self, available: usize, draws: &mut Draws) -> Vec<usize> {
         let (key, len) = (draws.next_key(), available as u64);
         let (shuffled, mut random) = (Permutation::new(key, len), key.stream());
-        let row = |position| {
-            if available < self.count {
-                random.below(len)
-            } else {
-                shuffled.get(position)
-            }
+        let row = |position| match self.short {
+            _ if available >= self.count => shuffled.get(position),
+            Short::Repeat => random.below(len),
+            Short::Pad => position,
         };
-        let rows: Vec<_> = (0..self.count as u64)
+        let rows: Vec<_> = (0..self.taken(available) as u64)
             .map(row)
             .map(|row| row as usize)
             .collect();
@@ -102,12 +142,13 @@ impl SampleRows {
 }
 
 pub(super) fn gather(value: &Value, dtype: DType, rows: &[usize], output: &mut [u8]) -> Result<()> {
-    if value.form.codec != Codec::Raw {
-        return array::decode(value, dtype).map(|whole| copy(whole.bytes(), rows, output));
-    }
     let width = output.len() / rows.len();
-    for (row, target) in rows.iter().zip(output.chunks_exact_mut(width)) {
-        target.copy_from_slice(&value.read_range(row * width..(row + 1) * width)?);
+    let Some(located) = array::locate_rows(value, array::decoded_len(value, dtype)? / width, rows)
+    else {
+        return array::decode(value, dtype).map(|whole| copy(whole.bytes(), rows, output));
+    };
+    for ((part, row), target) in located.zip(output.chunks_exact_mut(width)) {
+        target.copy_from_slice(&part.read_range(row)?);
     }
     Ok(())
 }

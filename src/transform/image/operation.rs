@@ -2,7 +2,7 @@
 
 use super::augment::{ChainMixture, OnTensor};
 use super::blur::{Blurring, PillowBlur};
-use super::colour::{Adjust, Grey, Restain};
+use super::colour::{Adjust, Grey, Restain, StainNorm};
 use super::crop::Crop;
 use super::erase::Erasure;
 use super::flip::Flip;
@@ -80,6 +80,7 @@ operations! {
     Adjust(Adjust),
     Grey(Grey),
     Restain(Restain),
+    StainNorm(StainNorm),
     OnTensor(OnTensor),
     Mixture(ChainMixture),
 }

@@ -28,6 +28,7 @@ fn any_colour_step() -> impl Strategy<Value = Step> {
         Grayscale::new(1),
         Grayscale::new(3),
         HedJitter::new(0.2),
+        Macenko::default(),
         RandomAdjustSharpness::new(1.7, 0.9),
         RandomAutocontrast::new(0.9),
         RandomEqualize::new(0.9),

@@ -159,6 +159,12 @@ fn print_dry_run(outcome: &DryRun, terminal: &mut Terminal) {
             ));
         }
     }
+    if let Some(bytes) = outcome.slide_bytes {
+        terminal.line(format_args!(
+            "the slides will take about {}",
+            BinaryBytes(bytes)
+        ));
+    }
     outcome
         .examples
         .iter()

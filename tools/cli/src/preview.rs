@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use shardlens::{Augment, Preview, PreviewBuilder, Result};
+use shardlens::{Augment, Patches, Preview, PreviewBuilder, Result};
 
 use crate::selection::Selection;
-use crate::terminal::Terminal;
+use crate::terminal::{Terminal, complain};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +30,18 @@ pub struct Arguments {
     /// Also show each image augmented
     #[arg(long, value_name = "PRESET", value_parser = presets())]
     augment: Option<Augment>,
+    /// On whole slides, draw the patches of this size
+    #[arg(long, value_name = "SIZE")]
+    patches: Option<usize>,
+    /// The patches' magnifications [default: the scan's]
+    #[arg(long, value_name = "20x,5x", requires = "patches", value_delimiter = ',', value_parser = Patches::parse_mag)]
+    mag: Vec<f64>,
+    /// The least share of a patch that is tissue [default: 0.5]
+    #[arg(long, value_name = "SHARE", requires = "patches")]
+    tissue: Option<f64>,
+    /// Take the patches from CLAM's or TRIDENT's coordinate files
+    #[arg(long, value_name = "FOLDER", requires = "patches")]
+    coords: Option<PathBuf>,
 }
 
 fn presets() -> impl TypedValueParser<Value = Augment> {
@@ -47,6 +59,16 @@ impl Arguments {
             .augment
             .into_iter()
             .fold(builder, PreviewBuilder::augment);
+        if let Some(size) = self.patches {
+            let mut how = self.mag.into_iter().fold(Patches::new(size), Patches::mag);
+            how = self.tissue.into_iter().fold(how, Patches::tissue);
+            how = self.coords.into_iter().fold(how, Patches::coords);
+            let (patches, warnings) = dataset.patches(&how)?;
+            warnings
+                .iter()
+                .for_each(|warning| complain("warning", warning));
+            builder = builder.patches(&patches);
+        }
         let preview = builder.draw()?;
         preview.save(&self.output)?;
         terminal.line(format_args!(

@@ -109,7 +109,10 @@ fn file_columns(
             .filter(|cell| !cell.is_empty());
         let mut kinds = cells
             .clone()
-            .map(|cell| FileKind::of(cell.as_bytes()))
+            .map(|cell| match FileKind::is_slide(cell.as_bytes()) {
+                true => FileKind::Slide,
+                false => FileKind::of(cell.as_bytes()),
+            })
             .filter(|kind| kind.is_sample());
         (2 * kinds.clone().count() >= cells.count())
             .then(|| kinds.next())

@@ -210,6 +210,7 @@ impl Source for PathList {
                     sample.with(field, listing.shown(file), Err(cause))
                 }
                 Some(file) => {
+                    // A slide is told from other images when it is read.
                     let kind = Some(listing.kind(file)).filter(|kind| kind.is_sample());
                     sample.with_file(field, kind.unwrap_or(FileKind::Image), listing, file)
                 }

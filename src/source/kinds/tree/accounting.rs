@@ -23,10 +23,8 @@ const TO_ARRAYS: &str = "save them as .npy, or add them to a Writer";
 const UNREAD: [(&str, &[&str], &str); 9] = [
     (
         "whole slides",
-        &[
-            "svs", "ndpi", "mrxs", "scn", "bif", "vms", "vsi", "czi", "isyntax", "qptiff",
-        ],
-        "cut them into patches first",
+        &["vsi", "isyntax", "qptiff"],
+        "convert them to tiled TIFF",
     ),
     ("AVIF images", &["avif"], TO_PNG),
     ("HEIC images", &["heic", "heif"], TO_PNG),
@@ -193,6 +191,11 @@ fn namesakes(tree: &Tree, groups: &IndexMap<Group, Vec<u32>>) -> HashMap<usize, 
 }
 
 fn unread(extension: &str) -> Option<String> {
+    if FileKind::is_slide(format!(".{extension}").as_bytes()) {
+        return Some(format!(
+            ".{extension} file(s) are whole slides, and are not packed beside other samples (--layout slides packs them instead)"
+        ));
+    }
     let (format, _, remedy) = UNREAD
         .iter()
         .find(|(_, known, _)| known.contains(&extension))?;

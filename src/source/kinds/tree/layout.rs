@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::pattern::{Matcher, Pattern};
-use super::table::{List, ROWS, Row, SPLITS_OF_CLASSES};
+use super::table::{List, ROWS, Row, SPLITS_OF_CLASSES, Use};
 use crate::Result;
 use crate::error::require;
 use crate::format::RecordedLayout;
@@ -193,6 +193,10 @@ impl Layout {
         self.row.is_some_and(|row| row.has_bags)
     }
 
+    pub(super) fn has_slides(&self) -> bool {
+        self.row.is_some_and(|row| row.used == Use::WithSlides)
+    }
+
     pub(super) fn is_general(&self) -> bool {
         self.row.is_some_and(Row::is_general)
     }
@@ -239,6 +243,14 @@ impl Layout {
 
     /// A layout with fields is shown as the options that give it. `within` is what wraps the data.
     pub(super) fn describe(&self, within: &str) -> String {
+        if self.has_slides() {
+            let folders = self.patterns[0]
+                .text
+                .split("{slide}")
+                .next()
+                .unwrap_or_default();
+            return format!("{} ({within}{folders}{{slide}}.*)", self.title);
+        }
         if self.all().any(|pattern| pattern.field.is_some()) {
             return format!("{} ({})", self.title, self.as_options(within));
         }
@@ -262,6 +274,9 @@ impl Sorter<'_> {
     /// file could be, as `1_mask.png` fits `{id}.*` and `{id}_mask.*`, the one that spells more of it.
     pub fn find(&mut self, path: &[u8], kind: FileKind) -> Option<usize> {
         let is_wanted = kind == FileKind::Image || (kind.is_sample() && !self.layout.images_only);
+        if self.layout.has_slides() && kind != FileKind::Slide {
+            return None;
+        }
         let mut best: Option<(usize, &Pattern)> = None;
         for (number, matcher) in self.matchers.iter_mut().enumerate() {
             let own = matcher.pattern;

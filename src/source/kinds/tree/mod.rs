@@ -18,6 +18,7 @@ mod path_column;
 mod pattern;
 mod recognition;
 mod samples;
+mod slides;
 mod suggestion;
 mod table;
 

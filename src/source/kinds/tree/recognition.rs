@@ -4,10 +4,10 @@ use bstr::BString;
 use indexmap::IndexSet;
 
 use super::accounting::{self, why_nothing};
-use super::doubts;
 use super::layout::{Layout, TABLE};
 use super::samples::Tree;
 use super::table::{ROWS, SIDE_FILES, UNLABELLED, Use};
+use super::{doubts, slides};
 use crate::error::require;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
@@ -20,7 +20,12 @@ const WITH_SIDE_FILES: &str = "side-files";
 /// The layouts that the user allows, or none to leave it to recognition.
 pub(in crate::source) fn given_layouts(reading: &Reading) -> Result<Vec<Layout>> {
     let has_patterns = !(reading.patterns.is_empty() && reading.fields.is_empty());
-    let Some(name) = reading.layout_name.as_deref() else {
+    // Of slides, the name says only what the files are.
+    let Some(name) = reading
+        .layout_name
+        .as_deref()
+        .filter(|_| !slides::are_stated(reading))
+    else {
         let given = has_patterns.then(|| Layout::given(&reading.patterns, &reading.fields));
         return given.into_iter().collect();
     };
@@ -75,6 +80,12 @@ pub(in crate::source) fn plant_each(
 fn plant(mut listing: Listing, given: &[Layout], context: &mut Context<'_>) -> Result<Tree> {
     listing.expand_to_samples(context.notes, context.observer)?;
     let reading = context.reading;
+    let has_slides = slides::are_stated(reading)
+        || slides::are_recorded(reading)
+        || (given.is_empty() && listing.has_only_slides());
+    if has_slides {
+        listing.read_as_slides();
+    }
     let has_images = (0..listing.len()).any(|file| listing.kind(file) == FileKind::Image);
     let adapted = |layout: &Layout| {
         let mut layout = layout.clone();
@@ -82,6 +93,9 @@ fn plant(mut listing: Listing, given: &[Layout], context: &mut Context<'_>) -> R
         layout
     };
     let layout = match given.is_empty() {
+        true if has_slides => {
+            or_recorded(slides::layout(&mut listing), reading, &listing, &adapted)?
+        }
         true => or_recorded(
             recognised(&mut listing, reading, &adapted),
             reading,
@@ -132,6 +146,10 @@ fn plant(mut listing: Listing, given: &[Layout], context: &mut Context<'_>) -> R
     tree.fill_from_lists(context.notes);
     context.tick()?;
     accounting::report(&tree, reading, context.notes);
+    context
+        .notes
+        .warnings
+        .extend(slides::packed_as_bytes(&tree));
     if given.is_empty() && (tree.layout.is_general() || tree.layout.has_bags()) {
         context.notes.warnings.extend(doubts::about(&tree));
     }
@@ -151,7 +169,9 @@ fn recognised(
     let rows = || {
         TABLE
             .iter()
-            .filter(|layout| layout.row.is_some_and(|row| row.used != unused))
+            .filter(|layout| {
+                layout.row.is_some_and(|row| row.used != unused) && !layout.has_slides()
+            })
             .map(adapted)
     };
     let is_archive = !listing.archives.is_empty();

@@ -162,9 +162,10 @@ impl Tree {
     }
 
     pub fn kind(&self, file: u32) -> FileKind {
-        match self.given_field(file) {
-            Some(_) => FileKind::of_named(self.listing.name(file as usize)),
-            None => self.listing.kind(file as usize),
+        match (self.listing.kind(file as usize), self.given_field(file)) {
+            (FileKind::Slide, _) => FileKind::Slide,
+            (_, Some(_)) => FileKind::of_named(self.listing.name(file as usize)),
+            (_, None) => FileKind::of(self.listing.name(file as usize)),
         }
     }
 
@@ -187,6 +188,7 @@ impl Tree {
         let is_taken = |&&file: &&u32| {
             self.pattern_numbers[file as usize] as usize + 1 < self.layout.patterns.len()
                 && self.layout.is_lenient()
+                && !self.layout.has_slides()
         };
         let taken = HashSet::<_>::from_iter(self.order.iter().filter(is_taken).flat_map(|&file| {
             let folder = self.listing.folder(file as usize);

@@ -15,6 +15,8 @@ pub(super) enum Use {
     Always,
     WithRecord,
     WithoutRecord,
+    /// For a listing that is read as slides.
+    WithSlides,
 }
 
 /// A text file whose lines start with the names of samples' files, and that fills a column.
@@ -116,6 +118,33 @@ pub(super) const UNLABELLED: Row = Row {
     ..FOLDERS
 };
 
+pub(super) const SLIDES: Row = Row {
+    name: "slides",
+    title: "whole slides",
+    // The other files of MIRAX's and DICOM's slides, and the logs of the GDC's downloads.
+    by_products: Some(r"(?i)\.(dat|dcm|ini|ngr|opt|parcel)$|/annotations\.txt$"),
+    used: Use::WithSlides,
+    ..ROW
+};
+
+/// Slides in some folders. The files of a DICOM slide have a folder of their own.
+macro_rules! slides {
+    ($title:literal, $folders:literal) => {
+        Row {
+            title: $title,
+            patterns: &[
+                concat!(
+                    $folders,
+                    "{slide}.{svs,tif,tiff,btf,tf8,ndpi,mrxs,scn,bif,vms,vmu,svslide,czi}"
+                ),
+                concat!($folders, "{slide}/*.dcm"),
+                "{slide}.dcm",
+            ],
+            ..SLIDES
+        }
+    };
+}
+
 /// The folders of images, and of their masks.
 macro_rules! beside {
     ($before:literal, $after:literal) => {
@@ -154,6 +183,13 @@ macro_rules! voc_split {
 
 /// The first that fits is taken.
 pub(super) const ROWS: &[Row] = &[
+    slides!(
+        "whole slides in splits of class folders",
+        "{split}/{label}/**/"
+    ),
+    slides!("whole slides in splits", "{split}/**/"),
+    slides!("whole slides in class folders", "{label}/**/"),
+    slides!("whole slides", "**/"),
     Row {
         patterns: &["{mag}/features_{field}/{slide}.h5"],
         used: Use::WithoutRecord,

@@ -42,12 +42,7 @@ impl ImageStep for HedJitter {
     }
 
     fn output(&self, input: Frame) -> Result<Frame> {
-        require!(
-            input.channels == 3 || input.mask.is_some(),
-            "HEDJitter needs three channels and would get one; load the images as RGB, and put \
-             it before Grayscale"
-        );
-        Ok(input)
+        in_colour("HEDJitter", input)
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
@@ -67,6 +62,15 @@ impl ImageStep for HedJitter {
         });
         Ok(())
     }
+}
+
+pub(super) fn in_colour(step: &str, input: Frame) -> Result<Frame> {
+    require!(
+        input.channels == 3 || input.mask.is_some(),
+        "{step} needs three channels and would get one; load the images as RGB, and put \
+         it before Grayscale"
+    );
+    Ok(input)
 }
 
 #[derive(Clone, Debug)]
