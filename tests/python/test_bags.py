@@ -55,7 +55,7 @@ def test_random_rows_come_from_every_slide_of_the_bag(bags):
     (batch,) = loader
     assert set(batch["features"].flat) == set(joined("pa").flat)
     np.testing.assert_array_equal(batch["coords"], batch["features"][..., :2])
-    for rows, draws in zip(batch["features"], batch["draws"]):
+    for rows, draws in zip(batch["features"], batch["draws"], strict=True):
         np.testing.assert_array_equal(rows, joined("pa")[draws["features"][0]["rows"]])
 
 
@@ -66,7 +66,7 @@ def test_a_short_bag_keeps_all_its_rows_under_a_mask(slides):
     assert batch["features_mask"].sum(axis=1).tolist() == [5, 5, 3, 1, 5, 2]
     np.testing.assert_array_equal(batch["coords"], batch["features"][..., :2])
     for slide, (rows, mask) in enumerate(
-        zip(batch["features"], batch["features_mask"])
+        zip(batch["features"], batch["features_mask"], strict=True)
     ):
         assert len(set(rows[mask, 0]) & set(rows_of(slide)[:, 0])) == mask.sum()
         assert not rows[~mask].any()

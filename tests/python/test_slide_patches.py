@@ -194,7 +194,9 @@ def test_a_loader_crops_what_the_whole_patch_holds(folder, io):
     steps = [T.RandomCrop(50), T.RandomHorizontalFlip()]
     sampler = sl.Shuffle(num_samples=100)
     for batch in sl.Loader(patches, 20, sampler=sampler, transform=steps, record=True):
-        for image, index, draws in zip(batch["image"], batch["index"], batch["draws"]):
+        for image, index, draws in zip(
+            batch["image"], batch["index"], batch["draws"], strict=True
+        ):
             crop, flip = draws["image"]
             expected = patches[index]["image"][crop["top"] :, crop["left"] :][:50, :50]
             expected = expected[:, ::-1] if flip["flip"] else expected

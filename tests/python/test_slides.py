@@ -49,7 +49,6 @@ KINDS = {
     "aperio.svs": {"colours": "rgb"},
     "aperio-ycbcr.svs": {"side": 256},
     "big.tif": {"bigtiff": True, "side": 512},
-    "big-endian.tif": {"byteorder": ">"},
     "missing.tif": {"missing": {2, 7, 19}},
     "deflate.tif": {"compression": "zlib"},
     "jpeg2000.svs": {"compression": 33005},
@@ -66,13 +65,13 @@ def test_level_0_has_openslides_pixels(tmp_path, name):
     assert sl.verify(tmp_path / "packed", decode=True, source=path.parent)["ok"]
 
 
-def test_a_grey_slide_is_delivered_in_rgb(tmp_path):
-    path = write_slide(tmp_path / "in/a.tif", tissue(500, 500)[..., 1].copy())
+def test_a_grey_big_endian_slide_is_delivered_in_rgb(tmp_path):
+    grey = tissue(500, 500)[..., 1].copy()
+    path = write_slide(tmp_path / "in/a.tif", grey, byteorder=">")
     patch = pack(path.parent, layout="slides").patches(500, tissue=0)[0]
     np.testing.assert_array_equal(patch["image"], np.dstack([level_of(path, 0)] * 3))
 
 
-@pytest.mark.filterwarnings("ignore:.*state no resolution")
 @pytest.mark.parametrize("name", ["cmu-1-small-region", "tcga-cr-7395-01a-01-ts1"])
 def test_real_slides_have_openslides_pixels(tmp_path, name):
     (tmp_path / "in").mkdir()
@@ -108,8 +107,7 @@ def test_a_slide_of_over_2_to_the_32_pixels(tmp_path):
     across = 136
     tiles = {0: tissue(512, 512), across**2 - 2: tissue(512, 512, seed=1)}
     path = write_vast(tmp_path / "in/vast.tif", 512 * across, tiles)
-    with pytest.warns(UserWarning, match="state no resolution and no objective power"):
-        slides = pack(path.parent)
+    slides = pack(path.parent)
     assert slides.sizes().prod() > 2**32
     patches = slides.patches(256)
     assert len(patches) == 8
@@ -136,8 +134,9 @@ def test_a_sample_is_a_thumbnail_with_the_resolution(tmp_path):
 def test_a_slide_without_a_resolution_is_named_with_the_column_to_supply(tmp_path):
     write_slide(tmp_path / "in/known.svs")
     write_slide(tmp_path / "in/unknown.svs", power=None, mpp=None)
-    with pytest.warns(UserWarning, match="state no resolution.*unknown.svs"):
-        slides = pack(tmp_path / "in")
+    (warning,) = sl.pack(tmp_path / "in", tmp_path / "packed")["warnings"]
+    assert "state no resolution" in warning and "unknown.svs" in warning
+    slides = sl.Dataset(tmp_path / "packed")
     with pytest.raises(sl.DataError, match="unknown.svs.*no objective_power or mpp"):
         slides.patches(128, mag="10x")
     (tmp_path / "table.csv").write_text("slide,objective_power\nknown,20\nunknown,40")
@@ -195,7 +194,7 @@ def test_only_other_codecs_need_openslide(tmp_path):
         for name in ("jpeg", "other")
     )
     assert (jpeg.returncode, other.returncode) == (0, 1)
-    assert "a.svs" in other.stderr and "shardlens[slides]" in other.stderr
+    assert "a.svs" in other.stderr and "needs OpenSlide" in other.stderr
 
 
 def cut(path):
@@ -215,7 +214,10 @@ def zeroed(path):
     with path.open("r+b") as file:
         file.seek(start + 20)
         file.write(bytes(length - 20))
-    return r"level 0, tile 7 \(at x 480, y 240 of the level\)"
+    # A slide that is decoded is read in squares of 256 pixels.
+    is_kept = path.read_bytes()[start : start + 2] == b"\xff\xd8"
+    tile = r"7 \(at x 480, y 240" if is_kept else r"1 \(at x 256, y 0"
+    return f"level 0, tile {tile} of the level"
 
 
 def headless(path):
