@@ -61,7 +61,7 @@ def write_outline(seed: int, path: Path) -> None:
         )
         outline = np.where(is_tissue, pink, 243).astype(np.uint8)
         file.write(outline, tile=(256, 256), compression="jpeg", metadata=None)
-    with tifffile.TiffFile(path, mode="r+b") as written:
+    with tifffile.TiffFile(path, mode="r+") as written:
         for name in ("TileOffsets", "TileByteCounts"):
             tag = written.pages.first.tags[name]
             tag.overwrite(tag.value[:1] * count)

@@ -51,7 +51,7 @@ fn a_sample_allocates_only_its_key() {
             &["image"],
             steps![
                 crop,
-                RandomHorizontalFlip::default(),
+                RandomHorizontalFlip::new(0.5),
                 Normalize::new(&[0.5], &[0.5])
             ],
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import openslide
+import pydicom
 import pytest
 import tifffile
 from PIL import Image
@@ -121,6 +122,31 @@ def write_vast(path, side, tiles):
         metadata=None,
     )
     return path
+
+
+def write_dicom(folder, pixels, side=100):
+    """One series, with a file for each of two levels."""
+    folder.mkdir(parents=True)
+    series = pydicom.uid.generate_uid()
+    for factor, origin in {1: "ORIGINAL", 4: "DERIVED"}.items():
+        level = shrunk(pixels, factor)
+        data, measures, shared = (pydicom.Dataset() for _ in range(3))
+        data.set_pixel_data(np.stack(list(tiles_of(level, side))), "RGB", 8)
+        data.SOPClassUID = pydicom.uid.VLWholeSlideMicroscopyImageStorage
+        data.SeriesInstanceUID = series
+        data.ImageType = [
+            origin,
+            "PRIMARY",
+            "VOLUME",
+            "NONE" if factor == 1 else "RESAMPLED",
+        ]
+        data.DimensionOrganizationType = "TILED_FULL"
+        data.TotalPixelMatrixRows, data.TotalPixelMatrixColumns = level.shape[:2]
+        measures.PixelSpacing = [0.0005 * factor] * 2
+        shared.PixelMeasuresSequence = [measures]
+        data.SharedFunctionalGroupsSequence = [shared]
+        data.save_as(folder / f"{factor}.dcm", enforce_file_format=True)
+    return folder / "1.dcm"
 
 
 def region(path, x, y, size):

@@ -127,7 +127,11 @@ def test_data_that_is_left_out_is_named(tmp_path, other, words):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("a.svs", "a.svs.*no format that OpenSlide knows"), ("a.avif", "AVIF"), ("a.xyz", "a.xyz")],
+    [
+        ("a.svs", "a.svs.*no format that OpenSlide knows"),
+        ("a.avif", "AVIF"),
+        ("a.xyz", "a.xyz"),
+    ],
 )
 def test_a_folder_without_samples_says_what_it_holds(tmp_path, name, words):
     with pytest.raises(sl.DataError, match=words):

@@ -22,6 +22,7 @@ from slide_files import (
     region,
     section,
     tissue,
+    write_dicom,
     write_slide,
     write_vast,
 )
@@ -77,6 +78,26 @@ def test_real_slides_have_openslides_pixels(tmp_path, name):
     (tmp_path / "in").mkdir()
     path = shutil.copy(real(f"{name}.svs"), tmp_path / "in")
     assert_openslides_pixels(pack(tmp_path / "in"), path, 256, 401)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"layout": "slides", "pattern": "{slide}/*.dcm"}]
+)
+def test_a_dicom_series_is_one_slide(tmp_path, options):
+    paths = [write_dicom(tmp_path / f"in/{n}", tissue(1200, 800, n)) for n in range(2)]
+    slides = pack(tmp_path / "in", **options)
+    assert (slides.fields, len(slides)) == ({"image": "slide"}, 2)
+    assert slides.column("mpp").tolist() == [0.5, 0.5]
+    assert_openslides_pixels(slides.where(slide="1"), paths[1])
+
+
+def test_colour_that_jpeg_smears_over_coarse_levels_is_no_tissue(tmp_path):
+    write_slide(
+        tmp_path / "in/a.svs", section(2304, 2304), factors=(1, 2, 4, 8, 16, 32)
+    )
+    patches = pack(tmp_path / "in").patches(32)
+    for corners in (patches.column("x"), patches.column("y")):
+        assert (corners.min(), corners.max() + 32) == (576, 1728)
 
 
 def test_jpeg_tiles_keep_their_bytes_and_nothing_names_the_patient(tmp_path):

@@ -21,7 +21,7 @@ TARGETS = [
 ]
 
 # Licences that ask for no more than their text, and the names under which crates keep it.
-PERMISSIVE = {"MIT", "BSD-2-Clause", "BSD-3-Clause", "Zlib"}
+PERMISSIVE = {"MIT", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Zlib"}
 LICENCE_FILES = [
     "LICENSE-MIT",
     "LICENSE-MIT.md",

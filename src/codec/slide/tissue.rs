@@ -19,7 +19,7 @@ const MAX_LIGHT: f32 = 0.9;
 /// The mean colour of each cell, while its pixels come in.
 pub(super) struct Overview {
     cell: usize,
-    /// The coarsest level that has a pixel for each cell.
+    /// The level that it is made from.
     level: usize,
     all: Sums,
 }
@@ -45,8 +45,13 @@ impl Overview {
         while size.reduced(cell).area() > MAX_CELLS {
             cell *= 2;
         }
-        let is_fine = |level: &Level| level.downsample <= 1.01 * cell as f64;
-        let level = pyramid.levels.iter().rposition(is_fine).unwrap_or(0);
+        let coarsest = |pixels_a_cell: f64| {
+            let is_fine = |level: &Level| pixels_a_cell * level.downsample <= 1.01 * cell as f64;
+            pyramid.levels.iter().rposition(is_fine).unwrap_or(0)
+        };
+        // JPEG smears colour over its blocks, so those should be no larger than a cell. That is not
+        // worth decoding level 0 for.
+        let level = coarsest(8.0).max(coarsest(1.0).min(1));
         Self {
             cell,
             level,

@@ -17,6 +17,12 @@ impl Listing {
         FileKind::is_slide(name) || (could_be && self.slide(file).is_ok_and(|it| it.is_certain()))
     }
 
+    /// Whether a file is read through another of its DICOM series, or is that slide's label.
+    pub fn is_part_of_slide(&self, file: usize) -> bool {
+        self.slides.as_ref().is_some_and(|slides| !slides[file])
+            && FileKind::is_dicom(self.name(file))
+    }
+
     /// Whether it has slides, and no images or arrays beside them.
     pub fn has_only_slides(&self) -> bool {
         let first =

@@ -126,6 +126,7 @@ fn left_out(tree: &Tree, notes: &mut Notes) -> IndexMap<Group, Vec<u32>> {
             {
                 continue;
             }
+            _ if listing.is_part_of_slide(file) => ("further files of DICOM slides", None),
             _ if is_spare => ("masks, patches and other by-products", None),
             Some(field) => (
                 "files that belong to no sample",

@@ -106,6 +106,9 @@ impl Tree {
         for file in
             (0..self.listing.len()).filter(|&file| !self.listing.folder(file).starts_with(OUTSIDE))
         {
+            if self.listing.is_part_of_slide(file) {
+                continue;
+            }
             self.listing.write_path(file, &mut path);
             let Some(number) = sorter.find(&path, self.listing.kind(file)) else {
                 continue;

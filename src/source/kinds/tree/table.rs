@@ -121,8 +121,8 @@ pub(super) const UNLABELLED: Row = Row {
 pub(super) const SLIDES: Row = Row {
     name: "slides",
     title: "whole slides",
-    // The other files of MIRAX's and DICOM's slides, and the logs of the GDC's downloads.
-    by_products: Some(r"(?i)\.(dat|dcm|ini|ngr|opt|parcel)$|/annotations\.txt$"),
+    // The other files of MIRAX's and Hamamatsu's slides, and the logs of the GDC's downloads.
+    by_products: Some(r"(?i)\.(dat|ini|ngr|opt|parcel)$|/annotations\.txt$"),
     used: Use::WithSlides,
     ..ROW
 };
