@@ -201,6 +201,8 @@ def script(small, body):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_no_worker_outlives_its_parent(small, number):
     body = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 def stuck(image):
     print(os.getpid(), flush=True)
     return sum(range(10**18))  # It never lets go of the interpreter.
