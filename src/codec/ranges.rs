@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::image::Picture;
 use super::{jpeg, slide, tiles};
 use crate::Result;
@@ -13,7 +15,7 @@ const SMALL: usize = 64 << 10;
 
 /// How the bytes of a region are found.
 pub(crate) enum Ranges {
-    Known(Vec<Range<usize>>),
+    Known(SmallVec<[Range<usize>; 4]>),
     /// These bytes must be read first, by [`from_index`].
     InIndex(Range<usize>),
 }
