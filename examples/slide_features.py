@@ -62,20 +62,19 @@ def main() -> None:
     model = model.to(options.device).eval()
 
     slides = sl.Dataset(options.slides)
-    names = [name for name, count in slides.counts("slide").items() if count]
     folder = options.parts / str(rank)
     with sl.Writer(folder, resume=True, part=(rank, ranks), cast="f16") as writer:
-        for name in names[rank::ranks]:
-            if name in writer:
+        for index, key in enumerate(slides.keys()):
+            if index % ranks != rank or key in writer:
                 continue
             # A slide without tissue is named in a warning.
-            patches = slides.where(slide=name).patches(options.size, mag=options.mag)
+            patches = slides.subset([index]).patches(options.size, mag=options.mag)
             if len(patches) == 0:
                 continue
             mags = np.array(list(patches.magnifications.values()))
             writer.add(
-                name,
-                slide=name,
+                key,
+                slide=list(patches.counts("slide"))[patches[0]["slide"]],
                 features=embed(model, patches, options),
                 coords=np.stack([patches.column("x"), patches.column("y")], axis=1),
                 mags=mags[patches.column("mag")],

@@ -92,8 +92,10 @@ def main() -> None:
     options = parse_options()
     features = sl.Dataset(options.features).with_columns(options.table)
     features = features.where(label=features.classes)
-    name = options.slide or features.keys()[0]
-    bag = features.where(slide=name)[0]
+    drawn = features.where(slide=options.slide) if options.slide else features
+    if len(drawn) == 0:
+        raise SystemExit(f"{options.table} has no label for the slide to draw")
+    bag = drawn[0]
 
     patients = features.bags(by="case_id")
     folds = patients.kfold(options.folds, by="case_id", stratify=["label", "site"])
@@ -108,7 +110,8 @@ def main() -> None:
         right = count_right(model, whole_bags)
         print(f"fold {fold}: {right} of {len(held_out)} held-out patients right")
         if bag["case_id"] in held_out.column("case_id"):
-            slide = sl.Dataset(options.slides).where(slide=name)
+            slides = sl.Dataset(options.slides)
+            slide = slides.subset([slides.keys().index(bag["key"])])
             picture = heat_map(slide, bag, attention(model, bag), options.size)
             picture.save(options.picture)
 

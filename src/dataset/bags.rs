@@ -53,9 +53,19 @@ impl Dataset {
             !arrays.is_empty(),
             "bags joins the rows of arrays, and the dataset has none; write features with a Writer first"
         );
-        let mut fields = Vec::new();
+        let (mut fields, mut warnings) = (Vec::new(), Vec::new());
         for &position in &arrays {
             let is_one_row = !self.has_rows(position, &arrays)?;
+            if !is_one_row
+                && let [form] = &self.view.forms(position)?.forms[..]
+                && let [len] = form.shape[..]
+            {
+                warnings.push(format!(
+                    "{:?} has {len} elements, as another field has {len} rows, so bags joins it end to end; if \
+                     it is one vector for each sample, store it as 1 x {len}",
+                    parent.fields[position].name
+                ));
+            }
             let shapes = groups
                 .all
                 .iter()
@@ -81,9 +91,8 @@ impl Dataset {
             ),
         ];
         let left_out = left_out.into_iter().filter(|(names, _)| !names.is_empty());
-        let warnings = left_out
-            .map(|(names, why)| format!("bags leaves out {names:?}, which {why}"))
-            .collect();
+        warnings
+            .extend(left_out.map(|(names, why)| format!("bags leaves out {names:?}, which {why}")));
         let schema = Schema {
             fields: arrays.iter().map(|&at| parent.fields[at].clone()).collect(),
             columns,

@@ -19,6 +19,7 @@ use crate::format::{
     Removed, Schema,
 };
 use crate::kernel::grid::GridShape;
+use crate::patches::SLIDE;
 use crate::source::SOURCE_COLUMN;
 use crate::{BadFile, Error, Result};
 
@@ -39,6 +40,8 @@ pub(super) struct Registry {
     pub channels: BTreeMap<String, usize>,
     /// The columns that are floats, though their first values are whole.
     pub fractional: IndexSet<String>,
+    /// The names of the whole slides of this run.
+    slides: IndexSet<BString>,
     pub tally: Tally,
     /// Those of the runs that this one continues.
     earlier_warnings: Vec<String>,
@@ -57,6 +60,7 @@ impl Registry {
             inherited: Vec::new(),
             channels: BTreeMap::new(),
             fractional: IndexSet::new(),
+            slides: IndexSet::new(),
             tally: Tally::default(),
             positions: HashMap::new(),
             earlier_warnings: Vec::new(),
@@ -162,6 +166,7 @@ impl Registry {
             inherited: Vec::new(),
             channels: self.channels.clone(),
             fractional: self.fractional.clone(),
+            slides: IndexSet::new(),
             tally: Tally::default(),
             positions: self.positions.clone(),
             earlier_warnings: Vec::new(),
@@ -289,20 +294,12 @@ impl Registry {
         {
             self.tally.revived.add(&record.key);
         }
-        let has = |name| {
-            self.positions
-                .get(name)
-                .and_then(|&at| record.entries.get(at))
-                .is_some_and(|it| *it != Entry::Missing)
-        };
         if record
             .values
             .iter()
             .any(|(field, _)| field.kind == FieldKind::Slide)
-            && !has(MPP)
-            && !has(OBJECTIVE_POWER)
         {
-            conversions.push(Conversion::SlideWithoutScale);
+            conversions.extend(self.doubts_about_slide(&record));
         }
         self.tally.add_conversions(&record.key, conversions);
         Ok(record)
@@ -370,6 +367,20 @@ impl Registry {
     }
 
     /// Grids that are pooled in the wrong layout take their positions for channels, and those vary.
+    fn doubts_about_slide(&mut self, record: &Record) -> impl Iterator<Item = Conversion> {
+        let entry = |name| {
+            let entry = record.entries.get(*self.positions.get(name)?);
+            entry.filter(|it| **it != Entry::Missing)
+        };
+        let lacks_scale = entry(MPP).or(entry(OBJECTIVE_POWER)).is_none();
+        let is_named_twice = matches!(entry(SLIDE), Some(Entry::Category(name)) if !self.slides.insert(name.clone()));
+        let doubts = [
+            lacks_scale.then_some(Conversion::SlideWithoutScale),
+            is_named_twice.then_some(Conversion::SlideNamedTwice),
+        ];
+        doubts.into_iter().flatten()
+    }
+
     fn fit_channels(&mut self, record: &Record) -> Result<()> {
         for (Field { name, kind, .. }, value) in &record.values {
             if !matches!(kind, FieldKind::Array(_)) || !self.storage.pooled.contains_key(name) {

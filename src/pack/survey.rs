@@ -9,7 +9,9 @@ use super::draft::{Draft, Prepared, Slides};
 use super::earlier::Unlike;
 use super::registry::Registry;
 use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
+use crate::patches::SLIDE;
 use crate::progress::{Observer, report};
+use crate::source::Content;
 use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
 use crate::threads::caught;
 use crate::{BadFile, Result};
@@ -187,6 +189,16 @@ impl Survey {
                 && contents.iter().all(|(field, ..)| field != name)
         });
         draft.named = attributes;
+        let slide = contents
+            .iter()
+            .find(|(_, it, _)| matches!(it, Content::Slide(_)));
+        if let Some(name) = slide.and_then(|(.., path)| path.file_stem())
+            && self.own.check_new_name(SLIDE).is_ok()
+            && contents.iter().all(|(field, ..)| field != SLIDE)
+        {
+            let name = Entry::Category(name.as_encoded_bytes().into());
+            draft.named.push((SLIDE.into(), name));
+        }
 
         let mut first = None;
         for (name, content, path) in contents {

@@ -42,7 +42,7 @@ impl Zoom {
 impl fmt::Display for Zoom {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Mag(mag) => Magnification(*mag).fmt(formatter),
+            Self::Mag(_) => self.name().fmt(formatter),
             Self::Mpp(mpp) => write!(formatter, "{mpp} micrometres a pixel"),
         }
     }

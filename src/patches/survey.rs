@@ -99,6 +99,7 @@ impl<'a> Survey<'a> {
         let key = self.slides.key(slide)?;
         let name = key.rsplit_str("/").next().unwrap_or_default();
         let stem = name.rsplit_once_str(".").map_or(name, |(stem, _)| stem);
+        let stem = stem.strip_suffix(b".ome").unwrap_or(stem);
         let path = self
             .text(slide, 2)?
             .and_then(|name| coords::find(folder, &name))

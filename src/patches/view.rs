@@ -82,15 +82,19 @@ impl Dataset {
             Examples::default(),
             Examples::default(),
         );
+        let is_empty = |sheet: &Sheet| sheet.places.len() == 0;
         for (slide, sheets) in (0..).zip(found) {
             if sheets.is_empty() {
                 absent.add(self.key(slide)?);
-            } else if let Some(sheet) = sheets.iter().find(|sheet| sheet.places.len() == 0) {
-                let mag = sheet
-                    .mag
-                    .as_ref()
-                    .map_or(String::new(), |mag| format!(" at {mag}"));
-                empty.add(format_args!("{:?}{mag}", self.key(slide)?));
+            } else if sheets.iter().any(is_empty) {
+                let mags = sheets.iter().filter(|it| is_empty(it));
+                let mags = bstr::join(" and ", mags.filter_map(|sheet| sheet.mag.as_ref()));
+                let at = if mags.is_empty() { "" } else { " at " };
+                empty.add(format_args!(
+                    "{:?}{at}{}",
+                    self.key(slide)?,
+                    BString::from(mags)
+                ));
             }
             if sheets.iter().any(|sheet| sheet.covers_otherwise) {
                 otherwise.add(self.key(slide)?);
@@ -109,7 +113,10 @@ impl Dataset {
             )));
         }
         let others = [
-            empty.warning("slide(s) are too small, or have too little tissue, for any patch (tissue=0 keeps glass too)"),
+            empty.warning(match how.coords {
+                Some(_) => "slide(s) have an empty coordinate file, and so no patches",
+                None => "slide(s) are too small, or have too little tissue, for a patch at some magnification (tissue=0 keeps glass too)",
+            }),
             otherwise.warning(
                 "slide(s) have coordinates for patches that cover another area, and only their corners are \
                  kept (without mag and mpp, the area is kept too)",
@@ -166,7 +173,14 @@ impl Dataset {
         let keys = (0..self.len())
             .map(|slide| self.key(slide))
             .collect::<Result<Vec<_>>>()?;
-        let distinct = IndexSet::<_>::from_iter(&keys);
+        let (mut distinct, mut repeated) = (IndexSet::new(), Examples::default());
+        keys.iter()
+            .filter(|key| !distinct.insert(*key))
+            .for_each(|key| repeated.add(key));
+        warnings.extend(repeated.warning(
+            "slide(s) have the key of an earlier one, so their patches count as that slide's (if they are \
+             other slides, rename their files)",
+        ));
         let own = self.with_numbers_as_names([SLIDE.to_owned()].iter());
         if let Ok((own, column)) = own.and_then(|own| Ok((own, self.schema().column(SLIDE)?))) {
             let id = |slide| Ok(own.view.cell(slide, column)?.ids().first().copied());

@@ -72,6 +72,17 @@ def test_a_short_bag_keeps_all_its_rows_under_a_mask(slides):
         assert not rows[~mask].any()
 
 
+def test_a_vector_is_one_row_unless_it_has_an_element_for_each_row(tmp_path):
+    with sl.Writer(tmp_path) as writer:
+        for rows in (3, 5):
+            arrays = {"features": np.ones((rows, 2)), "mags": np.ones(rows)}
+            writer.add(str(rows), **arrays, summary=np.ones(3), case_id="pa")
+    bag = sl.Dataset(tmp_path).bags("case_id")[0]
+    assert (bag["mags"].shape, bag["summary"].shape) == ((8,), (2, 3))
+    with pytest.warns(UserWarning, match="joins it end to end"):
+        sl.Dataset(tmp_path).subset([0]).bags("case_id")
+
+
 def test_arrays_of_other_widths_make_no_bag(tmp_path):
     with sl.Writer(tmp_path) as writer:
         for width in (3, 4):

@@ -181,8 +181,8 @@ def test_wrong_options_are_refused(slides, options, error, cause):
 def test_doubtful_views_get_a_warning(slides):
     with pytest.warns(UserWarning, match="differ in scale"):
         slides.patches(256)
-    with pytest.warns(UserWarning, match="too small.*c.svs"):
-        slides.patches(300, mag="5x", tissue=0)
+    with pytest.warns(UserWarning, match='too small.*c.svs" at 10x and 5x'):
+        slides.patches(300, mag=["20x", "10x", "5x"], tissue=0)
     with pytest.raises(sl.UsageError, match="patches"):
         sl.Loader(slides, 2)
 

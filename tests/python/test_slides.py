@@ -177,9 +177,46 @@ def test_a_table_and_class_folders_give_columns(tmp_path):
     assert slides.column("mpp").tolist() == [0.25, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [("in/list.csv", {}), ("in", {"layout": "slides", "pattern": "{case_id}-01Z.svs"})],
+)
+def test_a_slide_has_its_name_from_any_source(tmp_path, source, options):
+    write_slide(tmp_path / "in/p-01Z.svs")
+    (tmp_path / "in/list.csv").write_text("path,label\np-01Z.svs,tumour\n")
+    sl.pack(tmp_path / source, tmp_path / "packed", **options)
+    assert sl.Dataset(tmp_path / "packed").counts("slide") == {"p-01Z": 1}
+
+
+def test_slides_of_one_name_get_a_warning(tmp_path):
+    for cohort in "ab":
+        write_slide(tmp_path / f"in/{cohort}/1.svs")
+        sl.pack(tmp_path / "in" / cohort, tmp_path / cohort)
+    (warning,) = sl.pack(tmp_path / "in", tmp_path / "packed")["warnings"]
+    assert "same name" in warning and "b/1.svs" in warning
+    with pytest.warns(UserWarning, match="key of an earlier one.*1.svs"):
+        sl.Dataset([tmp_path / "a", tmp_path / "b"]).patches(128)
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "zlib"])
+def test_an_ome_tiff_keeps_its_levels_or_a_warning_says_so(tmp_path, compression):
+    (tmp_path / "in").mkdir()
+    options = {"tile": (256, 256), "compression": compression}
+    with tifffile.TiffWriter(tmp_path / "in/a.ome.tif") as file:
+        file.write(section(), subifds=1, metadata={"PhysicalSizeX": 0.25}, **options)
+        file.write(section()[::4, ::4], subfiletype=1, **options)
+    report = sl.pack(tmp_path / "in", tmp_path / "packed", layout="slides")
+    (sample,) = spec_reader.Reader(tmp_path / "packed").samples
+    is_whole = len(sample["image"]["levels"]) == 2
+    assert (sample["mpp"], is_whole) == (0.25, compression == "jpeg")
+    assert any("coarser levels" in it for it in report["warnings"]) != is_whole
+
+
 def test_a_tiled_tiff_stays_an_image_unless_the_layout_is_stated(tmp_path):
-    write_slide(tmp_path / "in/a.tif", factors=[1])
-    assert pack(tmp_path / "in").fields == {"image": "image"}
+    write_slide(tmp_path / "in/a.tif")
+    report = sl.pack(tmp_path / "in", tmp_path / "packed")
+    assert "--layout slides" in " ".join(report["warnings"])
+    assert sl.Dataset(tmp_path / "packed").fields == {"image": "image"}
     slides = pack(tmp_path / "in", layout="slides", overwrite=True)
     assert slides.fields == {"image": "slide"}
 

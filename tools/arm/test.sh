@@ -21,7 +21,7 @@ if [ ! -e "$own/.installed" ]; then
   # This torch is the last whose Arm wheel needs no CUDA.
   .venv/bin/uv pip install --quiet --python-platform aarch64-manylinux_2_28 --python-version 3.12 \
     --target "$own/packages" torch==2.10.0 \
-    $(grep -E '^(blake3|numpy|pillow|pytest|zstandard)==' requirements-dev.txt)
+    $(grep -E '^(blake3|imagecodecs|numpy|openslide-.*|pillow|pydicom|pytest|tifffile|zstandard)==' requirements-dev.txt)
   touch "$own/.installed"
 fi
 

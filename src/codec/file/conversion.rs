@@ -22,6 +22,10 @@ pub(crate) enum Conversion {
     SlideDecoded,
     /// A slide with large images that are not levels of its first.
     SlideWithMore,
+    /// A slide with levels that OpenSlide does not see.
+    SlideWithHiddenLevels,
+    /// A slide whose column `slide` is that of an earlier one.
+    SlideNamedTwice,
     /// A slide of which neither the file nor the table gives the scale.
     SlideWithoutScale,
 }
@@ -44,7 +48,11 @@ impl Conversion {
             Self::NotRewritten => "of JPEG that no rewrite puts on the fast path",
             Self::SlideKept => "of whole slides, whose JPEG tiles keep their bytes",
             Self::SlideDecoded => "of whole slides, decoded by OpenSlide",
-            Self::Rewritable | Self::SlideWithMore | Self::SlideWithoutScale => return None,
+            Self::Rewritable
+            | Self::SlideWithMore
+            | Self::SlideWithHiddenLevels
+            | Self::SlideNamedTwice
+            | Self::SlideWithoutScale => return None,
         })
     }
 
@@ -62,6 +70,14 @@ impl Conversion {
             Self::SlideWithMore => Some(
                 "slide(s) hold further focal planes, channels or regions, and only the first is packed; \
                  save the others as slides of their own",
+            ),
+            Self::SlideWithHiddenLevels => Some(
+                "slide(s) have coarser levels that OpenSlide does not read, so low magnifications will be \
+                 slow or refused; save them with JPEG tiles, or with their levels as pages of the TIFF",
+            ),
+            Self::SlideNamedTwice => Some(
+                "slide(s) have the same name in the column \"slide\" as an earlier one, so tables, splits and \
+                 samplers take them for one; rename the files",
             ),
             Self::SlideWithoutScale => Some(
                 "slide(s) state no resolution and no objective power; to cut them at a magnification, give \

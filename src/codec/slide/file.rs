@@ -33,6 +33,7 @@ pub(crate) struct Opened<'a> {
     pub(super) pyramid: Pyramid,
     pub(super) reader: Reader<'a>,
     has_more: bool,
+    hides_levels: bool,
 }
 
 pub(super) enum Reader<'a> {
@@ -67,6 +68,14 @@ impl SlideFile {
             || unwound(|| tiff::is_certain(&self.file)).unwrap_or(false)
     }
 
+    /// Whether it is a TIFF with several levels and a microscope's resolution.
+    pub(crate) fn is_likely(&self) -> bool {
+        let is_scan = |it: &Pyramid| it.levels.len() > 1 && it.mpp.or(it.objective_power).is_some();
+        let probe =
+            || matches!(TiffSlide::open(&self.file), Ok(Ok(Some(tiff))) if is_scan(&tiff.pyramid));
+        unwound(probe).unwrap_or(false)
+    }
+
     /// What the files of one DICOM slide have in common.
     pub(crate) fn series(&self) -> Option<String> {
         OpenSlide::open(self.path.as_ref()?)
@@ -94,6 +103,7 @@ impl SlideFile {
                 pyramid: stated,
                 reader,
                 has_more,
+                hides_levels: false,
             });
         }
         let path = self
@@ -113,6 +123,7 @@ impl SlideFile {
             ..found
         };
         Ok(Opened {
+            hides_levels: pyramid.levels.len() < stated.levels.len(),
             pyramid,
             reader: Reader::Decoded(slide),
             has_more,
@@ -148,6 +159,11 @@ impl Opened<'_> {
         } else {
             Conversion::SlideKept
         };
-        std::iter::once(way).chain(self.has_more.then_some(Conversion::SlideWithMore))
+        let doubts = [
+            self.has_more.then_some(Conversion::SlideWithMore),
+            self.hides_levels
+                .then_some(Conversion::SlideWithHiddenLevels),
+        ];
+        std::iter::once(way).chain(doubts.into_iter().flatten())
     }
 }

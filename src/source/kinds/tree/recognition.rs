@@ -146,10 +146,11 @@ fn plant(mut listing: Listing, given: &[Layout], context: &mut Context<'_>) -> R
     tree.fill_from_lists(context.notes);
     context.tick()?;
     accounting::report(&tree, reading, context.notes);
-    context
-        .notes
-        .warnings
-        .extend(slides::packed_as_bytes(&tree));
+    context.notes.warnings.extend(
+        slides::packed_as_bytes(&tree)
+            .into_iter()
+            .chain(slides::packed_as_images(&tree)),
+    );
     if given.is_empty() && (tree.layout.is_general() || tree.layout.has_bags()) {
         context.notes.warnings.extend(doubts::about(&tree));
     }

@@ -79,3 +79,17 @@ pub(super) fn packed_as_bytes(tree: &Tree) -> Option<String> {
         "whole slide(s) are packed as plain bytes (to cut patches from them, add --layout slides)",
     )
 }
+
+/// A warning if the first TIFF is packed as an image, and is probably a slide.
+pub(super) fn packed_as_images(tree: &Tree) -> Option<String> {
+    let listing = &tree.listing;
+    let mut files = tree.order.iter().map(|&file| file as usize);
+    let file = files.find(|&file| FileKind::is_tiff(listing.name(file)))?;
+    let is_image = listing.kind(file) == FileKind::Image && listing.real_path(file).is_some();
+    (is_image && listing.slide(file).is_ok_and(|it| it.is_likely() && !it.is_certain())).then(|| {
+        format!(
+            "{:?} looks like a whole slide, and is packed as one image (to cut patches from it, add --layout slides)",
+            listing.shown(file)
+        )
+    })
+}
