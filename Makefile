@@ -64,6 +64,7 @@ help:
 	@echo "make bench PHOTOS=folder   time shardlens beside its peers, into docs/performance.md"
 	@echo "    [RECIPES=a,b]          these recipes alone"
 	@echo "    [ONLY=a,b]             these contenders alone, printed and not written"
+	@echo "    [ROUNDS=3]             the timed passes of each contender"
 	@echo "    [BASE=commit]          also time that commit, in the same run"
 	@echo "make bench-scale           time datasets of millions of samples, into the same page"
 	@echo "make bench-sampling PHOTOS=folder   time the samplers and reading from a cold disk"
@@ -112,7 +113,7 @@ format: $(TOOLS)
 bench: photos develop $(PEERS)
 	$(BIN)/python -m benches --photos "$(PHOTOS)" \
 		$(if $(RECIPES),--recipes "$(RECIPES)") $(if $(ONLY),--only "$(ONLY)") \
-		$(if $(BASE),--base "$(BASE)")
+		$(if $(BASE),--base "$(BASE)") $(if $(ROUNDS),--rounds "$(ROUNDS)")
 
 bench-scale: develop
 	$(BIN)/python -m benches.scale

@@ -49,8 +49,8 @@ def mirror(folder: Path, stored: str) -> Path:
 def _build(commit: str, folder: Path) -> Path:
     files = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     subprocess.run(["tar", "-x", "--touch"], input=files, cwd=folder, check=True)
-    # The dependencies are mostly those that are built already.
-    environment = {**os.environ, "CARGO_TARGET_DIR": str(ROOT / "target")}
+    # In the working tree's folder, cargo would take what this build leaves for that tree's own.
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(FOLDER / "target")}
     build = [
         "maturin",
         "build",
@@ -64,7 +64,4 @@ def _build(commit: str, folder: Path) -> Path:
     (wheel,) = (folder / "wheel").iterdir()
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder / "package")
-    # cargo would take what that build left for the working tree's.
-    for library in ("src", "tools/cli/src", "python/src"):
-        (ROOT / library / "lib.rs").touch()
     return folder / "package"
