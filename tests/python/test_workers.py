@@ -204,7 +204,7 @@ def test_no_worker_outlives_its_parent(small, number):
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 def stuck(image):
-    print(os.getpid(), flush=True)
+    os.write(1, b"%d\\n" % os.getpid())  # In one piece, since both workers write.
     return sum(range(10**18))  # It never lets go of the interpreter.
 list(sl.Loader(dataset, 1, transform=stuck, num_threads=2))
 """
