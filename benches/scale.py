@@ -133,20 +133,26 @@ def count_samples(path: Path) -> int:
     return len(sl.Dataset(path))
 
 
-def time_pack(files: int) -> Packing:
-    """The whole command is timed, with its start-up and its syncs."""
-    tree, out = feature_tree(files), FOLDER / "packed.shards"
-    command = [sys.executable, "-m", "shardlens", "pack", str(tree), str(out)]
+def run_pack(source: Path, out: Path) -> tuple[float, int]:
+    """The seconds of the whole command, with its start-up and its syncs, and its peak bytes."""
+    command = [sys.executable, "-m", "shardlens", "pack", str(source), str(out)]
     command += ["--threads", str(THREADS)]
     rounds.remove(out)
     os.sync()
 
     began = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    seconds = time.perf_counter() - began
-    if status or in_fresh_process(count_samples, out) * len(FIELDS) != files:
-        raise BenchmarkError(f"{subprocess.list2cmdline(command)} did not pack it all")
-    return Packing(files, seconds, 1024 * usage.ru_maxrss)
+    if status:
+        raise BenchmarkError(f"{subprocess.list2cmdline(command)} failed")
+    return time.perf_counter() - began, 1024 * usage.ru_maxrss
+
+
+def time_pack(files: int) -> Packing:
+    tree, out = feature_tree(files), FOLDER / "packed.shards"
+    seconds, peak = run_pack(tree, out)
+    if in_fresh_process(count_samples, out) * len(FIELDS) != files:
+        raise BenchmarkError(f"{out} does not hold all of {tree}")
+    return Packing(files, seconds, peak)
 
 
 def best_pack(files: int) -> Packing:

@@ -1,35 +1,19 @@
 """Measure a very large slide and very many, and write the table in docs/performance.md."""
 
 import argparse
-import os
 import re
 import statistics
-import sys
 import time
 from pathlib import Path
 
 from benches import ROOT, photos, report, rounds, section, slide_files
 from benches.recipe import THREADS, BenchmarkError
-from benches.scale import in_fresh_process, limited, row
+from benches.scale import in_fresh_process, limited, row, run_pack
 
 FOLDER = ROOT / "build/bench/slide_scale"
 LARGE_SIDE = 100_000
 SLIDES, SIDE, PATCHES = 10_000, 40_960, 100_000_000
 DISTINCT, STARTS = 20, 3
-
-
-def pack(source: Path) -> tuple[float, int, int]:
-    """The command's seconds and peak memory, and the bytes that it wrote."""
-    out = source.with_suffix(".shards")
-    command = [sys.executable, "-m", "shardlens", "pack", str(source), str(out)]
-    command += ["--threads", str(THREADS)]
-    rounds.remove(out)
-    began = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    if status:
-        raise BenchmarkError(f"{source} could not be packed")
-    stored = sum(file.stat().st_size for file in out.iterdir())
-    return time.perf_counter() - began, 1024 * usage.ru_maxrss, stored
 
 
 def write_large(pictures: Path) -> Path:
@@ -95,11 +79,13 @@ def first_batch(path: Path) -> tuple[float, int, int]:
 
 def measure(arguments: argparse.Namespace) -> list[list[dict[str, str]]]:
     large, many = in_fresh_process(write_large, arguments.photos), FOLDER / "many"
-    seconds, peak, stored = pack(large.parent)
+    out = FOLDER / "large.shards"
+    seconds, peak = run_pack(large.parent, out)
+    stored = sum(file.stat().st_size for file in out.iterdir())
     size = large.stat().st_size
     if not (FOLDER / "many.shards/manifest.json").exists():
         in_fresh_process(write_many, many)
-        pack(many)
+        run_pack(many, FOLDER / "many.shards")
     starts = [
         in_fresh_process(first_batch, FOLDER / "many.shards") for _ in range(STARTS)
     ]

@@ -183,6 +183,12 @@ impl Dataset {
         }
     }
 
+    /// Whether some of a field's images may be cut from slides.
+    pub(crate) fn has_patches(&self, field: usize) -> Result<bool> {
+        let forms = self.view.forms(field)?.forms;
+        Ok(forms.iter().any(|form| form.codec == Codec::Patch))
+    }
+
     /// The height and the width of each sample's image or slide, as int64 rows, with -1 where it
     /// lacks the field. No pixel is read.
     pub fn sizes(&self, field: &str) -> Result<Array> {

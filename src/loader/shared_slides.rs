@@ -3,7 +3,6 @@
 use super::handle::Inner;
 use crate::Result;
 use crate::error::require;
-use crate::format::Codec;
 use crate::patches::SLIDE;
 use crate::sampler::Sampler;
 
@@ -25,12 +24,7 @@ impl Inner {
         }
         let mut has_patches = false;
         for output in &self.recipe.outputs {
-            has_patches |= dataset
-                .view
-                .forms(output.field)?
-                .forms
-                .iter()
-                .any(|form| form.codec == Codec::Patch);
+            has_patches |= dataset.has_patches(output.field)?;
         }
         let Some(counts) = has_patches.then(|| dataset.counts(SLIDE).ok()).flatten() else {
             return Ok(None);

@@ -366,7 +366,6 @@ impl Registry {
         self.fit_channels(record)
     }
 
-    /// Grids that are pooled in the wrong layout take their positions for channels, and those vary.
     fn doubts_about_slide(&mut self, record: &Record) -> impl Iterator<Item = Conversion> {
         let entry = |name| {
             let entry = record.entries.get(*self.positions.get(name)?);
@@ -381,6 +380,7 @@ impl Registry {
         doubts.into_iter().flatten()
     }
 
+    /// Grids that are pooled in the wrong layout take their positions for channels, and those vary.
     fn fit_channels(&mut self, record: &Record) -> Result<()> {
         for (Field { name, kind, .. }, value) in &record.values {
             if !matches!(kind, FieldKind::Array(_)) || !self.storage.pooled.contains_key(name) {

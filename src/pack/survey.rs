@@ -11,8 +11,7 @@ use super::registry::Registry;
 use crate::format::{Digest, Entry, FieldKind, Mode, Schema, digest_of, hash_part};
 use crate::patches::SLIDE;
 use crate::progress::{Observer, report};
-use crate::source::Content;
-use crate::source::{Joined, Labels, Notes, SourceSample, Sources};
+use crate::source::{Content, Joined, Labels, Notes, SourceSample, Sources};
 use crate::threads::caught;
 use crate::{BadFile, Result};
 
@@ -183,22 +182,21 @@ impl Survey {
             mut bad_files,
         } = self.sources.read_sample(sample);
         let mut draft = Draft::new(self.sources.sample_key(sample), self.entries(sample));
+        let slide = contents
+            .iter()
+            .find(|(_, it, _)| matches!(it, Content::Slide(_)));
+        if let Some(name) = slide.and_then(|(.., path)| path.file_stem()) {
+            attributes.push((
+                SLIDE.into(),
+                Entry::Category(name.as_encoded_bytes().into()),
+            ));
+        }
         // An attribute never takes the place of a field or of another column.
         attributes.retain(|(name, _)| {
             self.own.check_new_name(name).is_ok()
                 && contents.iter().all(|(field, ..)| field != name)
         });
         draft.named = attributes;
-        let slide = contents
-            .iter()
-            .find(|(_, it, _)| matches!(it, Content::Slide(_)));
-        if let Some(name) = slide.and_then(|(.., path)| path.file_stem())
-            && self.own.check_new_name(SLIDE).is_ok()
-            && contents.iter().all(|(field, ..)| field != SLIDE)
-        {
-            let name = Entry::Category(name.as_encoded_bytes().into());
-            draft.named.push((SLIDE.into(), name));
-        }
 
         let mut first = None;
         for (name, content, path) in contents {

@@ -6,7 +6,7 @@ use crate::codec::image::{self, Picture};
 use crate::codec::slide::{self, Mask};
 use crate::dataset::runs;
 use crate::error::require;
-use crate::format::{Codec, Pyramid, Value};
+use crate::format::{Pyramid, Value};
 use crate::kernel::{Planes, Size};
 use crate::patches::SLIDE;
 use crate::{Dataset, Result};
@@ -68,18 +68,8 @@ fn draw_patches(
     slide: &Value,
     patches: &Dataset,
 ) -> Result<u64> {
-    let is_cut = |field| {
-        Ok::<_, crate::Error>(
-            patches
-                .view
-                .forms(field)?
-                .forms
-                .iter()
-                .any(|it| it.codec == Codec::Patch),
-        )
-    };
     require!(
-        !patches.schema().fields.is_empty() && is_cut(0)?,
+        !patches.schema().fields.is_empty() && patches.has_patches(0)?,
         "only patches are drawn on slides; give the view that patches() makes of them"
     );
     let (last, mut sides, mut count) = (

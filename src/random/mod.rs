@@ -3,7 +3,9 @@
 mod alias;
 mod generator;
 mod permutation;
+mod probes;
 
 pub(crate) use alias::Alias;
 pub(crate) use generator::{Key, Stream};
 pub(crate) use permutation::Permutation;
+pub(crate) use probes::probes;

@@ -12,6 +12,7 @@ use crate::codec::image::Picture;
 use crate::codec::{Cause, jpeg, tiles};
 use crate::format::{Codec, Encoded, FieldKind, Level, Pyramid, Spool, TileEntry};
 use crate::kernel::Planes;
+use crate::random::probes;
 
 /// The pixels of the tiles that are under way together.
 const BATCH_AREA: usize = 1 << 24;
@@ -78,7 +79,6 @@ impl Opened<'_> {
     /// About how many bytes [`Self::encode`] gives. Of a slide that is decoded, a sample of
     /// the tiles is read.
     pub fn estimate(&self, quality: Option<u8>) -> Result<u64, Cause> {
-        const GOLDEN: f64 = 0.618_033_988_749_895;
         let mut total = 0;
         for level in &self.pyramid.levels {
             let firsts = self.firsts(level).into_iter().enumerate();
@@ -92,9 +92,7 @@ impl Opened<'_> {
                 continue;
             }
             let (count, mut bytes) = (distinct.len().min(PROBES), 0);
-            for probe in 0..count {
-                let scattered = ((probe as f64 * GOLDEN).fract() * distinct.len() as f64) as usize;
-                let number = if count < PROBES { probe } else { scattered };
+            for number in probes(distinct.len(), PROBES) {
                 bytes += self
                     .tile(level, number, quality)?
                     .map_or(0, |tile| tile.1.len());

@@ -84,9 +84,10 @@ impl SlideFile {
     }
 
     pub(crate) fn read_levels(&self) -> Result<Opened<'_>, Cause> {
+        let start = self.start();
         let is_tiff = [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]
             .iter()
-            .any(|magic| self.start().starts_with(*magic));
+            .any(|magic| start.starts_with(*magic));
         let (tiff, misread) = match is_tiff.then(|| TiffSlide::open(&self.file)) {
             Some(Ok(tiff)) => (tiff?, None),
             // Hamamatsu's large files start as a TIFF does, and are none.

@@ -65,11 +65,19 @@ fn expanded(root: f32) -> f32 {
 }
 
 /// Replaces each point of three channels.
-#[inline(always)]
-fn map_points([first, second, third]: &mut [Vec<f32>; 3], change: impl Fn([f32; 3]) -> [f32; 3]) {
-    for ((first, second), third) in first.iter_mut().zip(second).zip(third) {
-        [*first, *second, *third] = change([*first, *second, *third]);
-    }
+fn map_points(
+    isa: Isa,
+    [first, second, third]: &mut [Vec<f32>; 3],
+    change: impl Fn([f32; 3]) -> [f32; 3],
+) {
+    isa.compiled_for(
+        #[inline(always)]
+        || {
+            for ((first, second), third) in first.iter_mut().zip(second).zip(third) {
+                [*first, *second, *third] = change([*first, *second, *third]);
+            }
+        },
+    );
 }
 
 fn moments(values: &[f32]) -> [f32; 2] {
@@ -103,18 +111,14 @@ impl LabMoments {
             }
         }
         (stained as f64 >= MIN_STAINED * image.size().area() as f64).then_some(())?;
-        isa.compiled_for(
+        map_points(
+            isa,
+            &mut points,
             #[inline(always)]
-            || {
-                map_points(
-                    &mut points,
-                    #[inline(always)]
-                    |colour| {
-                        let [x, y, z] = product(colour, TO_XYZ);
-                        let (x, y, z) = (compressed(x), compressed(y), compressed(z));
-                        [y, x - y, y - z]
-                    },
-                )
+            |colour| {
+                let [x, y, z] = product(colour, TO_XYZ);
+                let (x, y, z) = (compressed(x), compressed(y), compressed(z));
+                [y, x - y, y - z]
             },
         );
         let moments = points.each_ref().map(|channel| moments(channel));
@@ -130,21 +134,16 @@ impl LabMoments {
             return;
         };
         let scales = [0, 1, 2].map(|at| self.0[at][1] / own[at][1]);
-        isa.compiled_for(
+        map_points(
+            isa,
+            &mut points,
             #[inline(always)]
-            || {
-                map_points(
-                    &mut points,
-                    #[inline(always)]
-                    |point| {
-                        let moved =
-                            |at: usize| (point[at] - own[at][0]) * scales[at] + self.0[at][0];
-                        let y = moved(0);
-                        product(
-                            [expanded(y + moved(1)), expanded(y), expanded(y - moved(2))],
-                            TO_RGB,
-                        )
-                    },
+            |point| {
+                let moved = |at: usize| (point[at] - own[at][0]) * scales[at] + self.0[at][0];
+                let y = moved(0);
+                product(
+                    [expanded(y + moved(1)), expanded(y), expanded(y - moved(2))],
+                    TO_RGB,
                 )
             },
         );

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 
-use super::fitting::probes;
 use super::samples::Tree;
 use super::suggestion;
 use crate::examples::Examples;
+use crate::random::probes;
 use crate::source::archive;
 use crate::source::kinds::options::Reading;
 use crate::source::listing::FileKind;

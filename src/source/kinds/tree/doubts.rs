@@ -7,10 +7,10 @@ use bstr::{BString, ByteSlice};
 use regex::bytes::Regex;
 
 use super::accounting::{extension, stem};
-use super::fitting::probes;
 use super::path_column::MISSING;
 use super::samples::Tree;
 use super::suggestion::{self, is_role, without_role};
+use crate::random::probes;
 use crate::source::kinds::conventions::{LABEL, SPLIT, is_split};
 use crate::spelling::{quoted, spelled_path};
 

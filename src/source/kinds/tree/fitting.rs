@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::layout::{Layout, TABLE};
 use super::table::Fit;
+use crate::random::probes;
 use crate::source::kinds::conventions::{SPLIT, is_split};
 use crate::source::listing::{FileKind, Listing};
 
@@ -18,19 +19,6 @@ struct Counts {
     unknown: usize,
     /// The first file of a sample.
     first: Option<usize>,
-}
-
-/// Up to `count` positions below `len`, spread so that no period in the order hides a kind of file.
-pub(super) fn probes(len: usize, count: usize) -> impl Iterator<Item = usize> {
-    const GOLDEN: f64 = 0.618_033_988_749_895;
-    let scattered = move |number: usize| ((number as f64 * GOLDEN).fract() * len as f64) as usize;
-    (0..len.min(count)).map(move |number| {
-        if len <= count {
-            number
-        } else {
-            scattered(number)
-        }
-    })
 }
 
 impl Layout {
