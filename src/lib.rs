@@ -96,7 +96,9 @@ pub use pack::{
 pub use patches::Patches;
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
-pub use sampler::{Balanced, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
+pub use sampler::{
+    Balanced, Bucket, Buckets, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted,
+};
 pub use source::{Content, Labels};
 pub use spelling::spelled;
 pub use threads::become_worker;

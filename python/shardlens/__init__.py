@@ -12,7 +12,7 @@ from ._native import __version__
 from ._openslide import find_openslide as _find_openslide
 from ._packing import merge, pack
 from ._preview import Preview
-from ._samplers import Balanced, Sampler, Shuffle, Tuples, Weighted
+from ._samplers import Balanced, Buckets, Sampler, Shuffle, Tuples, Weighted
 from ._unpacking import unpack
 from ._writer import Writer
 from .errors import (
@@ -29,6 +29,7 @@ from .errors import (
 __all__ = [
     "BadFilesError",
     "Balanced",
+    "Buckets",
     "DamagedError",
     "DataError",
     "Dataset",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from typing_extensions import Unpack
 
 from . import _native
+from ._annotations import Boxes, describe_boxes
 from ._arguments import (
     Names,
     Path,
@@ -359,14 +360,24 @@ class Dataset:
         *,
         count: int = 24,
         seed: int = 0,
+        masks: Names = (),
+        boxes: Boxes | None = None,
+        points: Names = (),
         patches: "Dataset | None" = None,
     ) -> Preview:
         """A contact sheet of random samples, saved if `path` is given.
 
+        `masks`, `boxes` and `points` name fields, as in a `Loader`. Those that were packed from
+        annotation files are drawn anyway.
         A whole slide shows the outline of its tissue, and those of its patches that the
         view `patches` has.
         """
-        options = ("preview", {"count": count, "seed": seed})
+        shown = {
+            "masks": as_list(masks),
+            "boxes": describe_boxes(boxes),
+            "points": as_list(points),
+        }
+        options = ("preview", {"count": count, "seed": seed, **shown})
         drawn = None if patches is None else open_dataset(patches)
         preview = Preview(self._native.preview(options, drawn))
         if path is not None:

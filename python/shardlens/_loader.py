@@ -13,6 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dataloader, _delivery, _lightning, _native
+from ._annotations import (
+    Boxes,
+    Follow,
+    Points,
+    describe_boxes,
+    describe_follow,
+    describe_points,
+)
 from ._arguments import Names, Path, as_list
 from ._calls import Call
 from ._collation import Pad
@@ -37,8 +45,9 @@ from ._preview import Preview
 from ._python_pass import PythonPass
 from ._randomness import Randomness
 from ._ranks import find_ranks
-from ._samplers import Sampler, Tuples
+from ._samplers import Buckets, Sampler, Tuples
 from .errors import UsageError
+from .transforms._setting import Setting
 
 if TYPE_CHECKING:
     import torch
@@ -81,6 +90,14 @@ class Loader:
         mode: Short for `dataset.with_mode(mode)`.
         masks: The image fields that are masks, or a dict from each to the value of what
             lies outside it (0). They move by nearest neighbour and keep their values.
+        boxes: A dict from each field of boxes, N x 4 in pixels, to its format: "xyxy", "xywh"
+            or "cxcywh". They move with the image.
+        points: The fields of points, which move with it too, or a dict from each to the pairs
+            that a flip swaps. `<field>_visible` is false for those that have left the image.
+        follow: A dict from a field of boxes to those with a row for each box, which
+            `SanitizeBoundingBoxes` drops with it. All three kinds collate as lists by default.
+        geometry: Adds `<image>_original_size` and `<image>_resized_size`, and `<image>_crop`:
+            the (top, left, height, width) of the output within the resized image.
         fields: Reads only these.
         collate: For each field whose shape varies, "list", "pad", "concat" or a `Pad`.
         channels_last: The memory format of images, whose shape stays N x C x H x W.
@@ -118,6 +135,10 @@ class Loader:
         map_batch: Callable[[dict[str, Any]], Any] | None = None,
         mode: Modes | None = None,
         masks: Masks | None = None,
+        boxes: Boxes | None = None,
+        points: Points | None = None,
+        follow: Follow | None = None,
+        geometry: bool = False,
         fields: Names | None = None,
         collate: Mapping[str, str | Pad] | None = None,
         drop_last: bool = False,
@@ -150,7 +171,19 @@ class Loader:
         )
         self._ranks = {"rank": rank, "world_size": world_size}
         calls: list[Call] = []
-        steps = describe_transform(transform, calls, dataset, has_masks=bool(masks))
+        annotations: dict[str, Any] = {
+            "boxes": describe_boxes(boxes),
+            "points": describe_points(points),
+            "follow": describe_follow(follow),
+            "geometry": geometry,
+        }
+        setting = Setting(
+            self._order._sizes() if isinstance(self._order, Buckets) else [],
+            [fill for _, fill in describe_masks(masks)],
+            has_boxes=bool(boxes),
+            is_tracked=any(annotations.values()),
+        )
+        steps = describe_transform(transform, calls, dataset, setting)
         self._functions = find_functions(
             calls, map_sample=map_sample, map_batch=map_batch
         )
@@ -162,6 +195,7 @@ class Loader:
             )
         self._options: dict[str, Any] = {
             **self._ranks,
+            **annotations,
             "batch_size": batch_size if batch_sampler is None else 1,
             "sampler": self._order and self._order._describe(),
             "seed": seed,
@@ -429,7 +463,8 @@ class Loader:
     def preview(self, path: Path | None = None, *, count: int = 24) -> Preview:
         """A contact sheet of the current epoch's first samples, saved if `path` is given.
 
-        It shows every image output as it is before `Normalize`, and masks in colour.
+        It shows every image output as it is before `Normalize`, with its boxes and
+        points, and masks in colour.
         The loader's epoch and state stay as they are.
         """
         indices = self._first_indices(count)

@@ -1,5 +1,6 @@
 """A loader's arguments, checked against each other and put as the library takes them."""
 
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,10 +15,15 @@ from ._maker import Functions
 from ._samplers import Sampler, Shuffle
 from .errors import UsageError
 from .transforms._foreign import Converter
+from .transforms._setting import Setting
 from .transforms._step import Steps, described
 
 Masks = str | Sequence[str] | Mapping[str, int]
 Transform = Steps | Mapping[Any, Steps]
+# What a field's name is followed by in those of the parts that come with it.
+_COMPANION = re.compile(
+    "(_visible)?(_mask|_offsets)?$|_(crop|original_size|resized_size)$"
+)
 
 
 def check_dataset(dataset: object) -> None:
@@ -78,14 +84,17 @@ def needed_fields(
 ) -> list[str]:
     """The fields that some parts of a batch come from, and those that options name."""
     fields = dataset.fields
-    named = {name for name, _ in (*options["masks"], *options["collate"])}
+    options_of_fields = ("masks", "collate", "boxes", "points")
+    named = {name for option in options_of_fields for name, _ in options[option]}
+    named.update(name for _, names in options["follow"] for name in names)
     named.update(name for names, _ in options["transform"] for name in as_list(names))
     for name in {*wanted} - {*dataset.columns, "key", "index", "valid", "draws"}:
-        field = name.removesuffix("_mask").removesuffix("_offsets")
+        field = _COMPANION.sub("", name)
         named.add(field if name not in fields and field in fields else name)
     needed = named & fields.keys()
     has_plain_steps = any(steps and not names for names, steps in options["transform"])
-    if has_plain_steps and (needed != named or not needed):
+    needs_image = options["boxes"] or options["points"]
+    if needs_image or (has_plain_steps and (needed != named or not needed)):
         # They are for the one image, or else for the one field, and may give a branch.
         images = {name for name, kind in fields.items() if kind == "image"}
         needed |= set() if needed & images else images or set(fields)
@@ -93,7 +102,7 @@ def needed_fields(
 
 
 def describe_transform(
-    transform: Transform | None, calls: list[Call], dataset: Dataset, *, has_masks: bool
+    transform: Transform | None, calls: list[Call], dataset: Dataset, setting: Setting
 ) -> list[Any]:
     """Adds the steps that run in Python to `calls`."""
     if transform is None:
@@ -108,10 +117,11 @@ def describe_transform(
         sum(kinds.get(str(name)) == "image" for name in as_list(names) or kinds)
         for names, _ in entries
     ]
-    is_aligned = has_masks or sum(image_counts) > 1
+    is_aligned = bool(setting.mask_fills) or setting.is_tracked or sum(image_counts) > 1
     for (names, steps), images in zip(entries, image_counts, strict=True):
+        is_alone = len(as_list(names)) == 1 and not (images and setting.is_tracked)
         converter = Converter(
-            calls, images > 0, is_alone=len(as_list(names)) == 1, is_aligned=is_aligned
+            calls, setting, images > 0, is_alone=is_alone, is_aligned=is_aligned
         )
         lists.append((names, described(converter.convert(steps))))
     return lists

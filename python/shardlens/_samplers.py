@@ -1,6 +1,6 @@
 """The orders in which a loader can visit samples.
 
-Each sampler takes `num_samples`, the length of an epoch, which is by default the
+Each sampler but `Buckets` takes `num_samples`, the length of an epoch, which is by default the
 dataset's; or `endless=True`.
 """
 
@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _native
 from ._arguments import as_list, on_host
+from ._dataset import Dataset, open_dataset
 from ._described import Described
 from .errors import UsageError
 
@@ -108,3 +110,60 @@ class Weighted(Sampler):
             )
         weights = np.asarray(on_host(self.weights), dtype=np.float64)
         return "Weighted", {**vars(self), "weights": weights}
+
+
+@dataclass(frozen=True)
+class Buckets(Sampler):
+    """Aspect-ratio bucketing: each batch holds images of about one shape.
+
+    Each sample belongs to the size whose aspect ratio is nearest, and comes once an epoch. In
+    one step all ranks have the same bucket, whose size `transforms.BUCKET` stands for. A
+    bucket's last step is filled with samples that are not `valid`, or dropped by `drop_last`.
+
+    Args:
+        sizes: Each bucket's (height, width).
+        area: In place of `sizes`: the largest sizes of at most so many pixels, whose sides are
+            multiples of `multiple` (64) and differ by a factor of at most `max_ratio` (4).
+        field: The image field whose sizes count: by default `image`, or the only one.
+        shuffle: If false, the buckets come in turn, and their samples in the dataset's order.
+    """
+
+    sizes: Sequence[Sequence[int]] | None = None
+    _: KW_ONLY
+    area: int | None = None
+    multiple: int | None = None
+    max_ratio: float | None = None
+    field: str | None = None
+    shuffle: bool = True
+
+    def __post_init__(self) -> None:
+        if (self.sizes is None) == (self.area is None):
+            raise UsageError(
+                "Buckets takes a list of (height, width), or else an area, as in area=1024 * 1024"
+            )
+        if self.num_samples is not None or self.endless:
+            raise UsageError(
+                "Buckets gives each sample once an epoch; drop num_samples and endless"
+            )
+        if self.sizes is not None:
+            object.__setattr__(self, "sizes", [*map(as_list, as_list(self.sizes))])
+        self._sizes()
+
+    def _describe(self) -> tuple[str, dict[str, Any]]:
+        usual = {"multiple": 64, "max_ratio": 4.0} if self.sizes is None else {}
+        given = {name: it for name, it in vars(self).items() if it is not None}
+        return "Buckets", {**usual, **given, "endless": None}
+
+    def _sizes(self) -> list[tuple[int, int]]:
+        return _native.bucket_sizes(self._describe())
+
+    def count(self, dataset: Dataset) -> list[dict[str, Any]]:
+        """Each bucket's `size`, its `count` of samples, and the mean share that is `cropped` away.
+
+        No pixel is read. `Loader.explain` prints the same.
+        """
+        buckets = open_dataset(dataset).buckets(self._describe())
+        return [
+            {"size": (height, width), "count": count, "cropped": cropped}
+            for height, width, count, cropped in buckets
+        ]

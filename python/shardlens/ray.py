@@ -70,6 +70,7 @@ def pack(
     given: dict[str, Any] = {**options, "skip_bad": skip_bad, "num_threads": threads}
     for name in ("root", "labels"):
         given[name] = given.get(name) and as_absolute(given[name])
+    given["annotations"] = [*map(as_absolute, as_list(given.get("annotations") or []))]
 
     reports = _run_parts(sources, folders, retries, given)
     merged = _packing.merge(folders, out, overwrite=overwrite)

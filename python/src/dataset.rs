@@ -168,11 +168,32 @@ impl Dataset {
         let mut builder = shardlens::Preview::builder(&self.0)
             .count(options.get("count")?)
             .seed(options.get("seed")?);
+        for (name, format) in options.get::<Vec<(String, String)>>("boxes")? {
+            builder = builder.boxes(name, format.parse()?);
+        }
+        builder = options.apply_each(builder, "points", |builder, name: String| {
+            builder.points(name)
+        })?;
+        builder =
+            options.apply_each(builder, "masks", |builder, name: String| builder.mask(name))?;
         builder = patches
             .into_iter()
             .fold(builder, |builder, it| builder.patches(&it.0));
         options.finish()?;
         Ok(Preview(py.detach(|| builder.draw())?))
+    }
+
+    /// Each bucket's height, width, samples and share that is cropped away.
+    fn buckets(
+        &self,
+        py: Python<'_>,
+        sampler: Options<'_>,
+    ) -> Outcome<Vec<(usize, usize, u64, f64)>> {
+        let sampler = crate::samplers::buckets(&sampler)?;
+        let buckets = self.scan(py, move |it| sampler.count(it))?.into_iter();
+        Ok(buckets
+            .map(|it| (it.height, it.width, it.count, it.cropped))
+            .collect())
     }
 
     fn sizes<'py>(&self, py: Python<'py>, field: String) -> Outcome<Bound<'py, PyAny>> {

@@ -63,6 +63,7 @@ forms! {
     Option<char>: "str | None", "{}" => Self;
     Option<String>: "str | None", "{}" => Self;
     Option<PathBuf>: "Path | None", "as_path({})" => Self;
+    Vec<PathBuf>: "Path | Iterable[Path] | None", "as_paths({})" => Self;
     Option<DType>: "object", "dtype_name({})" => Self, |name: String| Some(name.parse()?);
     Vec<String>: "Words | None", "words({})" => Self;
     Option<Vec<String>>: "Iterable[str | float] | None", "texts({})" => Self;

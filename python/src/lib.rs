@@ -63,6 +63,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(functions::become_worker, module)?)?;
     module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;
     module.add_function(wrap_pyfunction!(insight::stats, module)?)?;
+    module.add_function(wrap_pyfunction!(samplers::bucket_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::unpack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::merge, module)?)?;

@@ -54,6 +54,22 @@ impl Loader {
             "masks",
             |builder, (name, outside): (String, u16)| builder.mask(name, outside),
         )?;
+        for (name, format) in options.get::<Vec<(String, String)>>("boxes")? {
+            builder = builder.boxes(name, format.parse()?);
+        }
+        builder = options.apply_each(
+            builder,
+            "points",
+            |builder, (name, pairs): (String, Vec<[usize; 2]>)| {
+                builder.points(name, &Vec::from_iter(pairs.into_iter().map(Into::into)))
+            },
+        )?;
+        builder = options.apply_each(
+            builder,
+            "follow",
+            |builder, (boxes, fields): (String, Vec<String>)| builder.follow(boxes, &fields),
+        )?;
+        builder = builder.geometry(options.get("geometry")?);
         for (name, way) in options.get::<Vec<(String, Options<'_>)>>("collate")? {
             builder = builder.collate(name, collate(&way)?);
             way.finish()?;

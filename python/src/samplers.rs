@@ -1,7 +1,9 @@
 //! The package's samplers.
 
 use numpy::PyReadonlyArray1;
-use shardlens::{Balanced, Error, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted};
+use shardlens::{
+    Balanced, Buckets, Error, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted,
+};
 
 use crate::errors::Outcome;
 use crate::options::Options;
@@ -21,6 +23,7 @@ pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
         "Balanced" => balanced(sampler)?
             .replacement(sampler.get("replacement")?)
             .into(),
+        "Buckets" => buckets(sampler)?.into(),
         "Tuples" => Tuples::new(balanced(sampler)?, sampler.get("size")?).into(),
         "Weighted" => match sampler.get::<Option<String>>("column")? {
             Some(column) => Weighted::by_column(column),
@@ -47,6 +50,27 @@ pub fn sampler(sampler: &Options<'_>) -> Outcome<Sampler> {
         other => return Err(Error::Usage(format!("{other} is not a sampler of shardlens")).into()),
     };
     sampler.finish().map(|()| built)
+}
+
+pub fn buckets(sampler: &Options<'_>) -> Outcome<Buckets> {
+    let buckets = match sampler.get::<Option<Vec<[usize; 2]>>>("sizes")? {
+        Some(sizes) => Buckets::new(sizes.into_iter().map(Into::into)),
+        None => Buckets::of_area(
+            sampler.get("area")?,
+            sampler.get("multiple")?,
+            sampler.get("max_ratio")?,
+        )?,
+    };
+    let buckets = sampler.apply(buckets, "field", |buckets, name: String| {
+        buckets.field(name)
+    })?;
+    let buckets = buckets.shuffle(sampler.get("shuffle")?);
+    sampler.finish().map(|()| buckets)
+}
+
+#[pyo3::pyfunction]
+pub fn bucket_sizes(sampler: Options<'_>) -> Outcome<Vec<(usize, usize)>> {
+    Ok(buckets(&sampler)?.sizes())
 }
 
 fn balanced(sampler: &Options<'_>) -> Outcome<Balanced> {

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::file::{self, Conversion, FileOptions, Jpeg, Pixels};
+use super::file::{self, Conversion, FileOptions, Findings, Jpeg, Pixels};
 use super::{Cause, jpeg};
 use crate::Error;
 use crate::format::{Encoded, Loss};
@@ -54,7 +54,7 @@ impl Encoding {
         self,
         bytes: Vec<u8>,
         loss: &mut Loss,
-        found: &mut Vec<Conversion>,
+        found: &mut Findings,
     ) -> Result<Encoded, Cause> {
         if !jpeg::is_jpeg(&bytes) {
             return self.pixels(file::read_file(&bytes, self.files, found)?, loss, found);
@@ -79,7 +79,7 @@ impl Encoding {
     }
 
     /// The JPEG that is stored for one whose pixels stay as they are.
-    fn kept(self, file: jpeg::Checked, found: &mut Vec<Conversion>) -> jpeg::Checked {
+    fn kept(self, file: jpeg::Checked, found: &mut Findings) -> jpeg::Checked {
         let is_worth = file.is_worth_rewriting();
         if file.is_seekable() || !self.files.baseline_jpeg {
             found.extend(is_worth.then_some(Conversion::Rewritable));
@@ -98,7 +98,7 @@ impl Encoding {
         self,
         mut pixels: Pixels,
         loss: &mut Loss,
-        found: &mut Vec<Conversion>,
+        found: &mut Findings,
     ) -> Result<Encoded, Cause> {
         let original = pixels.picture();
         found.extend((original.depth > 1).then_some(Conversion::SixteenBits));
@@ -106,6 +106,7 @@ impl Encoding {
         if let Some(size) = self.shrunk_size(original.size) {
             found.extend(original.indexed.then_some(Conversion::IndicesDropped));
             pixels = Pixels::of_planes(shrink(pixels.into_channels(), size));
+            found.unshrunk = Some(original.size);
             loss.shrunk += 1;
             loss.cut_to_8_bits += u64::from(original.depth > 1);
         }

@@ -39,6 +39,7 @@ impl Dataset {
         );
         let schema = joint_schema(datasets)?;
         let views = Vec::from_iter(datasets.iter().map(|dataset| &*dataset.view));
+        super::annotations::check_same_labels(&views)?;
         let mut joint = Concat {
             names: joint_names(&schema, &views)?,
             schema,

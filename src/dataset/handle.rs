@@ -12,6 +12,7 @@ use super::{Item, Members, Sample};
 use crate::codec::{Array, image};
 use crate::error::require;
 use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, VerifyPolicy};
+use crate::kernel::Size;
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
@@ -200,19 +201,17 @@ impl Dataset {
         );
         let mut sizes = Vec::with_capacity(2 * self.len() as usize);
         for index in 0..self.len() {
-            sizes.extend(
-                match self
-                    .view
-                    .value(index, position)?
-                    .as_ref()
-                    .map(|it| &it.form.shape[..])
-                {
-                    Some(&[height, width, ..]) => [height as i64, width as i64],
-                    _ => [-1; 2],
-                },
-            );
+            let size = self.size(index, position)?;
+            sizes.extend(size.map_or([-1; 2], |size| [size.height as i64, size.width as i64]));
         }
         Array::new(&[self.len() as usize, 2], &sizes)
+    }
+
+    /// That of an image or a slide, unless the sample lacks it.
+    pub(crate) fn size(&self, index: u64, field: usize) -> Result<Option<Size>> {
+        let value = self.view.value(index, field)?;
+        let sides = value.and_then(|value| value.form.shape.first_chunk().copied());
+        Ok(sides.map(|[height, width]| Size { width, height }))
     }
 
     /// Makes an error name the sample and field that it is about.

@@ -1,5 +1,6 @@
 //! Opening a dataset, reading its samples, and verifying it.
 
+pub(crate) mod annotations;
 mod bags;
 mod cache;
 mod column;

@@ -48,7 +48,9 @@ pub(crate) use manifest::{MANIFEST, Manifest, Order, PartMark, ShardEntry};
 pub use mode::Mode;
 pub(crate) use payload::{Payload, Written};
 pub(crate) use pyramid::{Level, Pyramid, TileEntry};
-pub(crate) use recipe::{Name, Recipe, RecordedLayout, SourceRecipe, StorageRecipe, TableRecipe};
+pub(crate) use recipe::{
+    AnnotationRecipe, Name, Recipe, RecordedLayout, SourceRecipe, StorageRecipe, TableRecipe,
+};
 pub(crate) use removed::Removed;
 pub(crate) use schema::Pooled;
 pub use schema::{Cell, Column, ColumnKind, Field, FieldKind, Schema};

@@ -85,6 +85,16 @@ options! {
         /// How the columns of a list of paths were read, and those of a label table.
         list: Option<TableRecipe>,
         labels: Option<TableRecipe>,
+        annotations: Option<AnnotationRecipe>,
+    }
+}
+
+options! {
+    AnnotationRecipe {
+        /// As `--layout` names it.
+        format: String,
+        /// The paths within the source of the files or folders that were given, if they lay there.
+        files: Vec<Name>,
     }
 }
 

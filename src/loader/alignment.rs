@@ -3,21 +3,26 @@
 //! Fields that share their draws are aligned by construction. The others are planned for a few
 //! samples under many draws, which holds for every step without each having to say what it moves.
 
+use indexmap::IndexSet;
+
 use super::output::Output;
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::FieldKind;
-use crate::kernel::Affine;
+use crate::kernel::{Affine, Size};
 use crate::{Error, Result};
 
 const SAMPLES: u64 = 8;
 const DRAWS: u64 = 128;
 
-/// For each sample and draw, the part of the stored image that each array shows.
-type Trials = Vec<Vec<Option<Vec<Affine>>>>;
+type Placements = Option<Vec<(Affine, Size)>>;
 
-fn tried_samples(dataset: &Dataset) -> impl Iterator<Item = u64> {
-    let (len, count) = (dataset.len(), SAMPLES.min(dataset.len()));
+/// For each sample and draw, the part of the stored image that each array shows.
+type Trials = Vec<Vec<Placements>>;
+
+/// Up to `count` samples, spread over the dataset.
+pub(super) fn tried_samples(dataset: &Dataset, count: u64) -> impl Iterator<Item = u64> {
+    let (len, count) = (dataset.len(), count.min(dataset.len()));
     (0..count).map(move |nth| nth * len / count)
 }
 
@@ -25,20 +30,20 @@ fn trials(dataset: &Dataset, output: &Output) -> Trials {
     let of_sample = |index| {
         Vec::from_iter((0..DRAWS).map(|place| output.placements(dataset, index, index, place)))
     };
-    tried_samples(dataset).map(of_sample).collect()
+    tried_samples(dataset, SAMPLES).map(of_sample).collect()
 }
 
-fn are_same(first: &Affine, second: &Affine) -> bool {
+pub(super) fn are_same(first: &Affine, second: &Affine) -> bool {
     let mut pairs = first.0.iter().zip(second.0);
     pairs.all(|(first, second)| (first - second).abs() < 1e-9)
 }
 
-fn are_among(some: &Option<Vec<Affine>>, all: &Option<Vec<Affine>>) -> bool {
+fn are_among(some: &Placements, all: &Placements) -> bool {
     let Some((some, all)) = some.as_ref().zip(all.as_ref()) else {
         return true;
     };
     some.iter()
-        .all(|one| all.iter().any(|other| are_same(one, other)))
+        .all(|one| all.iter().any(|other| are_same(&one.0, &other.0)))
 }
 
 fn is_random(trials: &Trials) -> bool {
@@ -59,7 +64,7 @@ pub(super) fn check_masks(
     dataset: &Dataset,
     outputs: &[Output],
     is_stated: impl Fn(&str) -> bool,
-    warnings: &mut Vec<String>,
+    warnings: &mut IndexSet<String>,
 ) -> Result<()> {
     let is_image =
         |output: &&Output| dataset.schema().fields[output.field].kind == FieldKind::Image;
@@ -90,16 +95,16 @@ pub(super) fn check_masks(
             !is_stated(mask) || !(is_random(&own) || theirs.iter().all(is_random)),
             "{message}"
         );
-        warnings.push(message);
+        warnings.insert(message);
     }
     Ok(())
 }
 
 /// Warns of bags with as many rows as each other, out of which different rows are taken.
-pub(super) fn check_rows(dataset: &Dataset, outputs: &[Output], warnings: &mut Vec<String>) {
+pub(super) fn check_rows(dataset: &Dataset, outputs: &[Output], warnings: &mut IndexSet<String>) {
     let rows = |output: &Output| {
         let of_sample = |index| Ok(output.plan(dataset, index, 0, 0)?.extent().map(Vec::from));
-        let counts = tried_samples(dataset).map(of_sample);
+        let counts = tried_samples(dataset, SAMPLES).map(of_sample);
         counts.collect::<Result<Vec<_>, Error>>().ok()
     };
     let bags = outputs.iter().filter(|output| output.pipeline.takes_rows());
@@ -108,7 +113,7 @@ pub(super) fn check_rows(dataset: &Dataset, outputs: &[Output], warnings: &mut V
         let is_parted = |other: &&&Output| other.key != bag.key && rows(other) == rows(bag);
         if let Some(other) = bags[..at].iter().find(is_parted) {
             let (first, second) = (name(dataset, other), name(dataset, bag));
-            warnings.push(format!(
+            warnings.insert(format!(
                 "SampleRows takes other rows of {first:?} than of {second:?}; for the same rows, {}",
                 tuple_form(first, second)
             ));

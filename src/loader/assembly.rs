@@ -77,7 +77,7 @@ impl Planning {
             }
             pieces => BatchPlan::join(recipe, order, pieces?),
         };
-        let fields = recipe.outputs.iter().enumerate();
+        let fields = recipe.variants.of(order).outputs.iter().enumerate();
         let fields = fields.map(|(at, output)| Filling::begin(output, &plan, at, pool));
         Ok(Assembly {
             fields: fields.collect::<Result<_>>()?,
@@ -94,7 +94,8 @@ impl Planning {
 
 impl Assembly {
     pub fn fill(&self, recipe: &Recipe, sample: usize) -> Result<()> {
-        let (fields, index) = (recipe.outputs.iter(), self.plan.indices[sample]);
+        let fields = recipe.variants.of(&self.plan.order).outputs.iter();
+        let index = self.plan.indices[sample];
         for ((output, field), task) in fields.zip(&self.fields).zip(self.plan.of_sample(sample)) {
             let filled = field.fill(output, task, sample);
             filled.map_err(|error| recipe.dataset.blame(error, index, output.field))?;
@@ -148,8 +149,9 @@ impl Assembly {
                 results.insert(sample, made);
             }
         }
+        let outputs = &recipe.variants.of(&self.plan.order).outputs;
         for (at, (field, results)) in self.fields.iter_mut().zip(results).enumerate() {
-            field.replace(&recipe.outputs[at], &self.plan, at, results, pool)?;
+            field.replace(&outputs[at], &self.plan, at, results, pool)?;
         }
         Ok(())
     }
@@ -171,7 +173,8 @@ impl Assembly {
             draws: IndexMap::new(),
             replacements: plan.replacements.values().cloned().collect(),
         };
-        for (at, (output, field)) in recipe.outputs.iter().zip(self.fields.drain(..)).enumerate() {
+        let outputs = &recipe.variants.of(&plan.order).outputs;
+        for (at, (output, field)) in outputs.iter().zip(self.fields.drain(..)).enumerate() {
             let kind = recipe.dataset.schema().fields[output.field].kind;
             field.finish(output, plan, at, kind, pool, &mut batch)?;
         }

@@ -10,10 +10,10 @@ use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
 use super::tables::Rows;
+use crate::Result;
 use crate::sampler::Epoch;
 use crate::stopwatch::{Phase, measure};
 use crate::transform::Task;
-use crate::{Error, Result};
 
 /// About how many samples are planned together.
 const PIECE_SAMPLES: usize = 64;
@@ -74,20 +74,19 @@ impl Piece {
     }
 
     fn of(recipe: &Recipe, order: &BatchOrder, first: usize, indices: Vec<u64>) -> Result<Self> {
-        let fields = recipe.outputs.len();
+        let variant = recipe.variants.of(order);
+        let fields = variant.outputs.len();
         let (mut tasks, mut shares) = (Vec::with_capacity(indices.len() * fields), Vec::new());
         let (mut start, mut bytes) = (first, 0);
         // The way through the dataset's selections is gone once, and not for each field and column.
         let (view, mut rows) = (&*recipe.dataset.view, indices.clone());
         let view = view.unselect(&mut rows)?.unwrap_or(view);
         for (sample, (&index, &row)) in (first..).zip(indices.iter().zip(&rows)) {
-            plan_sample(
-                recipe,
-                order,
-                sample,
+            let (found, place) = (
                 Found { index, view, row },
-                &mut tasks,
-            )?;
+                order.first_place + sample as u64,
+            );
+            variant.plan(&recipe.dataset, found, order.epoch, place, &mut tasks)?;
             bytes += tasks[tasks.len() - fields..]
                 .iter()
                 .map(Task::cost)
@@ -110,7 +109,7 @@ impl Piece {
         self.tasks.iter().for_each(Task::will_need);
         self.tasks.iter().for_each(Task::will_need_indexed);
         for index in later {
-            for output in &recipe.outputs {
+            for output in recipe.outputs() {
                 output.will_need(&recipe.dataset, index);
             }
         }
@@ -128,7 +127,7 @@ impl BatchPlan {
             indices,
             pieces,
             piece_len: piece_len(order),
-            fields: recipe.outputs.len(),
+            fields: recipe.outputs().len(),
             replacements: BTreeMap::new(),
         }
     }
@@ -177,42 +176,4 @@ impl BatchPlan {
         piece.rows = Rows::read(recipe, &*recipe.dataset.view, &piece.indices)?;
         Ok(())
     }
-}
-
-/// Adds the tasks of all the fields of a sample, as the batch's sample number `sample`.
-/// Companions, such as an image and its mask, make the same draws, and are held against each other.
-pub(super) fn plan_sample(
-    recipe: &Recipe,
-    batch: &BatchOrder,
-    sample: usize,
-    found: Found<'_>,
-    tasks: &mut Vec<Task>,
-) -> Result<()> {
-    let (dataset, first) = (&recipe.dataset, tasks.len());
-    let place = batch.first_place + sample as u64;
-    for output in &recipe.outputs {
-        output.plan_into(dataset, found, batch.epoch, place, tasks)?;
-        let (task, earlier) = tasks[first..].split_last().expect("it was just added");
-        let mut planned = recipe.outputs.iter().zip(earlier);
-        if let Some((leader, theirs)) = planned.find(|(other, _)| other.key == output.key) {
-            let name = &dataset.schema().fields[leader.field].name;
-            check_companions(task, theirs, name)
-                .map_err(|error| dataset.blame(error, found.index, output.field))?;
-        }
-    }
-    Ok(())
-}
-
-/// The same draws pick the same rows or pixels only out of values of the same size.
-fn check_companions(task: &Task, leader: &Task, name: &str) -> Result<()> {
-    let cause = match (task.extent(), leader.extent()) {
-        (Some([own]), Some([theirs])) if own != theirs => {
-            format!("it has {own} rows and {name:?} has {theirs}, so they cannot share rows")
-        }
-        (Some(own), Some(theirs)) if own != theirs => format!(
-            "its size is {own:?} and that of {name:?} is {theirs:?}, so they cannot share their geometry"
-        ),
-        _ => return Ok(()),
-    };
-    Err(Error::Data(format!("{cause}; leave the sample out")))
 }

@@ -163,7 +163,12 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(pool: &Arc<Pool>, lengths: impl IntoIterator<Item = usize>) -> Result<Self> {
+    /// The memory behind them has at least `room` bytes for each.
+    pub fn new(
+        pool: &Arc<Pool>,
+        lengths: impl IntoIterator<Item = usize>,
+        room: usize,
+    ) -> Result<Self> {
         let (mut slots, mut end) = (Vec::new(), 0usize);
         for len in lengths {
             let start = end;
@@ -171,10 +176,9 @@ impl Slots {
             end = start.saturating_add(len).min(1 << 62);
             slots.push((start..end, AtomicBool::new(false)));
         }
-        Ok(Self {
-            buffer: pool.take(end)?,
-            slots,
-        })
+        let mut buffer = pool.take(room.saturating_mul(slots.len()).clamp(end, 1 << 62))?;
+        buffer.len = end;
+        Ok(Self { buffer, slots })
     }
 
     /// The bytes of one slot, which is handed out once.

@@ -1,15 +1,19 @@
 //! Describing a loader, and checking the description before any batch is made.
 
+use indexmap::IndexSet;
+
 use super::fields::FieldOptions;
 use super::handle::Settings;
 use super::mixer::Mixer;
 use super::recipe::Recipe;
-use super::{Collate, Loader, OnError, Ranks};
+use super::variants::Variants;
+use super::{Collate, Loader, OnError, Ranks, doubts};
+use crate::dataset::annotations::CLASSES;
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;
 use crate::random::Key;
 use crate::sampler::Sampler;
-use crate::transform::Step;
+use crate::transform::{BoxFormat, Step};
 use crate::{Result, threads};
 
 pub(super) const MAX_BATCH_SIZE: usize = 1 << 24;
@@ -112,6 +116,44 @@ impl LoaderBuilder {
         self
     }
 
+    /// Says that an array field holds boxes, N × 4 in pixels, which then move with their image. They
+    /// come out as float32, or as float64 if they are stored so, and as a [list](Collate::List).
+    ///
+    /// If several images have steps of their own, [name](Self::transform_fields) the field beside its image.
+    pub fn boxes(mut self, field: impl Into<String>, format: BoxFormat) -> Self {
+        self.fields.annotations.boxes.insert(field.into(), format);
+        self
+    }
+
+    /// Like [`Self::boxes`], for points: the last axis is x, y and perhaps COCO's visibility.
+    /// `<field>_visible` is false for those that have left the image, whose visibility becomes 0.
+    ///
+    /// Where the image is mirrored, each of `pairs` changes places along the axis before the last.
+    pub fn points(mut self, field: impl Into<String>, pairs: &[(usize, usize)]) -> Self {
+        self.fields
+            .annotations
+            .points
+            .insert(field.into(), pairs.into());
+        self
+    }
+
+    /// Says that some array fields have a row for each box of `boxes`, which is dropped with it.
+    pub fn follow(mut self, boxes: impl Into<String>, fields: &[impl AsRef<str>]) -> Self {
+        let (boxes, fields) = (boxes.into(), owned(fields).into_iter());
+        self.fields
+            .annotations
+            .followers
+            .extend(fields.map(|field| (field, boxes.clone())));
+        self
+    }
+
+    /// Adds to each image `<name>_original_size` and `<name>_resized_size`, as (height, width), and
+    /// `<name>_crop`: the (top, left, height, width) of the output within the resized image.
+    pub fn geometry(mut self, geometry: bool) -> Self {
+        self.fields.annotations.geometry = geometry;
+        self
+    }
+
     /// The steps for the only field that is read, or else for the only image field.
     pub fn transform(mut self, steps: Vec<Step>) -> Self {
         self.fields.transforms.push((Vec::new(), steps));
@@ -190,10 +232,15 @@ impl LoaderBuilder {
             !(drop_last && streamed.as_ref().is_some_and(|it| it.batched)),
             "a batch sampler decides each batch's size; give drop_last to it, and not to the loader"
         );
-        let sampler = self.sampler.strategy().definition();
+        let mut sampler = self.sampler.strategy().definition();
         let columns =
             (0..self.dataset.schema().columns.len()).map(|at| ColumnReader::new(&self.dataset, at));
         let order = self.sampler.strategy().bind(&self.dataset)?;
+        let buckets = order.buckets().cloned();
+        if buckets.is_some() && drop_last {
+            // It changes the order here, and not only where that ends.
+            sampler += " with drop_last";
+        }
         require!(
             batch_size as u64 * order.members() <= MAX_BATCH_SIZE as u64,
             "a batch holds at most {MAX_BATCH_SIZE} samples; use fewer or smaller tuples"
@@ -202,9 +249,21 @@ impl LoaderBuilder {
             self.ranks.resolve()?;
         }
         let key = |group: &str| Key::new(seed, format!("steps\0{sampler}\0{group}"));
-        let mut warnings = Vec::from_iter(threads::binding_warning());
-        let mut outputs = self.fields.outputs(&self.dataset, key, &mut warnings)?;
-        let strata = self.sampler.strategy().strata();
+        let mut warnings = IndexSet::from_iter(threads::binding_warning());
+        let (fields, dataset) = (&self.fields, &self.dataset);
+        let mut variants = Variants::new(
+            fields,
+            dataset,
+            buckets.as_deref(),
+            seed,
+            &key,
+            &mut warnings,
+        )?;
+        warnings.extend(doubts::about_annotations(dataset, variants.any()));
+        let outputs = &mut variants.any_mut().outputs;
+        let mut strata = self.sampler.strategy().strata();
+        // Few images have the very same classes of objects as another.
+        strata.retain(|column| column != CLASSES || !dataset.is_annotated());
         let recipe = Recipe {
             on_error: self.on_error,
             strata: strata
@@ -216,8 +275,9 @@ impl LoaderBuilder {
             counters: Default::default(),
             readahead: Default::default(),
             order_key: Key::new(seed, format!("order\0{sampler}")),
-            mixer: Mixer::new(&self.dataset, &mut outputs, order.tuple_size().is_some())?,
-            outputs,
+            mixer: Mixer::new(&self.dataset, outputs, order.tuple_size().is_some())?,
+            variants,
+            buckets,
             columns: columns.collect::<Result<_>>()?,
             dataset: self.dataset,
         };
@@ -244,7 +304,7 @@ impl LoaderBuilder {
                 seed,
                 sampler,
                 streamed,
-                warnings,
+                warnings: warnings.into_iter().collect(),
             },
         ))
     }

@@ -122,6 +122,7 @@ impl Collator {
         name: &str,
         spec: &ArraySpec,
         shapes: &[&[usize]],
+        room: usize,
         pool: &Arc<Pool>,
     ) -> Result<Collation> {
         let mut padded = None;
@@ -141,7 +142,7 @@ impl Collator {
                 .unwrap_or(usize::MAX)
         };
         Ok(Collation {
-            slots: Slots::new(pool, shapes.iter().map(len))?,
+            slots: Slots::new(pool, shapes.iter().map(len), room)?,
             padded,
         })
     }

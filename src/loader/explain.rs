@@ -5,12 +5,14 @@ use std::fmt::{self, Write};
 use indexmap::IndexMap;
 
 use super::Loader;
+use super::output::Found;
 use crate::Result;
 use crate::kernel::Size;
+use crate::sampler::Bucket;
 use crate::transform::{Line, Task};
 
 /// How many positions the share of decoded pixels is taken over.
-const POSITIONS: u64 = 256;
+const POSITIONS: usize = 256;
 
 /// A loader's plan for the first sample of its epoch. Display it to read it.
 #[derive(Clone, Debug, Default)]
@@ -29,42 +31,73 @@ impl fmt::Display for Explanation {
 }
 
 impl Loader {
-    /// Plans the start of the current epoch. No payload is read, and the loader does not move.
+    /// Plans the start of the current epoch. No pixel is read, and the loader does not move.
     pub fn explain(&self) -> Result<Explanation> {
-        self.explain_over(&self.indices(0..POSITIONS)?)
+        self.explain_first(None)
     }
 
     /// Like [`Self::explain`], for a pass that visits `indices`.
     pub fn explain_over(&self, indices: &[u64]) -> Result<Explanation> {
-        let (dataset, first) = (self.dataset(), self.0.first_place()?);
-        let limit = POSITIONS * self.0.order.members();
-        let indices = &indices[..indices.len().min(limit as usize)];
+        self.explain_first(Some(indices[..indices.len().min(POSITIONS)].into()))
+    }
+
+    fn explain_first(&self, indices: Option<Vec<u64>>) -> Result<Explanation> {
+        let (recipe, dataset, mut samples) = (&self.0.recipe, self.dataset(), Vec::new());
+        for batch in self.first_batches(indices, POSITIONS * self.0.order.members() as usize)? {
+            let variant = recipe.variants.of(&batch);
+            for (place, index) in (batch.first_place..).zip(batch.indices(recipe.order_key)?) {
+                let mut tasks = Vec::new();
+                variant.plan(
+                    dataset,
+                    Found::plainly(dataset, index),
+                    batch.epoch,
+                    place,
+                    &mut tasks,
+                )?;
+                samples.push((index, variant, tasks));
+            }
+        }
         let mut explanation = Explanation::default();
-        for output in &self.0.recipe.outputs {
+        for (at, output) in recipe.outputs().iter().enumerate() {
             let name = &dataset.schema().fields[output.field].name;
             let (mut stored, mut decoded) = (0, 0);
-            for (place, &index) in (first..).zip(indices) {
-                let task = output.plan(dataset, dataset.in_range(index)?, self.epoch(), place)?;
-                let lines = output.pipeline.describe(&task)?;
+            for (nth, (index, variant, tasks)) in samples.iter().enumerate() {
+                let (output, task) = (&variant.outputs[at], &tasks[at]);
+                let lines = output.pipeline.describe(task)?;
                 if let Some((size, window)) = lines.first().and_then(|line| line.extent) {
                     (stored, decoded) = (stored + size.area(), decoded + window.size.area());
                 }
-                if place == first {
-                    explanation.say(format_args!("{name:?} of {:?}", dataset.view.key(index)?));
+                if nth == 0 {
+                    if output.carried.is_none() {
+                        explanation
+                            .say(format_args!("{name:?} of {:?}", dataset.view.key(*index)?));
+                    }
                     lines.iter().for_each(|line| explanation.say_line(line));
                     if !output.pipeline.is_staged() {
-                        explanation.say_results(&task, output);
+                        explanation.say_results(task, output);
                     }
                 }
             }
             if stored > 0 {
-                let (share, count) = (decoded as f64 / stored as f64, indices.len());
+                let (share, count) = (decoded as f64 / stored as f64, samples.len());
                 explanation.decoded.insert(name.clone(), share);
                 explanation.say(format_args!(
                     "  {:.0}% of the stored pixels are decoded, over the first {count} samples",
                     100.0 * share
                 ));
             }
+        }
+        for Bucket {
+            height,
+            width,
+            count,
+            cropped,
+        } in recipe.buckets.iter().flat_map(|it| it.buckets())
+        {
+            explanation.say(format_args!(
+                "bucket {height:>5} x {width:<5} {count:>9} sample(s), {:.1}% cropped away",
+                100.0 * cropped
+            ));
         }
         Ok(explanation)
     }
@@ -104,8 +137,13 @@ impl Explanation {
             } else {
                 ""
             };
+            let verb = if output.carried.is_some() {
+                "the image's plan gives"
+            } else {
+                "  gives"
+            };
             self.say(format_args!(
-                "  gives {name:?}: {} {:?}{later}",
+                "{verb} {name:?}: {} {:?}{later}",
                 spec.dtype, planned.shape
             ));
         }

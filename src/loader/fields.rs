@@ -2,7 +2,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::annotated::AnnotationOptions;
 use super::output::Output;
+use super::scope::Scope;
+use super::variants::Variant;
 use super::{Collate, alignment, mask};
 use crate::dataset::Dataset;
 use crate::error::require;
@@ -20,21 +23,22 @@ pub(super) struct FieldOptions {
     pub transforms: Vec<(Vec<String>, Vec<Step>)>,
     pub collates: IndexMap<String, Collate>,
     pub masks: IndexMap<String, u16>,
+    pub annotations: AnnotationOptions,
     pub pipeline: PipelineOptions,
 }
 
 /// A field's steps, and the names of all the fields that share their draws, in order.
-type Shared = (Vec<String>, Vec<Step>);
+pub(super) type Shared = (Vec<String>, Vec<Step>);
 
 impl FieldOptions {
     /// `key` gives the key of the draws that go by a field's name.
-    pub fn outputs(
+    pub fn variant(
         &self,
-        dataset: &Dataset,
-        key: impl Fn(&str) -> Key,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Output>> {
-        let schema = dataset.schema();
+        scope: Scope<'_>,
+        key: &dyn Fn(&str) -> Key,
+        warnings: &mut IndexSet<String>,
+    ) -> Result<Variant> {
+        let (dataset, schema) = (scope.dataset, scope.dataset.schema());
         let all = || {
             schema
                 .fields
@@ -49,40 +53,51 @@ impl FieldOptions {
         if let Some(name) = steps
             .keys()
             .chain(self.masks.keys())
+            .chain(self.annotations.names())
             .find(|name| !read.contains_key(*name))
         {
             schema.field(name)?;
             return Err(Error::Usage(format!(
-                "field {name:?} has steps or is a mask, and is not among the fields that are read; add it to fields"
+                "field {name:?} has steps or is named by an option, and is not among the fields that are read; add it to fields"
             )));
         }
 
         let output = |(name, &field): (&String, &usize)| {
             let alone = (vec![name.clone()], Vec::new());
             let shared = steps.get(name).unwrap_or(&alone);
-            self.output(dataset, field, shared, key(&shared.0[0]))
+            self.output(scope, field, shared, key(&shared.0[0]))
         };
-        let outputs = read.iter().map(output).collect::<Result<Vec<_>>>()?;
-        self.check_names(dataset, &read, &outputs)?;
+        let own = read.iter().filter(|(name, _)| !self.annotations.has(name));
+        let mut outputs = own.map(output).collect::<Result<Vec<_>>>()?;
         let is_stated = |name: &str| self.masks.contains_key(name);
         alignment::check_masks(dataset, &outputs, is_stated, warnings)?;
         alignment::check_rows(dataset, &outputs, warnings);
-        warnings.extend(self.without_effect(dataset, &read, &outputs));
-        Ok(outputs)
+        warnings.extend(self.without_effect(dataset, &outputs));
+
+        let carriers = self.carriers(scope, &steps, &outputs)?;
+        for (number, carrier) in carriers.iter().enumerate() {
+            let image = outputs.iter().find(|output| output.field == carrier.image);
+            let image = image
+                .expect("a carrier is made of an output")
+                .collators
+                .iter();
+            let names = Vec::from_iter(image.map(|(name, _)| name.clone()));
+            outputs.extend(self.carried_outputs(scope, number, carrier, &names)?);
+        }
+        self.check_names(dataset, &read, &outputs)?;
+        Ok(Variant { outputs, carriers })
     }
 
     /// A warning for each option that none of the fields has a use for.
-    fn without_effect(
-        &self,
-        dataset: &Dataset,
-        read: &IndexMap<String, usize>,
-        outputs: &[Output],
-    ) -> Vec<String> {
+    fn without_effect(&self, dataset: &Dataset, outputs: &[Output]) -> Vec<String> {
         let kind = |field: usize| dataset.schema().fields[field].kind;
-        let has_images = read.values().any(|&field| kind(field) == FieldKind::Image);
+        let has_images = outputs
+            .iter()
+            .any(|output| kind(output.field) == FieldKind::Image);
         let for_images = [
             ("channels_last", self.pipeline.channels_last),
             ("inexact_jpeg_scaling", self.pipeline.inexact_jpeg_scaling),
+            ("geometry", self.annotations.geometry),
         ];
         let for_images = for_images
             .into_iter()
@@ -90,7 +105,8 @@ impl FieldOptions {
         let mut warnings = Vec::from_iter(for_images.map(|(option, _)| {
             format!("{option} has no effect, since no image field is read; drop it")
         }));
-        for ((name, &field), output) in read.iter().zip(outputs) {
+        for output in outputs {
+            let (field, name) = (output.field, &dataset.schema().fields[output.field].name);
             let is_listed = matches!(kind(field), FieldKind::Text | FieldKind::Bytes)
                 && !output.pipeline.is_staged();
             if is_listed
@@ -110,11 +126,12 @@ impl FieldOptions {
 
     fn output(
         &self,
-        dataset: &Dataset,
+        scope: Scope<'_>,
         field: usize,
         (group, steps): &Shared,
         key: Key,
     ) -> Result<Output> {
+        let dataset = scope.dataset;
         let (name, kind) = (
             &dataset.schema().fields[field].name,
             dataset.schema().fields[field].kind,
@@ -163,7 +180,7 @@ impl FieldOptions {
             collates.len() == pipeline.specs.len(),
             "field {name:?}: two branches have one name; rename one"
         );
-        Output::new(dataset, field, pipeline, collates, key)
+        Output::new(scope, field, pipeline, collates, key)
     }
 
     fn pipeline_options(&self, dataset: &Dataset, field: usize) -> Result<PipelineOptions> {
@@ -196,7 +213,8 @@ impl FieldOptions {
         outputs: &[Output],
     ) -> Result<()> {
         let mut names = IndexSet::new();
-        for (output, field) in outputs.iter().zip(read.keys()) {
+        for output in outputs {
+            let field = &dataset.schema().fields[output.field].name;
             for name in output.names() {
                 let about = |error: Error| error.about(format_args!("field {field:?}"));
                 if name != *field {
@@ -234,7 +252,7 @@ impl FieldOptions {
             let names = match names.is_empty() {
                 true if steps.is_empty() => continue,
                 true => vec![self.default_field(dataset, read)?],
-                false => names.clone(),
+                false => self.annotations.others(names, steps)?,
             };
             let mut group = names.clone();
             group.sort();

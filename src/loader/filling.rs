@@ -102,7 +102,7 @@ impl Arrays {
     fn begin(output: &Output, plan: &BatchPlan, field: usize, pool: &Arc<Pool>) -> Result<Self> {
         let arrays = output.collators.iter().zip(&output.pipeline.specs);
         let collations = arrays.enumerate().map(|(at, ((name, collator), spec))| {
-            let begun = collator.begin(name, spec, &shapes(plan, field, at), pool);
+            let begun = collator.begin(name, spec, &shapes(plan, field, at), output.room[at], pool);
             begun.map_err(|error| error.about(format_args!("field {name:?}")))
         });
         collations.collect::<Result<_>>().map(Self)

@@ -177,7 +177,7 @@ fn read_everything(folder: &Path, io: Io) {
         .transform(crate::steps![RandomCrop::new(2, 2)])
         .build()
     {
-        let _ = loader.peek(2);
+        let _ = loader.peek(None, 2);
     }
 }
 

@@ -103,7 +103,7 @@ impl Gathering {
         let shapes = Vec::from_iter(arrays.iter().map(Array::shape));
         let distinct = IndexSet::<_>::from_iter(shapes.iter().map(|shape| shape.to_vec()));
         let collator = Collator::new(&self.way, name, spec, &Vec::from_iter(distinct))?;
-        let mut collation = collator.begin(name, spec, &shapes, pool)?;
+        let mut collation = collator.begin(name, spec, &shapes, 0, pool)?;
         for (sample, array) in arrays.iter().enumerate() {
             collator.put(&mut collation, sample, array, self.outside);
         }

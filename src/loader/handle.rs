@@ -42,12 +42,15 @@ pub(super) struct Settings {
 
 pub(super) struct Inner {
     pub recipe: Arc<Recipe>,
+    /// With buckets, a pass needs [`Self::order_of`].
     pub order: Arc<dyn Order>,
     ranks: ArcSwap<Ranks>,
     pub settings: Settings,
     epochs: Mutex<Epochs>,
     /// The world size of the last state that was loaded, since the ranks may be set after it.
     resumed_world: AtomicU64,
+    /// With buckets, the size of the steps that the position was counted in, or 0.
+    pub counted_step: AtomicU64,
     pool: ArcSwap<Pool>,
     /// For the arrays of batches that were made elsewhere.
     inbox: ArcSwap<Pool>,
@@ -73,6 +76,7 @@ impl Loader {
             settings,
             epochs: Mutex::default(),
             resumed_world: AtomicU64::new(0),
+            counted_step: AtomicU64::new(0),
             pool,
             inbox: ArcSwap::new(Pool::new(INBOX_BUFFERS)),
         }))
@@ -80,13 +84,16 @@ impl Loader {
 
     /// The number of this rank's batches in a whole epoch, or `None` if that is endless or unknown.
     pub fn batches(&self) -> Result<Option<u64>> {
-        let batches = self.batches_of(self.0.order.len())?;
+        let batches = self.batches_of(self.0.order_of(None)?.len())?;
         Ok(self.positions().map(|_| batches))
     }
 
     /// The length of an epoch on all ranks together, unless that is endless or unknown.
     pub fn positions(&self) -> Option<u64> {
-        let len = self.0.order.len();
+        let len = self
+            .0
+            .order_of(None)
+            .map_or(self.0.order.len(), |order| order.len());
         (len < Length::ENDLESS && self.0.settings.streamed.is_none()).then_some(len)
     }
 
@@ -105,9 +112,13 @@ impl Loader {
     }
 
     /// A warning if ranks that were not stated would divide the patches of slides that are read in
-    /// order. For the patches of a single slide that is an error, here and in a pass.
+    /// order, or if their steps are larger than some buckets that `drop_last` then drops whole. For
+    /// the patches of a single slide the first is an error, here and in a pass.
     pub fn rank_warning(&self) -> Result<Option<String>> {
-        self.0.check_shared_slides()
+        Ok(self
+            .0
+            .check_shared_slides()?
+            .or(self.0.check_small_buckets()?))
     }
 
     /// The number of threads that the next pass would start.
@@ -123,7 +134,7 @@ impl Loader {
     /// Every name that a batch holds an array, a text or bytes under.
     pub fn names(&self) -> Vec<String> {
         let recipe = &self.0.recipe;
-        let fields = recipe.outputs.iter().flat_map(|output| output.names());
+        let fields = recipe.outputs().iter().flat_map(|output| output.names());
         let columns = recipe.dataset.schema().columns.iter();
         let columns = columns.map(|column| column.name.clone());
         fields
@@ -140,7 +151,7 @@ impl Loader {
     /// The indices at some positions of the current epoch, on all ranks together. Nothing is read.
     pub fn indices(&self, positions: Range<u64>) -> Result<Vec<u64>> {
         let (order, epoch) = (
-            &self.0.order,
+            self.0.order_of(None)?,
             Epoch::new(self.0.recipe.order_key, self.epoch()),
         );
         let positions = positions.start..positions.end.min(order.len());
@@ -161,7 +172,7 @@ impl Loader {
     pub fn dtypes(&self) -> Vec<DType> {
         self.0
             .recipe
-            .outputs
+            .outputs()
             .iter()
             .flat_map(|output| &output.pipeline.specs)
             .map(|spec| spec.dtype)
@@ -210,6 +221,8 @@ impl Loader {
             batch_size: per_rank
                 .filter(|it| !it.batched)
                 .map(|_| settings.batch_size),
+            global_batch_size: Some(self.0.counted_step.load(Relaxed))
+                .filter(|&step| step > 0 && position > 0),
         }
     }
 
@@ -225,6 +238,9 @@ impl Loader {
         self.0
             .resumed_world
             .store(state.world_size.unwrap_or(0), Relaxed);
+        self.0
+            .counted_step
+            .store(state.global_batch_size.unwrap_or(0), Relaxed);
         self.0.epochs().jump(Cursor {
             epoch: state.epoch,
             position: state.position,
@@ -245,7 +261,7 @@ impl IntoIterator for &Loader {
 /// Room for the prefetched batches, and for a few that training holds or copies.
 fn new_pool(recipe: &Recipe, settings: &Settings) -> Arc<Pool> {
     let arrays: usize = recipe
-        .outputs
+        .outputs()
         .iter()
         .map(|output| output.collators.len())
         .sum();
@@ -268,6 +284,7 @@ impl Inner {
             drop_last: self.settings.drop_last,
             rank,
             world_size,
+            order_key: self.recipe.order_key,
         })
     }
 

@@ -39,7 +39,7 @@ impl Mixer {
         require!(
             mixed.next().is_none()
                 && matches!(output.collators[..], [(_, Collator::Stack)])
-                && !output.pipeline.specs[0].has_views
+                && output.pipeline.specs[0].views.is_none()
                 && !in_tuples,
             "MixUp and CutMix take one stacked image for each sample; use them on one field, \
              without Branch, Views, collate or Tuples"

@@ -1,12 +1,17 @@
 //! Batches: what goes into them, the threads that fill them, their memory, and where an epoch is.
 
 mod alignment;
+mod annotated;
 mod assembly;
 mod batch;
 mod batch_plan;
+mod bucketing;
 mod buffer;
 mod builder;
+mod carried;
+mod carrier;
 mod collate;
+mod doubts;
 mod epochs;
 mod explain;
 mod fields;
@@ -27,12 +32,14 @@ mod readahead;
 mod recipe;
 mod request;
 mod schedule;
+mod scope;
 mod shared_slides;
 mod stand_in;
 mod state;
 mod stats;
 mod stream;
 mod tables;
+mod variants;
 mod workers;
 
 pub use batch::{Batch, BatchArray, Part};
@@ -42,7 +49,7 @@ pub use collate::Collate;
 pub use explain::Explanation;
 pub use handle::Loader;
 pub use pass::Pass;
-pub(crate) use peek::{Peeked, PeekedImage};
+pub(crate) use peek::{Peeked, PeekedImage, Shown};
 pub use ranks::Ranks;
 pub use request::Request;
 pub use stand_in::{OnError, Replacement};

@@ -2,15 +2,17 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::carried::Load;
 use super::collate::Collator;
 use super::gather::Gathering;
+use super::scope::Scope;
 use super::{Collate, mask};
 use crate::codec::ranges;
-use crate::dataset::{Dataset, Forms, View};
-use crate::format::{FieldKind, Value};
-use crate::kernel::Affine;
+use crate::dataset::{Dataset, View};
+use crate::format::{Field, FieldKind, Form, Value};
+use crate::kernel::{Affine, Size};
 use crate::random::Key;
-use crate::transform::{Pipeline, Task};
+use crate::transform::{Crops, Pipeline, Task};
 use crate::{Error, Result};
 
 pub(super) struct Output {
@@ -23,6 +25,33 @@ pub(super) struct Output {
     /// Fields that share their draws have the same key.
     pub key: Key,
     uses_pooled: bool,
+    /// For each array, the bytes that its buffer is to have for each sample, at the least.
+    pub room: Vec<usize>,
+    /// The number of the carrier that makes its arrays, if one does, and which those are.
+    pub carried: Option<(usize, Load)>,
+}
+
+/// An output's `collators` and its `room`.
+type Joined = (Vec<(String, Collator)>, Vec<usize>);
+
+/// Refuses shapes, which are listed for each array, that cannot be joined in the given ways.
+pub(super) fn join(
+    pipeline: &Pipeline,
+    collates: &IndexMap<String, &Collate>,
+    shapes: Vec<IndexSet<Vec<usize>>>,
+) -> Result<Joined> {
+    let specs = collates.iter().zip(&pipeline.specs).zip(shapes);
+    let joined = specs.map(|(((name, collate), spec), shapes)| {
+        let shapes = Vec::from_iter(shapes);
+        let collator = Collator::new(collate, name, spec, &shapes)
+            .map_err(|error| error.about(format_args!("field {name:?}")))?;
+        let room = match &shapes[..] {
+            [only] => spec.dtype.bytes(only).unwrap_or(0),
+            _ => 0,
+        };
+        Ok(((name.clone(), collator), room))
+    });
+    joined.collect()
 }
 
 /// A sample of the dataset, and the same as a `row` of a view that has the same fields.
@@ -45,46 +74,54 @@ impl<'a> Found<'a> {
 
 impl Output {
     pub fn new(
-        dataset: &Dataset,
+        scope: Scope<'_>,
         field: usize,
         pipeline: Pipeline,
         collates: IndexMap<String, &Collate>,
         key: Key,
     ) -> Result<Self> {
-        let fit = |Forms { forms, absent }| {
+        let Field { name, kind, .. } = &scope.dataset.schema().fields[field];
+        let shapes = |forms: &[Form], absent| {
             if absent {
-                return Err(lacking(&dataset.schema().fields[field].name));
+                return Err(lacking(name));
             }
-            let name = &dataset.schema().fields[field].name;
             pipeline
-                .check_forms(&forms)
+                .check_forms(forms)
                 .map_err(|error| error.about(format_args!("field {name:?}")))?;
             let mut shapes = vec![IndexSet::new(); collates.len()];
-            for form in &forms {
+            for form in forms {
                 for (spec, shape) in pipeline.shapes(form)? {
                     shapes[spec].insert(shape);
                 }
             }
-            if matches!(dataset.schema().fields[field].kind, FieldKind::Array(_))
-                && pipeline.specs[0].spatial_axes.is_some()
-            {
+            if matches!(kind, FieldKind::Array(_)) && pipeline.specs[0].spatial_axes.is_some() {
                 check_channels(name, &shapes[0])?;
             }
-            let specs = collates.iter().zip(&pipeline.specs).zip(shapes);
-            specs
-                .map(|(((name, collate), spec), shapes)| {
-                    let collator = Collator::new(collate, name, spec, &Vec::from_iter(shapes));
-                    Ok((
-                        name.clone(),
-                        collator.map_err(|error| error.about(format_args!("field {name:?}")))?,
-                    ))
-                })
-                .collect::<Result<Vec<_>>>()
+            Ok(shapes)
         };
-        // What suits the stored dataset suits any view of it. Only otherwise are the shards read.
-        let collators = fit(dataset.view.forms(field)?)
-            .or_else(|_| fit(dataset.scan_forms(field)?))
-            .map_err(|error| first_misfit(dataset, field, &pipeline).unwrap_or(error))?;
+        let joined = scope
+            .fit(field, |forms, absent| {
+                join(&pipeline, &collates, shapes(forms, absent)?)
+            })
+            .map_err(|error| first_misfit(scope, field, &pipeline).unwrap_or(error))?;
+        Ok(Self::of(
+            scope.dataset,
+            field,
+            pipeline,
+            &collates,
+            joined,
+            key,
+        ))
+    }
+
+    pub fn of(
+        dataset: &Dataset,
+        field: usize,
+        pipeline: Pipeline,
+        collates: &IndexMap<String, &Collate>,
+        (collators, room): Joined,
+        key: Key,
+    ) -> Self {
         let uses_pooled = dataset
             .view
             .pooled(field)
@@ -96,14 +133,16 @@ impl Output {
                 && dataset.schema().fields[field].kind == FieldKind::Image,
             outside: mask::outside(&pipeline.options),
         };
-        Ok(Self {
+        Self {
             gatherings: collates.values().map(gathering).collect(),
             field,
             pipeline,
             collators,
             key,
             uses_pooled,
-        })
+            room,
+            carried: None,
+        }
     }
 
     /// Every name that the output takes in a batch.
@@ -130,13 +169,8 @@ impl Output {
     /// Finds a value and makes its draws. `place` counts the samples of the epoch.
     pub fn plan(&self, dataset: &Dataset, index: u64, epoch: u64, place: u64) -> Result<Task> {
         let mut tasks = Vec::with_capacity(1);
-        self.plan_into(
-            dataset,
-            Found::plainly(dataset, index),
-            epoch,
-            place,
-            &mut tasks,
-        )?;
+        let (found, key) = (Found::plainly(dataset, index), self.key.at(epoch).at(place));
+        self.plan_into(dataset, found, key, &None, &mut tasks)?;
         Ok(tasks.remove(0))
     }
 
@@ -145,14 +179,13 @@ impl Output {
         &self,
         dataset: &Dataset,
         found: Found<'_>,
-        epoch: u64,
-        place: u64,
+        key: Key,
+        crops: &Crops,
         tasks: &mut Vec<Task>,
     ) -> Result<()> {
-        let key = self.key.at(epoch).at(place);
         let task = self
             .locate(dataset, found)
-            .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key, tasks));
+            .and_then(|(value, is_pooled)| self.pipeline.plan(value, is_pooled, key, crops, tasks));
         task.map_err(|error| dataset.blame(error, found.index, self.field))
     }
 
@@ -163,7 +196,7 @@ impl Output {
         index: u64,
         epoch: u64,
         place: u64,
-    ) -> Option<Vec<Affine>> {
+    ) -> Option<Vec<(Affine, Size)>> {
         let (value, _) = self.locate(dataset, Found::plainly(dataset, index)).ok()?;
         self.pipeline
             .placements(&value, self.key.at(epoch).at(place))
@@ -177,7 +210,7 @@ impl Output {
     }
 }
 
-fn present(dataset: &Dataset, found: Found<'_>, field: usize) -> Result<Value> {
+pub(super) fn present(dataset: &Dataset, found: Found<'_>, field: usize) -> Result<Value> {
     found
         .view
         .value(found.row, field)?
@@ -203,8 +236,9 @@ fn lacking(name: &str) -> Error {
 }
 
 /// The error of the first sample that the steps cannot take, naming that sample.
-fn first_misfit(dataset: &Dataset, field: usize, pipeline: &Pipeline) -> Option<Error> {
-    (0..dataset.len()).find_map(|index| {
+fn first_misfit(scope: Scope<'_>, field: usize, pipeline: &Pipeline) -> Option<Error> {
+    let dataset = scope.dataset;
+    scope.indices().find_map(|index| {
         let shape = present(dataset, Found::plainly(dataset, index), field)
             .and_then(|value| pipeline.shapes(&value.form));
         shape.err().map(|error| dataset.blame(error, index, field))

@@ -12,7 +12,7 @@ use super::stream::{Pieces, Stream};
 use super::workers::Workers;
 use super::{Batch, Request};
 use crate::error::require;
-use crate::sampler::{Indices, Order, Strategy};
+use crate::sampler::Order;
 use crate::{Error, Result};
 
 /// The batches of one epoch. Dropping it stops its threads; a forked child starts its own.
@@ -28,7 +28,8 @@ pub struct Pass {
 }
 
 enum Stage {
-    Ordered(Arc<dyn Order>),
+    /// In the sampler's order, unless it was given another.
+    Ordered(Option<Arc<dyn Order>>),
     Streamed(Pieces),
     Running(Schedule),
     Over,
@@ -37,7 +38,7 @@ enum Stage {
 impl Pass {
     pub(super) fn new(loader: Arc<Inner>) -> Self {
         Self {
-            stage: Stage::Ordered(loader.order.clone()),
+            stage: Stage::Ordered(None),
             loader,
             begun: None,
             ahead: VecDeque::new(),
@@ -68,7 +69,7 @@ impl Pass {
         if self.loader.settings.streamed.is_some() {
             return self.follow([Ok(indices)]);
         }
-        self.stage = Stage::Ordered(Indices::new(indices).bind(&self.loader.recipe.dataset)?);
+        self.stage = Stage::Ordered(Some(self.loader.order_of(Some(indices))?));
         Ok(())
     }
 
@@ -226,7 +227,11 @@ impl Pass {
         self.loader.check_shared_slides()?;
         let (loader, batching) = (&self.loader, self.loader.batching()?);
         match (unstarted, &loader.settings.streamed) {
-            (Stage::Ordered(order), None) => Ok(batching.schedule(order, start)),
+            (Stage::Ordered(Some(order)), None) => Ok(batching.schedule(order, start)),
+            (Stage::Ordered(None), None) => {
+                let start = loader.in_own_steps(start, batching)?;
+                Ok(batching.schedule(loader.order_of(None)?, start))
+            }
             (Stage::Streamed(pieces), Some(sampler)) => {
                 loader.check_resumed_world(start, batching.world_size)?;
                 let dataset = loader.recipe.dataset.clone();

@@ -1,11 +1,9 @@
 //! The first samples of an epoch as pictures, without moving the loader.
 
-use std::sync::Arc;
-
 use super::assembly::Assembly;
 use super::buffer::Pool;
 use super::epochs::Cursor;
-use super::output::Output;
+use super::output::{Found, Output};
 use super::schedule::{BatchOrder, Batching};
 use super::{Batch, BatchArray, Loader, Part};
 use crate::codec::Array;
@@ -13,7 +11,6 @@ use crate::dataset::Dataset;
 use crate::format::FieldKind;
 use crate::kernel::floats::cast;
 use crate::kernel::{DType, Isa, Planes, Size};
-use crate::sampler::Order;
 use crate::transform::ArraySpec;
 use crate::transform::item::settled;
 use crate::{Item, Result};
@@ -30,6 +27,15 @@ pub(crate) struct PeekedImage {
     /// Grey or RGB.
     pub pixels: Planes,
     pub is_mask: bool,
+    pub shown: Shown,
+}
+
+/// The boxes and the points on an image.
+#[derive(Clone, Default)]
+pub(crate) struct Shown {
+    /// Left, top, right and bottom.
+    pub boxes: Vec<[f64; 4]>,
+    pub points: Vec<[f64; 2]>,
 }
 
 impl Loader {
@@ -37,50 +43,94 @@ impl Loader {
         &self.0.recipe.dataset
     }
 
-    /// The first `count` samples of the current epoch as one batch holds them, back in 8 bits.
-    pub(crate) fn peek(&self, count: usize) -> Result<Vec<Peeked>> {
-        self.peek_at(self.0.order.clone(), count)
-    }
-
-    /// The first `count` samples of the current epoch in `order`, as one batch.
-    pub(super) fn first_batch(
+    /// The first `count` samples of the current epoch, or of a pass that visits `indices`. They are
+    /// one batch, unless their sizes depend on the batch.
+    pub(super) fn first_batches(
         &self,
-        order: Arc<dyn Order>,
+        indices: Option<Vec<u64>>,
         count: usize,
-    ) -> Result<Option<BatchOrder>> {
-        let batching = Batching {
-            batch_size: (count as u64).div_ceil(order.members()).max(1),
-            drop_last: false,
-            rank: 0,
-            world_size: 1,
+    ) -> Result<Vec<BatchOrder>> {
+        let (order, own) = (self.0.order_of(indices)?, self.0.batching()?);
+        let mut wanted = (count as u64).div_ceil(order.members()).max(1);
+        let batch_size = match self.0.recipe.variants.is_single() && self.0.recipe.buckets.is_none()
+        {
+            true => wanted,
+            false => self
+                .0
+                .settings
+                .streamed
+                .as_ref()
+                .map_or(own, |it| it.batching(own))
+                .step(),
         };
-        let first_place = self.0.first_place()?;
-        let first = batching.batch(&order, Cursor::start_of(self.epoch()));
-        Ok(first.map(|first| BatchOrder {
-            first_place,
-            ..first
-        }))
+        let batching = Batching {
+            batch_size,
+            drop_last: false,
+            ..own.alone()
+        };
+        let (mut batches, first_place) = (Vec::new(), self.0.first_place()?);
+        for batch in batching.schedule(order.clone(), Cursor::start_of(self.epoch())) {
+            let mut batch = batch?;
+            let taken = wanted.min(batch.real as u64 / order.members());
+            batch.positions.end = batch.positions.start + taken;
+            (batch.real, wanted) = (batch.samples(), wanted - taken);
+            batch.first_place += first_place;
+            batches.push(batch);
+            if wanted == 0 {
+                break;
+            }
+        }
+        Ok(batches)
     }
 
-    /// Like [`Self::peek`], in another order than the sampler's.
-    pub(crate) fn peek_at(&self, order: Arc<dyn Order>, count: usize) -> Result<Vec<Peeked>> {
-        let Some(first) = self.first_batch(order, count)? else {
-            return Ok(Vec::new());
-        };
-        let recipe = &self.0.recipe;
-        let batch = Assembly::make(recipe, &first, &Pool::new(0))?;
+    /// The [first samples](Self::first_batches) as batches hold them, back in 8 bits.
+    pub(crate) fn peek(&self, indices: Option<Vec<u64>>, count: usize) -> Result<Vec<Peeked>> {
+        let mut samples = Vec::new();
+        for batch in self.first_batches(indices, count)? {
+            samples.extend(self.peek_at(&batch)?);
+        }
+        samples.truncate(count);
+        Ok(samples)
+    }
 
-        let indices = batch.array("index")?.as_slice::<i64>()?.iter().take(count);
+    fn peek_at(&self, order: &BatchOrder) -> Result<Vec<Peeked>> {
+        let recipe = &self.0.recipe;
+        let (batch, variant) = (
+            Assembly::make(recipe, order, &Pool::new(0))?,
+            recipe.variants.of(order),
+        );
+
+        let indices = batch.array("index")?.as_slice::<i64>()?.iter();
         let mut samples = Vec::from_iter(indices.map(|&index| Peeked {
             index: index as u64,
             images: Vec::new(),
         }));
         let fields = &self.dataset().schema().fields;
-        let is_image = |output: &&Output| fields[output.field].kind == FieldKind::Image;
-        for output in recipe.outputs.iter().filter(is_image) {
+        let is_image = |output: &&Output| {
+            fields[output.field].kind == FieldKind::Image && output.carried.is_none()
+        };
+        for output in variant.outputs.iter().filter(is_image) {
             let is_mask = output.pipeline.options.mask.is_some();
-            for ((name, _), spec) in output.collators.iter().zip(&output.pipeline.specs) {
-                for (sample, item) in samples.iter_mut().zip(items(&batch, name)) {
+            let carrier = variant
+                .carriers
+                .iter()
+                .find(|it| it.image == output.field && !it.fields.is_empty());
+            for (at, ((name, _), spec)) in output
+                .collators
+                .iter()
+                .zip(&output.pipeline.specs)
+                .enumerate()
+            {
+                for (place, (sample, item)) in
+                    (order.first_place..).zip(samples.iter_mut().zip(items(&batch, name)))
+                {
+                    let found = Found::plainly(self.dataset(), sample.index);
+                    let carried = carrier
+                        .map(|it| it.carry(self.dataset(), found, order.epoch, place, &mut None));
+                    let shown = carried
+                        .transpose()?
+                        .map(|it| it.shown(at))
+                        .unwrap_or_default();
                     let (mut pictures, channels_last) =
                         (Vec::new(), is_channels_last(&batch, name));
                     add_pictures(item, channels_last, spec, is_mask, &mut pictures)?;
@@ -95,6 +145,7 @@ impl Loader {
                             name,
                             pixels,
                             is_mask,
+                            shown: shown.clone(),
                         });
                     }
                 }

@@ -1,14 +1,18 @@
 //! What all of a loader's batches are made with.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::mixer::Mixer;
 use super::output::Output;
 use super::readahead::Readahead;
 use super::stats::Counters;
+use super::variants::Variants;
 use super::{Collate, OnError};
 use crate::dataset::{ColumnReader, Dataset};
 use crate::random::Key;
+use crate::sampler::Sorted;
 
 pub(super) struct Recipe {
     pub dataset: Dataset,
@@ -16,7 +20,8 @@ pub(super) struct Recipe {
     /// For the seeds of the caller's work on finished samples and batches.
     pub caller_key: Key,
     pub collates: IndexMap<String, Collate>,
-    pub outputs: Vec<Output>,
+    pub variants: Variants,
+    pub buckets: Option<Arc<Sorted>>,
     pub columns: Vec<ColumnReader>,
     pub on_error: OnError,
     /// The columns in which a stand-in equals the sample that it replaces.
@@ -24,4 +29,11 @@ pub(super) struct Recipe {
     pub mixer: Option<Mixer>,
     pub readahead: Readahead,
     pub counters: Counters,
+}
+
+impl Recipe {
+    /// For what is the same in all batches: the fields, their names and how they are joined.
+    pub fn outputs(&self) -> &[Output] {
+        &self.variants.any().outputs
+    }
 }

@@ -27,6 +27,8 @@ pub struct Request {
     real: usize,
     first_place: u64,
     has_copies: bool,
+    step: u64,
+    bucket: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +49,8 @@ impl Request {
             real: batch.real,
             first_place: batch.first_place,
             has_copies: batch.has_copies,
+            step: batch.step,
+            bucket: batch.bucket,
         })
     }
 
@@ -65,6 +69,8 @@ impl Request {
             real: self.real,
             first_place: self.first_place,
             has_copies: self.has_copies,
+            step: self.step,
+            bucket: self.bucket,
             reached: 0,
         })
     }
@@ -86,12 +92,11 @@ impl Loader {
         count: usize,
         indices: Option<Vec<u64>>,
     ) -> Result<Option<Request>> {
-        let order = match indices {
-            Some(indices) => Indices::new(indices).bind(self.dataset())?,
-            None => self.0.order.clone(),
-        };
-        let first = self.first_batch(order, count)?;
-        first.map(|batch| Request::of(&batch, &self.0)).transpose()
+        let batches = self.first_batches(indices, count)?;
+        batches
+            .first()
+            .map(|batch| Request::of(batch, &self.0))
+            .transpose()
     }
 
     /// Seeds for the caller's own work: one for each of a batch's samples, and one for the batch.
@@ -122,7 +127,7 @@ impl Loader {
             keys.len()
         );
         let mut known = recipe
-            .outputs
+            .outputs()
             .iter()
             .flat_map(|it| it.collators.iter().zip(&it.gatherings));
         let gathering = match known.find(|((own, _), _)| own == name) {

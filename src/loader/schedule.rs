@@ -24,6 +24,10 @@ pub(super) struct BatchOrder {
     pub first_place: u64,
     /// Whether neighbours may be copies of one sample by design, and not by chance.
     pub has_copies: bool,
+    /// Tells its step from the epoch's others, and is the same on all ranks.
+    pub step: u64,
+    /// 0 without buckets.
+    pub bucket: usize,
     /// The position that a checkpoint holds after this batch.
     pub reached: u64,
 }
@@ -46,6 +50,7 @@ pub(super) struct Batching {
     pub drop_last: bool,
     pub rank: u64,
     pub world_size: u64,
+    pub order_key: Key,
 }
 
 impl Batching {
@@ -75,11 +80,15 @@ impl Batching {
         let left = order.len().saturating_sub(start.position);
         let share = left.div_ceil(self.world_size).min(self.batch_size);
         let first = start.position.saturating_add(self.rank * share);
-        (self.batches(left) > 0).then(|| BatchOrder {
+        (self.batches(left) > 0).then_some(())?;
+        let (bucket, real) = order.run_from(&Epoch::new(self.order_key, start.epoch), first);
+        Some(BatchOrder {
             order: order.clone(),
             epoch: start.epoch,
             positions: first..first + share,
-            real: (order.len().saturating_sub(first).min(share) * order.members()) as usize,
+            real: (real.min(share) * order.members()) as usize,
+            step: start.position,
+            bucket,
             first_place: first * order.members(),
             has_copies: order.has_copies(),
             reached: order.len().min(start.position + self.step()),

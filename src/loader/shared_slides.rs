@@ -23,7 +23,7 @@ impl Inner {
             return Ok(None);
         }
         let mut has_patches = false;
-        for output in &self.recipe.outputs {
+        for output in self.recipe.outputs() {
             has_patches |= dataset.has_patches(output.field)?;
         }
         let Some(counts) = has_patches.then(|| dataset.counts(SLIDE).ok()).flatten() else {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use bstr::BString;
 
-use super::batch_plan::{BatchPlan, plan_sample};
+use super::batch_plan::BatchPlan;
 use super::output::Found;
 use super::pace::Pace;
 use super::recipe::Recipe;
@@ -152,24 +152,27 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    fn place(&self) -> u64 {
+        self.batch.first_place + self.sample as u64
+    }
+
     fn plan(&self, index: u64) -> Result<Vec<Task>> {
         let (view, mut tasks) = (&self.recipe.dataset.view, Vec::new());
         view.key(index)?;
         (0..self.recipe.columns.len()).try_for_each(|column| view.cell(index, column).map(drop))?;
-        plan_sample(
-            self.recipe,
-            self.batch,
-            self.sample,
-            Found::plainly(&self.recipe.dataset, index),
-            &mut tasks,
-        )
-        .map(|()| tasks)
+        let (dataset, variant) = (&self.recipe.dataset, self.recipe.variants.of(self.batch));
+        let (found, place) = (Found::plainly(dataset, index), self.place());
+        variant
+            .plan(dataset, found, self.batch.epoch, place, &mut tasks)
+            .map(|()| tasks)
     }
 
     fn load(&self, index: u64) -> Result<Loaded> {
         let tasks = self.plan(index)?;
         let results = self
             .recipe
+            .variants
+            .of(self.batch)
             .outputs
             .iter()
             .zip(&tasks)
@@ -203,9 +206,12 @@ impl Trial<'_> {
         let count = class.as_ref().map_or(dataset.len(), |(members, id)| {
             members.counts()[*id as usize]
         });
-        let place = self.batch.first_place + self.sample as u64;
         let order = Permutation::new(
-            self.recipe.order_key.at(2).at(self.batch.epoch).at(place),
+            self.recipe
+                .order_key
+                .at(2)
+                .at(self.batch.epoch)
+                .at(self.place()),
             count,
         );
         let candidates = (0..count)
@@ -214,7 +220,9 @@ impl Trial<'_> {
                 Some((members, id)) => members.nth(*id, nth).ok(),
                 None => Some(nth),
             });
+        let buckets = self.recipe.buckets.as_ref();
         for index in candidates
+            .filter(|&index| buckets.is_none_or(|it| it.holds(dataset, self.batch.bucket, index)))
             .filter(|&index| wanted.is_none() || stratum(index) == wanted)
             .take(MAX_ATTEMPTS)
         {

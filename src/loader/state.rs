@@ -8,7 +8,8 @@ use crate::error::require;
 /// A checkpoint: what has been consumed, and of what.
 ///
 /// It holds for any threads, batch size and world size, unless each rank has
-/// [a sampler of its own](crate::Streamed::per_rank). Save it with any serde format that names its
+/// [a sampler of its own](crate::Streamed::per_rank). With [`Buckets`](crate::Buckets), one from within
+/// an epoch needs the same product of batch size and world size. Save it with any serde format that names its
 /// fields, and every later release will read it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -32,6 +33,9 @@ pub struct LoaderState {
     /// The size of the batches that `position` counts, if the loader cuts them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub batch_size: Option<u64>,
+    /// The samples in a step of all ranks, if the order [depends on that](crate::Buckets).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub global_batch_size: Option<u64>,
 }
 
 impl LoaderState {

@@ -156,18 +156,22 @@ impl Stream {
             real: if is_filler { 0 } else { len as usize },
             first_place: place,
             has_copies: true,
+            step: 0,
+            bucket: 0,
             reached: 0,
         }))
     }
 
     fn next_batch(&mut self) -> Result<Option<BatchOrder>> {
         self.skip_consumed()?;
+        let step = self.taken;
         let batch = match self.is_batched {
             true => self.share_of_batches()?,
             false => self.share_of_indices()?,
         };
         Ok(batch.map(|batch| BatchOrder {
             has_copies: true,
+            step,
             reached: self.taken.div_ceil(self.items_a_position),
             ..batch
         }))

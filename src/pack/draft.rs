@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
-use super::Storage;
 use super::arrays::{cast, in_layout_of, pool};
+use super::{Storage, objects};
 use crate::BadFile;
-use crate::codec::file::{self, Conversion, Pixels};
+use crate::codec::file::{self, Conversion, Findings, Pixels};
 use crate::codec::image::Picture;
 use crate::codec::{Array, Cause, Encoding, SlideFile, array};
+use crate::dataset::annotations::Likeness;
 use crate::format::{Codec, Encoded, Entry, Field, FieldKind, Form, Loss, Pooled, Record};
-use crate::kernel::{DType, Size, floats};
-use crate::source::{Content, FileKind};
+use crate::kernel::{DType, Isa, Size, floats};
+use crate::source::{Content, FileKind, Objects};
 
 /// A record that has not yet been held against the schema.
 #[derive(Default)]
@@ -29,6 +30,42 @@ pub(super) struct Draft {
     pub conversions: Vec<Conversion>,
     /// The size of the slides that were only estimated.
     pub estimate: u64,
+    /// Those on the next image that is added.
+    pub objects: Option<Objects>,
+    pub unmoved: Vec<Unmoved>,
+    pub is_shrunk: bool,
+    pub is_turned: bool,
+}
+
+/// An array that seems to hold places in an image.
+pub(super) struct Unmoved {
+    field: String,
+    /// Shares of the image's sides hold at any size.
+    are_pixels: bool,
+}
+
+impl Unmoved {
+    fn of(name: &str, array: &Array) -> Option<Self> {
+        let likeness = Likeness::of(name, array.shape()).filter(|_| !array.bytes().is_empty())?;
+        let mut numbers = vec![0f32; array.bytes().len() / array.dtype().size()];
+        floats::cast(
+            Isa::best(),
+            array.dtype(),
+            array.bytes(),
+            DType::F32,
+            bytemuck::cast_slice_mut(&mut numbers),
+        );
+        // A point's visibility goes up to 2.
+        let most = if matches!(likeness, Likeness::Points) {
+            2.0
+        } else {
+            1.0 + 1e-3
+        };
+        Some(Self {
+            field: name.into(),
+            are_pixels: numbers.iter().any(|&number| number > most),
+        })
+    }
 }
 
 /// What is done with a slide, which is too large for memory.
@@ -89,14 +126,18 @@ impl Draft {
             jpeg_quality: encoding.jpeg_quality,
             ..Loss::default()
         };
+        let mut found = Findings::default();
         let value = match content {
-            Content::Array(array) => return self.add_array(storage, name, array),
+            Content::Array(array) => {
+                self.unmoved.extend(Unmoved::of(&name, &array));
+                return self.add_array(storage, name, array);
+            }
             Content::Slide(file) => return self.add_slide(encoding, slides, name, &file),
-            Content::ImageFile(bytes) => encoding.file(bytes, &mut loss, &mut self.conversions)?,
+            Content::ImageFile(bytes) => encoding.file(bytes, &mut loss, &mut found)?,
             Content::Pixels(pixels) => encoding.pixels(
                 Pixels::new(picture(&pixels)?, pixels.bytes()),
                 &mut loss,
-                &mut self.conversions,
+                &mut found,
             )?,
             Content::Text(text) => plain(FieldKind::Text, text.into()),
             Content::Bytes(bytes) => plain(FieldKind::Bytes, bytes),
@@ -107,8 +148,36 @@ impl Draft {
                 ..loss
             });
         }
+        let size = Picture::from_form(&value.form).map(|picture| picture.size);
         self.push(name, None, value);
+        if let Some((objects, size)) = self.objects.take().zip(size) {
+            for (name, array) in objects::arrays(&objects, size, &mut found)? {
+                self.add_array(storage, name.into(), array)?;
+            }
+        }
+        (self.is_shrunk, self.is_turned) = (
+            self.is_shrunk || found.unshrunk.is_some(),
+            self.is_turned || found.is_turned(),
+        );
+        self.conversions.extend(found.conversions);
         Ok(())
+    }
+
+    /// Refuses arrays that look like boxes or points, beside an image that has moved under them.
+    pub fn check_unmoved(&self) -> Result<(), Cause> {
+        let is_wrong = |it: &&Unmoved| self.is_turned || (self.is_shrunk && it.are_pixels);
+        let Some(Unmoved { field, .. }) = self.unmoved.iter().find(is_wrong) else {
+            return Ok(());
+        };
+        let option = if self.is_turned {
+            "apply-exif turns"
+        } else {
+            "max-side shrinks"
+        };
+        Err(format!(
+            "{option} the image, and would leave {field:?} where it is; drop the option, or pack from \
+             annotation files, whose boxes and keypoints move too. If it holds no places, rename the field"
+        ))
     }
 
     fn add_slide(

@@ -12,6 +12,7 @@ use super::registry::Registry;
 use super::sink::Sink;
 use super::unfinished::Unfinished;
 use super::{PackReport, Storage};
+use crate::dataset::annotations::check_same_labels;
 use crate::dataset::{Store, View, joint_names};
 use crate::error::require;
 use crate::format::{Io, Schema, Shard, Staged};
@@ -115,7 +116,11 @@ impl Merge {
             .inputs
             .iter()
             .map(|input| Store::open_whole(input, Io::default()));
-        in_order(stores.collect::<Result<_>>()?)
+        let stores = in_order(stores.collect::<Result<_>>()?)?;
+        check_same_labels(&Vec::from_iter(
+            stores.iter().map(|store| store as &dyn View),
+        ))?;
+        Ok(stores)
     }
 }
 

@@ -18,6 +18,7 @@ mod journal;
 mod keys;
 mod merge;
 mod moved;
+mod objects;
 mod ordered;
 mod originals;
 mod packer;

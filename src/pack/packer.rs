@@ -78,6 +78,13 @@ impl Pack {
         self
     }
 
+    /// Reads the images' boxes, labels and keypoints from this: COCO's JSON file, a folder of YOLO's
+    /// text files or of VOC's XML files, or YOLO's YAML. By default they are looked for in the sources.
+    pub fn annotations(mut self, path: impl Into<PathBuf>) -> Self {
+        self.reading.annotations.push(path.into());
+        self
+    }
+
     /// Makes a column of a value in each sample's JSON. `a.b` is `b` within `a`.
     pub fn json_column(mut self, path: impl Into<String>) -> Self {
         self.reading.json_columns.push(path.into());
@@ -191,6 +198,7 @@ impl Pack {
         let reading = Reading {
             roots: Vec::new(),
             list_root: None,
+            annotations: Vec::new(),
             ..self.reading.clone()
         };
         let version = env!("CARGO_PKG_VERSION");
@@ -277,7 +285,11 @@ impl Pack {
         } = &self.reading;
         let files = roots.iter().filter(|root| root.is_file());
         let relative = (roots.iter().chain(list_root).map(PathBuf::as_path))
-            .chain(files.filter_map(|file| file.parent()))
+            .chain(
+                files
+                    .chain(&self.reading.annotations)
+                    .filter_map(|file| file.parent()),
+            )
             .find_map(|root| file.path.strip_prefix(root).ok());
         BadFile {
             path: relative.unwrap_or(&file.path).into(),

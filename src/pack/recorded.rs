@@ -1,16 +1,22 @@
 //! Options on their way into a dataset's record, and out of it into a later job.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fmt::Debug;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::survey::Survey;
 use super::{Pack, Storage};
 use crate::codec::ImageCodec;
-use crate::dataset::Store;
+use crate::dataset::annotations::CLASSES;
+use crate::dataset::{Store, View};
 use crate::error::require;
-use crate::format::{Codec, FieldKind, Name, Recipe, SourceRecipe, StorageRecipe, TableRecipe};
+use crate::format::{
+    AnnotationRecipe, Codec, FieldKind, Name, Recipe, SourceRecipe, StorageRecipe, TableRecipe,
+};
 use crate::source::Labels;
 use crate::{Error, Result};
 
@@ -234,6 +240,28 @@ pub(super) fn revealed(store: &Store) -> Result<StorageRecipe> {
     Ok(record)
 }
 
+/// Where a file lies within one of the sources, if it does.
+fn place_within(path: &Path, roots: &[PathBuf]) -> Option<Name> {
+    let path = path.canonicalize().ok()?;
+    let within = |root: &PathBuf| path.strip_prefix(root.canonicalize().ok()?).ok();
+    Some(Name::new(
+        roots.iter().find_map(within)?.as_os_str().as_bytes(),
+    ))
+}
+
+/// What the only source to have anything at that place has there.
+fn found_within(roots: &[PathBuf], place: &[u8]) -> Option<PathBuf> {
+    let place = Path::new(OsStr::from_bytes(place));
+    let is_inside = place
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    let mut paths = roots
+        .iter()
+        .map(|root| root.join(place))
+        .filter(|path| path.exists());
+    paths.next().filter(|_| is_inside && paths.next().is_none())
+}
+
 fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
     let mut labels = labels.clone();
     let ((is_workbook, is_text), own) = (labels.takes(), &mut labels.options);
@@ -273,7 +301,9 @@ impl Pack {
     pub(super) fn record(&self, survey: &Survey, earlier: Option<&SourceRecipe>) -> Recipe {
         let (reading, sources) = (&self.reading, &survey.sources);
         let labels = self.labels.as_ref().map(|labels| TableRecipe {
-            file: labels.place_within(&reading.roots),
+            file: labels
+                .file()
+                .and_then(|path| place_within(path, &reading.roots)),
             columns: survey.table_columns(),
             ..labels.options.clone()
         });
@@ -287,6 +317,14 @@ impl Pack {
             subset: reading.subset.clone(),
             upright: reading.upright,
             list: reading.list.as_ref().map(|list| list.options.clone()),
+            annotations: sources.annotations().map(|format| AnnotationRecipe {
+                format: format.into(),
+                files: reading
+                    .annotations
+                    .iter()
+                    .filter_map(|path| place_within(path, &reading.roots))
+                    .collect(),
+            }),
             ..SourceRecipe::default()
         });
         source.labels = source.labels.or(labels.filter(|it| !it.columns.is_empty()));
@@ -316,8 +354,29 @@ impl Pack {
         pack.storage = self.storage.continuing(&recipe.storage)?;
         if let Some(source) = &recipe.source {
             pack.continue_reading(source)?;
+            pack.continue_annotations(source.annotations.as_ref(), store)?;
         }
         Ok(pack)
+    }
+
+    fn continue_annotations(
+        &mut self,
+        recorded: Option<&AnnotationRecipe>,
+        store: &Store,
+    ) -> Result<()> {
+        let (reading, Some(recorded)) = (&mut self.reading, recorded) else {
+            return Ok(());
+        };
+        if reading.annotations.is_empty() {
+            reading.earlier_annotations = Some(recorded.format.clone());
+            let files = recorded.files.iter();
+            reading
+                .annotations
+                .extend(files.filter_map(|place| found_within(&reading.roots, &place.bytes())));
+        }
+        let column = store.manifest.schema.column(CLASSES);
+        reading.earlier_classes = column.map_or(Ok(Vec::new()), |column| store.names(column))?;
+        Ok(())
     }
 
     fn continue_reading(&mut self, recorded: &SourceRecipe) -> Result<()> {
@@ -349,7 +408,8 @@ impl Pack {
         let Some(recorded) = &recorded.labels else {
             return Ok(());
         };
-        let found = || Labels::within(&reading.roots, &recorded.file.as_ref()?.bytes());
+        let found =
+            || found_within(&reading.roots, &recorded.file.as_ref()?.bytes()).map(Labels::new);
         let labels = self.labels.take().or_else(found);
         self.labels = labels.map(|it| continue_table(&it, recorded)).transpose()?;
         reading.has_labels = true;

@@ -250,6 +250,7 @@ impl Registry {
     ///
     /// [`Error::Data`] means that this sample does not fit. Any error leaves the schema as it was.
     pub fn admit(&mut self, draft: Draft) -> Result<Record> {
+        draft.check_unmoved().map_err(Error::Data)?;
         let (fields, columns) = (self.schema.fields.len(), self.schema.columns.len());
         let Draft {
             mut record,

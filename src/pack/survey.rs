@@ -179,6 +179,7 @@ impl Survey {
         let SourceSample {
             contents,
             mut attributes,
+            objects,
             mut bad_files,
         } = self.sources.read_sample(sample);
         let mut draft = Draft::new(self.sources.sample_key(sample), self.entries(sample));
@@ -196,7 +197,7 @@ impl Survey {
             self.own.check_new_name(name).is_ok()
                 && contents.iter().all(|(field, ..)| field != name)
         });
-        draft.named = attributes;
+        (draft.named, draft.objects) = (attributes, objects);
 
         let mut first = None;
         for (name, content, path) in contents {

@@ -1,11 +1,16 @@
 //! [`PreviewBuilder`]: which samples and fields of a dataset a sheet shows.
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::panel::Panel;
 use super::sheet::Card;
 use super::{Augment, Preview, slide};
 use crate::codec::image::{self, Picture};
+use crate::dataset::annotations::{BOXES, KEYPOINTS};
 use crate::error::require;
+use crate::loader::PeekedImage;
 use crate::random::{Key, Permutation};
+use crate::transform::{BoxFormat, Step};
 use crate::{Dataset, Error, FieldKind, Loader, Result};
 
 /// So many slides fill a sheet of about 70 million pixels.
@@ -33,13 +38,30 @@ pub struct PreviewBuilder {
     seed: u64,
     fields: Vec<String>,
     masks: Vec<String>,
+    boxes: IndexMap<String, BoxFormat>,
+    points: IndexSet<String>,
     augment: Option<Augment>,
     patches: Option<Dataset>,
 }
 
 impl PreviewBuilder {
     pub(super) fn new(dataset: Dataset) -> Self {
+        let is_array = |name: &&str| {
+            let mut fields = dataset.schema().fields.iter();
+            fields.any(|field| field.name == *name && matches!(field.kind, FieldKind::Array(_)))
+        };
+        // Only `pack` is known to write them in this way.
+        let packed = |name| {
+            Some(name)
+                .filter(|_| dataset.is_annotated())
+                .filter(is_array)
+        };
         Self {
+            boxes: packed(BOXES)
+                .map(|name| (name.into(), BoxFormat::Xyxy))
+                .into_iter()
+                .collect(),
+            points: packed(KEYPOINTS).map(String::from).into_iter().collect(),
             dataset,
             count: Preview::DEFAULT_COUNT,
             seed: 0,
@@ -69,6 +91,19 @@ impl PreviewBuilder {
     /// Shows this image field as a mask, with a colour for each id. It is not augmented.
     pub fn mask(mut self, name: impl Into<String>) -> Self {
         self.masks.push(name.into());
+        self
+    }
+
+    /// Draws this field's boxes on the first image. Those that were packed from annotation files
+    /// are drawn anyway, as are their keypoints.
+    pub fn boxes(mut self, name: impl Into<String>, format: BoxFormat) -> Self {
+        self.boxes.insert(name.into(), format);
+        self
+    }
+
+    /// Draws this field's visible points on the first image.
+    pub fn points(mut self, name: impl Into<String>) -> Self {
+        self.points.insert(name.into());
         self
     }
 
@@ -162,7 +197,16 @@ impl PreviewBuilder {
             }
             Some(value) => {
                 let image = image::decode(&value, Picture::of(&value)?.size.whole())?;
-                Ok(Panel::new(field, image, self.masks.contains(field)))
+                let (size, panel) = (
+                    image.size(),
+                    Panel::new(field, image, self.masks.contains(field)),
+                );
+                if !self.is_annotated(field) {
+                    return Ok(panel);
+                }
+                let loaded =
+                    self.loaded(&self.dataset.subset(vec![index])?, index, field, Vec::new())?;
+                Ok(panel.marked(&loaded.map(|image| image.shown).unwrap_or_default(), size))
             }
             None => Ok(Panel::absent(field)),
         };
@@ -178,14 +222,49 @@ impl PreviewBuilder {
         if sample.is_empty() {
             return Ok(Some(Panel::absent(augment.name())));
         }
-        let loader = Loader::builder(&sample, 1)
-            .seed(Key::new(self.seed, "preview steps").word(index))
-            .fields(&[field])
-            .transform(augment.steps())
-            .build()?;
-        let mut images = loader.peek(1)?.into_iter().flat_map(|sample| sample.images);
-        Ok(images
-            .next()
-            .map(|image| Panel::new(augment.name(), image.pixels, image.is_mask)))
+        let image = self.loaded(&sample, index, field, augment.steps())?;
+        Ok(image.map(|image| {
+            Panel::of(PeekedImage {
+                name: augment.name().into(),
+                ..image
+            })
+        }))
+    }
+
+    /// What a loader makes of the one sample of a view, which is the dataset's `index`.
+    fn loaded(
+        &self,
+        sample: &Dataset,
+        index: u64,
+        field: &String,
+        steps: Vec<Step>,
+    ) -> Result<Option<PeekedImage>> {
+        let (mut loader, mut fields) = (Loader::builder(sample, 1), vec![field]);
+        if self.is_annotated(field) {
+            fields.extend(self.boxes.keys().chain(&self.points));
+            loader = self
+                .boxes
+                .iter()
+                .fold(loader, |loader, (name, &format)| loader.boxes(name, format));
+            loader = self
+                .points
+                .iter()
+                .fold(loader, |loader, name| loader.points(name, &[]));
+        }
+        let seed = Key::new(self.seed, "preview steps").word(index);
+        let samples = loader
+            .seed(seed)
+            .fields(&fields)
+            .transform(steps)
+            .build()?
+            .peek(None, 1)?;
+        Ok(samples.into_iter().flat_map(|sample| sample.images).next())
+    }
+
+    /// Boxes and points are drawn on the first image that is shown, and is no mask.
+    fn is_annotated(&self, field: &String) -> bool {
+        let is_plain = |name: &&String| !self.masks.contains(name) && !self.is_slide(name);
+        !(self.boxes.is_empty() && self.points.is_empty())
+            && self.shown_fields().into_iter().flatten().find(is_plain) == Some(field)
     }
 }

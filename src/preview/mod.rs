@@ -4,6 +4,7 @@ mod augment;
 mod builder;
 mod canvas;
 mod caption;
+mod overlay;
 mod panel;
 mod pipeline;
 mod sheet;

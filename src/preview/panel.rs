@@ -1,8 +1,10 @@
 //! One image, made to fit its place on a sheet.
 
 use super::canvas::Colour;
+use super::overlay;
 use crate::kernel::resize::{Filter, Resampling};
 use crate::kernel::{Isa, Planes, Size};
+use crate::loader::{PeekedImage, Shown};
 
 /// The side of a panel. The usual crop is shown pixel for pixel.
 pub(super) const SIDE: usize = 224;
@@ -45,6 +47,17 @@ impl Panel {
                 shown
             }),
         }
+    }
+
+    pub fn of(image: PeekedImage) -> Self {
+        let size = image.pixels.size();
+        Self::new(&image.name, image.pixels, image.is_mask).marked(&image.shown, size)
+    }
+
+    /// Draws the boxes and the points that lay on it when it had this size.
+    pub fn marked(self, shown: &Shown, size: Size) -> Self {
+        let image = self.image.map(|image| overlay::draw(image, shown, size));
+        Self { image, ..self }
     }
 
     pub fn absent(name: &str) -> Self {

@@ -1,6 +1,8 @@
 //! Samplers: functions from an epoch and a position to an index.
 
 mod balanced;
+mod bucket_sizes;
+mod buckets;
 mod cycling;
 mod dealing;
 mod in_order;
@@ -15,6 +17,8 @@ mod tuples;
 mod weighted;
 
 pub use balanced::Balanced;
+pub(crate) use buckets::Sorted;
+pub use buckets::{Bucket, Buckets};
 pub use indices::Indices;
 pub use length::Length;
 pub(crate) use order::{Epoch, Order};

@@ -1,7 +1,9 @@
 //! A sampler that has met its dataset, and the epochs that it is asked about.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::Sorted;
 use crate::Result;
 use crate::random::Key;
 
@@ -51,6 +53,16 @@ pub(crate) trait Order: Send + Sync {
             }
         }
         Ok(indices)
+    }
+
+    /// The buckets, if it has any. Such an order holds for one size of step.
+    fn buckets(&self) -> Option<&Arc<Sorted>> {
+        None
+    }
+
+    /// A position's bucket, or else 0, and how many positions of that come before any filler.
+    fn run_from(&self, _epoch: &Epoch, position: u64) -> (usize, u64) {
+        (0, self.len().saturating_sub(position))
     }
 
     /// Whether it gives a sample several times in a row by design, as repeated augmentation does.

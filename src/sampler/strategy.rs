@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::in_order::InOrder;
-use super::{Balanced, Indices, Length, Order, Shuffle, Streamed, Tuples, Weighted};
+use super::{Balanced, Buckets, Indices, Length, Order, Shuffle, Streamed, Tuples, Weighted};
 use crate::Result;
 use crate::dataset::Dataset;
 
@@ -54,7 +54,9 @@ macro_rules! samplers {
     )*};
 }
 
-samplers!(Balanced, Indices, Shuffle, Streamed, Tuples, Weighted);
+samplers!(
+    Balanced, Buckets, Indices, Shuffle, Streamed, Tuples, Weighted
+);
 
 /// A sampler's definition as text. Options at their defaults are left out, so that adding an
 /// option to a sampler changes neither its order nor its checkpoints.

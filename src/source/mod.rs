@@ -23,7 +23,7 @@ pub(crate) use labels::{Joined, escapes};
 pub(crate) use listing::{FileKind, expand_braces};
 pub(crate) use notes::Notes;
 pub use sample::Content;
-pub(crate) use sample::SourceSample;
+pub(crate) use sample::{Objects, SourceSample, Units};
 pub(crate) use sources::{SOURCE_COLUMN, Sources};
 pub use table::Labels;
 

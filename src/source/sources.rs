@@ -15,6 +15,7 @@ use super::listing::{WholeStamp, possible_names, source_names, stamp_file};
 use super::notes::Notes;
 use super::sample::SourceSample;
 use crate::Result;
+use crate::error::require;
 use crate::format::{ColumnKind, Entry, RecordedLayout};
 use crate::progress::Observer;
 
@@ -58,6 +59,11 @@ impl Sources {
                 observer,
             },
         )?;
+        require!(
+            sources.len() == 1 || sources.iter().all(|source| source.annotations().is_none()),
+            "only some of the sources have annotations of one format, and their labels would not agree; \
+             pack them apart"
+        );
         let (is_several, is_set) = (sources.len() > 1, sources.len() < reading.roots.len());
         let mut names = names.into_iter().filter(|_| is_several);
         let named = sources.into_iter().map(|source| (names.next(), source));
@@ -153,6 +159,11 @@ impl Sources {
         layouts.all(|layout| layout == first).then_some(first)?
     }
 
+    /// The format of the annotation files that a part is read by.
+    pub fn annotations(&self) -> Option<&'static str> {
+        self.parts.iter().find_map(|part| part.source.annotations())
+    }
+
     /// What the sources were taken to be.
     pub fn describe(&self) -> String {
         let layouts: IndexSet<_> = self
@@ -201,6 +212,7 @@ impl Sources {
     /// they are its own.
     pub fn stamp(&self, sample: usize, hasher: &mut blake3::Hasher) -> u64 {
         let (part, sample) = self.locate(sample);
+        part.source.stamp(sample, hasher);
         match part.source.paths(sample) {
             Some(paths) => paths.iter().map(|path| stamp_file(path, hasher)).sum(),
             None => {

@@ -1,6 +1,7 @@
 //! The random numbers of one sample's steps, and the record of what they decided.
 
 use std::mem::{replace, take};
+use std::sync::Arc;
 
 use crate::kernel::Region;
 use crate::random::{Key, Stream};
@@ -37,9 +38,14 @@ pub enum Drawn {
 const CALLS: u64 = u64::MAX;
 const VIEWS: u64 = u64::MAX - 1;
 
+/// The crops that were chosen by a sample's boxes, each under the key of its step. They are chosen
+/// once, and the image and its masks look them up.
+pub(crate) type Crops = Option<Arc<Vec<(Key, Option<Region>)>>>;
+
 #[derive(Clone)]
 pub(super) struct Draws {
     key: Key,
+    crops: Crops,
     /// How many steps have drawn, and how many functions have been called.
     counts: [u32; 2],
     record: Option<Vec<Draw>>,
@@ -49,9 +55,21 @@ impl Draws {
     pub fn new(key: Key, record: bool) -> Self {
         Self {
             key,
+            crops: None,
             counts: [0; 2],
             record: record.then(Vec::new),
         }
+    }
+
+    pub fn knowing(self, crops: &Crops) -> Self {
+        let crops = crops.clone();
+        Self { crops, ..self }
+    }
+
+    /// What the step with this key has chosen, if it has.
+    pub fn chosen_crop(&self, key: Key) -> Option<Option<Region>> {
+        let mut crops = self.crops.as_ref()?.iter();
+        crops.find(|(own, _)| *own == key).map(|(_, crop)| *crop)
     }
 
     /// The key of the next step that draws. Steps that draw nothing do not move the others'.
@@ -90,6 +108,7 @@ impl Draws {
     pub fn fork(&self, branch: u64) -> Self {
         Self {
             key: self.key.at(branch),
+            crops: self.crops.clone(),
             counts: [0; 2],
             record: self.record.clone(),
         }
@@ -97,7 +116,8 @@ impl Draws {
 
     /// The draws of one of several views. The record of the first starts with this one.
     pub fn view(&self, view: usize) -> Self {
-        let mut draws = Self::new(self.key.at(VIEWS).at(view as u64), self.record.is_some());
+        let mut draws = Self::new(self.key.at(VIEWS).at(view as u64), self.record.is_some())
+            .knowing(&self.crops);
         if view == 0 {
             draws.record.clone_from(&self.record);
         }

@@ -39,7 +39,7 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub struct Function {
     pub(super) name: String,
     code: Arc<dyn Fn(Item, Call) -> Result<Item, Failure> + Send + Sync>,
-    masks: Option<bool>,
+    pub(super) masks: Option<bool>,
     pub(super) native: Option<Vec<Step>>,
 }
 
@@ -82,7 +82,8 @@ impl Function {
     }
 
     /// Whether it is called on masks too, with their image's seed. If not, it must leave every
-    /// pixel in its place. A mask refuses a function for which this is not stated.
+    /// pixel in its place. A mask refuses a function for which this is not stated, and boxes and
+    /// points refuse any but the second kind.
     pub fn masks(self, masks: bool) -> Self {
         let masks = Some(masks);
         Self { masks, ..self }

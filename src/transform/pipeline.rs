@@ -6,7 +6,7 @@ use super::array::{ArrayPipeline, ArrayPlan};
 use super::draws::Draws;
 use super::image::{ImagePipeline, PlanTree};
 use super::stages::{Stages, stretch_len};
-use super::{Draw, Made, Mixing, Normalize, Step};
+use super::{Crops, Draw, Kind, Made, Mixing, Normalize, Step};
 use crate::codec::image::Picture;
 use crate::codec::ranges::{self, Ranges};
 use crate::codec::{Array, array};
@@ -52,6 +52,8 @@ enum Steps {
     Array(ArrayPipeline),
     /// Text and bytes pass through.
     Plain,
+    /// Each task [is given](Task::given) its arrays.
+    Given,
 }
 
 /// One of the arrays that a field gives: its only one, or that of a branch.
@@ -63,8 +65,8 @@ pub(crate) struct ArraySpec {
     pub channels_last: bool,
     /// The axes of height and width, if it has them.
     pub spatial_axes: Option<[usize; 2]>,
-    /// Whether its first axis counts views.
-    pub has_views: bool,
+    /// The length of its first axis, if that counts views.
+    pub views: Option<usize>,
     pub normalize: Option<Normalize>,
     /// Whether normalising is left to whoever moves the batch to a device.
     pub is_deferred: bool,
@@ -77,7 +79,7 @@ impl ArraySpec {
             dtype,
             channels_last: false,
             spatial_axes,
-            has_views: false,
+            views: None,
             normalize: None,
             is_deferred: false,
         }
@@ -121,9 +123,23 @@ enum Work {
     Image(PlanTree),
     Array(ArrayPlan),
     Copy,
+    Given(Vec<Array>),
 }
 
 impl Task {
+    /// A task whose arrays were made of `value` while the sample was planned.
+    pub fn given(value: Value, key: Key, arrays: Vec<Array>) -> Self {
+        let planned = |array: &Array| Planned {
+            shape: array.shape().into(),
+            draws: Draws::new(key, false),
+        };
+        Self {
+            value,
+            outputs: arrays.iter().map(planned).collect(),
+            work: Work::Given(arrays),
+        }
+    }
+
     /// Asks the kernel for the bytes that the task will read, or for the index that says which.
     pub fn will_need(&self) {
         match &self.work {
@@ -139,6 +155,7 @@ impl Task {
                 Some(rows) => rows.for_each(|(part, row)| part.will_need(row)),
                 None => ranges::will_need_all(&self.value),
             },
+            Work::Given(_) => {}
             _ => ranges::will_need_all(&self.value),
         }
     }
@@ -183,8 +200,24 @@ impl Task {
 }
 
 impl Pipeline {
-    pub fn new(kind: FieldKind, mut steps: &[Step], mut options: PipelineOptions) -> Result<Self> {
-        let mut mixing = None;
+    /// For tasks that are [given](Task::given) their arrays.
+    pub fn given(specs: Vec<ArraySpec>, collate_later: bool) -> Self {
+        Self {
+            steps: Steps::Given,
+            stages: None,
+            specs,
+            mixing: None,
+            options: PipelineOptions {
+                collate_later,
+                ..PipelineOptions::default()
+            },
+        }
+    }
+
+    pub fn new(kind: FieldKind, steps: &[Step], mut options: PipelineOptions) -> Result<Self> {
+        let is_on_boxes = |step: &Step| Ok(matches!(step.0, Kind::OnBoxes(_)).then(Vec::new));
+        let steps = Step::rewrite(steps, &is_on_boxes)?;
+        let (mut steps, mut mixing) = (&steps[..], None);
         if kind == FieldKind::Image {
             mixing = Mixing::split_off(&mut steps)?;
             options.defer_normalize &= !mixing.as_ref().is_some_and(Mixing::blends);
@@ -228,7 +261,7 @@ impl Pipeline {
             let input = specs.remove(0);
             let is_grid = kind != FieldKind::Image && input.spatial_axes.is_some();
             let stages = Stages::new(rest, &input, is_grid, options)?;
-            let outline = ImagePipeline::new(&Step::without_functions(steps), options).ok();
+            let outline = ImagePipeline::new(&Step::without_functions(steps)?, options).ok();
             specs.clone_from(&stages.specs);
             staged = Some(Box::new(Staged {
                 input,
@@ -248,7 +281,7 @@ impl Pipeline {
 
     /// Whether the results' types and shapes are known only once they are [made](Self::make).
     pub fn is_staged(&self) -> bool {
-        self.stages.is_some()
+        self.stages.is_some() || self.options.collate_later
     }
 
     /// Whether what stages give has a height and a width, if it has the axes for them.
@@ -259,7 +292,7 @@ impl Pipeline {
 
     /// For each array of an image, where its points lie in the stored one. All sides count as 1.
     /// Functions are taken to move nothing.
-    pub fn placements(&self, value: &Value, key: Key) -> Option<Vec<Affine>> {
+    pub fn placements(&self, value: &Value, key: Key) -> Option<Vec<(Affine, Size)>> {
         let steps = match (&self.stages, &self.steps) {
             (Some(staged), _) => staged.outline.as_ref()?,
             (None, Steps::Image(steps)) => steps,
@@ -313,7 +346,7 @@ impl Pipeline {
                 steps.shapes(Picture::from_form(form).ok_or_else(impossible)?)
             }
             Steps::Array(steps) => Ok(vec![(0, steps.outline(&form.shape, false)?.shape().into())]),
-            Steps::Plain => Ok(vec![(0, Vec::new())]),
+            Steps::Plain | Steps::Given => Ok(vec![(0, Vec::new())]),
         }
     }
 
@@ -324,9 +357,10 @@ impl Pipeline {
         value: Value,
         is_pooled: bool,
         key: Key,
+        crops: &Crops,
         tasks: &mut Vec<Task>,
     ) -> Result<()> {
-        let mut draws = Draws::new(key, self.options.record);
+        let mut draws = Draws::new(key, self.options.record).knowing(crops);
         let outputs = Outputs::new();
         tasks.push(Task {
             value,
@@ -352,7 +386,7 @@ impl Pipeline {
                 *work = Work::Array(plan);
                 shape
             }
-            Steps::Plain => Shape::from_slice(&[value.len()]),
+            Steps::Plain | Steps::Given => Shape::from_slice(&[value.len()]),
         };
         outputs.push(Planned { shape, draws });
         Ok(())
@@ -409,6 +443,12 @@ impl Pipeline {
         match (&self.steps, &task.work) {
             (Steps::Image(steps), Work::Image(plan)) => steps.run(&task.value, plan, outputs),
             (Steps::Array(steps), Work::Array(plan)) => steps.run(&task.value, plan, outputs[0]),
+            (_, Work::Given(arrays)) => {
+                for (output, array) in outputs.iter_mut().zip(arrays) {
+                    output.copy_from_slice(array.bytes());
+                }
+                Ok(())
+            }
             _ => task
                 .value
                 .read()

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    Branch, Function, Normalize, RandomErasing, SampleRows, ToTensor, Views, array, image, mix,
+    Branch, ByBatch, Function, Normalize, RandomErasing, SampleRows, ToTensor, Views, array, image,
+    mix,
 };
+use crate::Result;
 
 /// Any step. Make one with `.into()`, or a list of them with [`steps!`](crate::steps).
 #[derive(Clone, Debug)]
@@ -15,6 +17,10 @@ pub(super) enum Kind {
     Image(Arc<dyn image::ImageStep>),
     Array(Arc<dyn array::ArrayStep>),
     Rows(SampleRows),
+    /// Only a [`Tracker`](super::Tracker) runs it.
+    OnBoxes(Arc<dyn image::ImageStep>),
+    /// The loader settles it before anything else looks at the list.
+    ByBatch(ByBatch),
     Choice(image::Choice),
     Branch(Branch),
     Views(Views),
@@ -36,7 +42,7 @@ impl Step {
     }
 
     /// The lists of steps that it holds.
-    fn lists(&self) -> Vec<&[Step]> {
+    pub(super) fn lists(&self) -> Vec<&[Step]> {
         match &self.0 {
             Kind::Choice(choice) => {
                 let options = choice.options().into_iter().flatten();
@@ -59,34 +65,70 @@ impl Step {
             .sum::<usize>()
     }
 
+    /// Whether it is such a step, or has one inside it.
+    pub(super) fn holds(&self, is_such: &dyn Fn(&Self) -> bool) -> bool {
+        is_such(self)
+            || self
+                .lists()
+                .into_iter()
+                .flatten()
+                .any(|step| step.holds(is_such))
+    }
+
     pub(super) fn has_function(&self) -> bool {
-        matches!(self.0, Kind::Function(_))
-            || self.lists().into_iter().flatten().any(Self::has_function)
+        self.holds(&|step| matches!(step.0, Kind::Function(_)))
+    }
+
+    pub(crate) fn needs_boxes(&self) -> bool {
+        self.holds(&|step| match &step.0 {
+            Kind::Image(step) => step.needs_boxes(),
+            kind => matches!(kind, Kind::OnBoxes(_)),
+        })
+    }
+
+    pub(crate) fn drops_boxes(&self) -> bool {
+        self.holds(&|step| matches!(&step.0, Kind::OnBoxes(step) if step.drops_boxes()))
     }
 
     pub(super) fn gives_floats(&self) -> bool {
         matches!(self.0, Kind::ToTensor | Kind::Normalize(_))
     }
 
-    /// The native steps alone, which draw as they would beside the functions.
-    pub(super) fn without_functions(steps: &[Self]) -> Vec<Self> {
-        let native = |step: &Self| match &step.0 {
-            Kind::Function(function) => function.native.clone().unwrap_or_default(),
-            _ => vec![step.clone()],
-        };
-        let mut steps: Vec<_> = steps.iter().flat_map(native).collect();
-        for step in &mut steps {
+    /// The steps, with each one that `replace` has others for replaced, however deep it lies.
+    pub(super) fn rewrite(
+        steps: &[Self],
+        replace: &dyn Fn(&Self) -> Result<Option<Vec<Self>>>,
+    ) -> Result<Vec<Self>> {
+        let mut rewritten = Vec::with_capacity(steps.len());
+        for step in steps {
+            if let Some(others) = replace(step)? {
+                rewritten.extend(others);
+                continue;
+            }
+            let mut step = step.clone();
             let lists = match &mut step.0 {
                 Kind::Choice(choice) => choice.lists_mut(),
                 Kind::Branch(branch) => branch.0.iter_mut().map(|output| &mut output.1).collect(),
                 Kind::Views(views) => vec![&mut views.steps],
+                Kind::Function(function) => function.native.iter_mut().collect(),
                 _ => Vec::new(),
             };
-            lists
-                .into_iter()
-                .for_each(|list| *list = Self::without_functions(list));
+            for list in lists {
+                *list = Self::rewrite(list, replace)?;
+            }
+            rewritten.push(step);
         }
-        steps
+        Ok(rewritten)
+    }
+
+    /// The native steps alone, which draw as they would beside the functions.
+    pub(super) fn without_functions(steps: &[Self]) -> Result<Vec<Self>> {
+        Self::rewrite(steps, &|step| match &step.0 {
+            Kind::Function(function) => {
+                Self::without_functions(function.native.as_deref().unwrap_or_default()).map(Some)
+            }
+            _ => Ok(None),
+        })
     }
 }
 

@@ -24,6 +24,7 @@ from .._arguments import Filter, as_list, dtype_name, filter_name, spread
 from ._forms import (
     Size, angles, floats_or_noise, maybe, means, named_steps, pixels, shears,
 )
+from ._sizes import Varying, sized
 from ._step import Step, Steps, WithTimm
 '''
 
@@ -36,7 +37,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from ._arguments import (
-    Names, Path, Words, as_path, by_field, dtype_name, each_pair, listed_pairs, pairs,
+    Names, Path, Words, as_path, as_paths, by_field, dtype_name, each_pair, listed_pairs, pairs,
     texts, words,
 )
 '''
@@ -72,9 +73,11 @@ def options_class(group: dict[str, Any]) -> str:
 
 def sources() -> dict[Path, str]:
     declared = json.loads(_native.declarations())
-    # Those of timm are made by converting its own.
+    # Those of timm are made by converting its own, and the private ones of sizes that vary.
     names = [
-        it["name"] for it in declared["steps"] if not it["name"].startswith("Timm")
+        it["name"]
+        for it in declared["steps"]
+        if not it["name"].startswith(("Timm", "_"))
     ]
     plain = [
         f"{option['name']!r}: lambda name, value: {option['plain'].format('value')},"

@@ -25,7 +25,7 @@ BUNDLE = Path(__file__).resolve().parent
 RUST_TIMEOUT_SECONDS = 240
 # It gives None where the machine cannot run it.
 Stage = Callable[[], bool | None]
-STAGES = ("golden", "races", "stderr", "second-gpu", "rust", "speed")
+STAGES = ("golden", "races", "loops", "stderr", "second-gpu", "rust", "speed")
 
 
 def unpack_wheel(folder: Path) -> None:
@@ -104,6 +104,7 @@ def run_stages(
     stages: dict[str, Stage] = {
         "golden": check_golden,
         "races": later("races", "check_batches"),
+        "loops": later("loops", "check_loops"),
         "stderr": later("fresh", "check_stderr"),
         "second-gpu": later("fresh", "check_second_gpu"),
         "rust": partial(check_rust, scratch),

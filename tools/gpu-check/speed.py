@@ -21,6 +21,7 @@ from torchvision.transforms import v2
 IMAGES = 32768
 BATCH_SIZE = 256
 ROUNDS = 3
+STRETCH_SECONDS = 5
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 Epoch = Callable[[], Iterable[Pair]]
@@ -141,11 +142,19 @@ def print_rates(title: str, epochs: dict[str, Epoch], use: Any = len) -> None:
 
 
 def steady_rate(epoch: Epoch, cores: int) -> float:
-    """Over one stretch of an epoch, after every worker has delivered its first batch."""
-    pairs, count = iter(epoch()), min(8 * cores, IMAGES // BATCH_SIZE - cores)
-    deque(islice(pairs, cores), maxlen=0)
-    seconds = seconds_of(lambda: deque(islice(pairs, count), maxlen=0))
-    return count * BATCH_SIZE / seconds
+    """Over whole turns of the workers, after each has delivered its first two batches."""
+    pairs, counts = iter(epoch()), []
+    deque(islice(pairs, 2 * cores), maxlen=0)
+
+    def work() -> None:
+        end = time.perf_counter() + STRETCH_SECONDS
+        while time.perf_counter() < end:
+            counts.append(sum(1 for _ in islice(pairs, cores)))
+            if counts[-1] < cores:
+                return
+
+    seconds = seconds_of(work)
+    return sum(counts) * BATCH_SIZE / seconds
 
 
 def print_scaling(folder: Path, shards: Path) -> None:

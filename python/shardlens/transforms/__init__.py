@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _declared
 from ._declared import *
+from ._sizes import BUCKET, PerBatch, Schedule
 from ._step import Compose, Step
 from ._ways import missing_step as _missing_step
 
-__all__ = ["Compose", "Step"]
+__all__ = ["BUCKET", "Compose", "PerBatch", "Schedule", "Step"]
 __all__ += _declared.__all__
 
 # Steps that the first release pickled name these modules.

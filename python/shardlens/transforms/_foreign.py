@@ -16,6 +16,7 @@ from .._calls import Call, Fallback, StepCall, name_of
 from ..errors import UsageError
 from . import _declared as ours
 from . import _timm
+from ._setting import Setting
 from ._step import Compose, Step, described
 from ._ways import NoEqual, Refused, nearest
 
@@ -28,10 +29,28 @@ _PACKAGES = {
 
 # Where torchvision has a class of the same name, ours has its arguments too.
 _NAMESAKES: dict[str | None, Any] = {name: getattr(ours, name) for name in ours.__all__}
-_RESIZES = (ours.RandomResize, ours.RandomResizedCrop, ours.Resize)
+_RESIZES = (
+    *(ours.RandomResize, ours.RandomResizedCrop, ours.Resize),
+    *(ours.RandomShortestSize, ours.ScaleJitter),
+)
 # They are for batches, or hold steps that are looked at one by one.
 _ON_ANYTHING = ("CutMix", "MixUp", "RandomChoice", "RandomApply")
 _ON_FLOATS = (ours.Normalize, ours.RandomErasing, ours.CutMix, ours.MixUp)
+# They leave every pixel in its place, so masks and boxes can pass them by where they run in Python.
+_STILL = {
+    *(
+        "ColorJitter",
+        "ConvertImageDtype",
+        "GaussianBlur",
+        "GaussianNoise",
+        "Grayscale",
+        "JPEG",
+    ),
+    *("Normalize", "PILToTensor", "RGB", "RandomAdjustSharpness", "RandomAutocontrast"),
+    *("RandomChannelPermutation", "RandomEqualize", "RandomErasing", "RandomGrayscale"),
+    *("RandomInvert", "RandomPhotometricDistort", "RandomPosterize", "RandomSolarize"),
+    *("ToDtype", "ToImage", "ToPILImage", "ToTensor"),
+}
 
 
 class _Image(enum.Enum):
@@ -46,10 +65,16 @@ class Converter:
     """Goes through a list of steps once, in its order. It adds those in Python to `calls`."""
 
     def __init__(
-        self, calls: list[Call], has_images: bool, *, is_alone: bool, is_aligned: bool
+        self,
+        calls: list[Call],
+        setting: Setting,
+        has_images: bool,
+        *,
+        is_alone: bool,
+        is_aligned: bool,
     ) -> None:
         """`is_alone`: the list names one field. `is_aligned`: others must draw as it does."""
-        self.image = _Image.PILLOW
+        self.image, self.setting = _Image.PILLOW, setting
         self._calls, self._has_images = calls, has_images
         self._is_alone, self._is_aligned = is_alone, is_aligned
         # Whether a function may have changed the image's type, and whether arrays are tensors.
@@ -125,7 +150,7 @@ class Converter:
             if any(it.image is _Image.FLOATS for it in branches.values()):
                 self._has_tensors = True
             return ours.Branch(outputs)
-        return step
+        return self.setting.by_batch(step)
 
     def _in_python(
         self, step: ours.Python, reason: str = "", equals: list[Any] | None = None
@@ -159,7 +184,8 @@ class Converter:
             )
         except NoEqual as reason:
             del self._calls[count:]
-            called = self._in_python(ours.Python(step), str(reason))
+            masks = False if self._is_aligned and name in _STILL else None
+            called = self._in_python(ours.Python(step, masks=masks), str(reason))
         if name == "ToPILImage":
             self.image, self._may_be_plain = _Image.PILLOW, True
         return [called]
@@ -182,8 +208,37 @@ class Converter:
         if name in _RULES:
             return _RULES[name](self, step)
         if name in _NAMESAKES:
-            return [self.make(_NAMESAKES[name], _arguments(step))]
+            return [self.make(_NAMESAKES[name], self.arguments(step))]
         raise NoEqual(nearest(name))
+
+    def arguments(self, step: Any) -> dict[str, Any]:
+        """Like `_arguments`, also for a step with a fill for each type."""
+        if isinstance(fills := getattr(step, "fill", None), dict):
+            step = copy.copy(step)
+            step.fill = self._fill_of_image(fills)
+        return _arguments(step)
+
+    def _fill_of_image(self, fills: dict[Any, Any]) -> Any:
+        def fill(package: str, name: str) -> Any:
+            kinds = (it for it in fills if isinstance(it, type) and it.__name__ == name)
+            own = (fills[it] for it in kinds if it.__module__.startswith(package))
+            return next(own, fills.get("others"))
+
+        of_masks = set(_fill(fill("torchvision", "Mask")))
+        if any(of_masks != {stated} for stated in self.setting.mask_fills):
+            raise Refused(
+                f"fills masks with {min(of_masks)}, and the loader's masks say otherwise; "
+                f'pass Loader(masks={{"mask": {min(of_masks)}}})'
+            )
+        if self.image is _Image.PILLOW:
+            return fill("PIL", "Image")
+        return fill("torchvision", "Image") if self.wrap else fill("torch", "Tensor")
+
+    def on_boxes(self, steps: list[Step]) -> list[Step]:
+        """Without boxes of the loader's, those of a function before may be meant."""
+        if self._is_unknown and not self.setting.has_boxes:
+            raise NoEqual("follows a Python step")
+        return steps
 
     def make(self, kind: Any, arguments: dict[str, Any]) -> Step:
         if self.image is _Image.FLOATS and kind not in _ON_FLOATS:
@@ -301,11 +356,6 @@ def _arguments(step: Any) -> dict[str, Any]:
 
 
 def _fill(fill: Any) -> list[Any]:
-    if isinstance(fill, dict):
-        raise Refused(
-            "has a fill for each type; give the image's alone, and a mask's with "
-            'Loader(masks={"mask": 255})'
-        )
     return [int(it) if it == int(it) else it for it in as_list(fill or 0)]
 
 
@@ -376,11 +426,30 @@ def _preset(converter: Converter, step: Any) -> list[Step]:
 
 def _policy(converter: Converter, step: Any) -> list[Step]:
     kind = _NAMESAKES[type(step).__name__]
-    arguments = {**_arguments(step), "v2": ".v2." in type(step).__module__}
+    arguments = {**converter.arguments(step), "v2": ".v2." in type(step).__module__}
     if step.fill is None:
         # To AugMix no fill is not the same as a black one.
         arguments["fill"] = None
     return [converter.make(kind, arguments)]
+
+
+def _iou_crop(converter: Converter, step: Any) -> list[Step]:
+    step = copy.copy(step)
+    step.sampler_options = step.options
+    return converter.on_boxes([converter.make(ours.RandomIoUCrop, _arguments(step))])
+
+
+def _without_equal(way: str) -> Callable[[Converter, Any], list[Step]]:
+    """For a step on annotations, which in Python would meet the image alone."""
+
+    def rule(converter: Converter, _: Any) -> list[Step]:
+        raise (
+            Refused(f"has no equal here; {way}")
+            if converter.setting.is_tracked
+            else NoEqual("")
+        )
+
+    return rule
 
 
 def _holds(image: _Image) -> Callable[[Converter, Any], list[Step]]:
@@ -391,6 +460,22 @@ _RULES: dict[str | None, Callable[[Converter, Any], list[Step]]] = {
     "RandomApply": _random_apply,
     "RandomChoice": _random_choice,
     "ImageClassification": _preset,
+    "ObjectDetection": lambda converter, _: converter.to_floats(),
+    "RandomIoUCrop": _iou_crop,
+    "SanitizeBoundingBoxes": lambda converter, step: converter.on_boxes(
+        [ours.SanitizeBoundingBoxes(step.min_size, step.min_area)]
+    ),
+    "ClampBoundingBoxes": lambda converter, step: converter.on_boxes(
+        [ours.ClampBoundingBoxes()] if step.clamping_mode else []
+    ),
+    "ConvertBoundingBoxFormat": lambda converter, step: converter.on_boxes(
+        [ours.ConvertBoundingBoxFormat(step.format)]
+    ),
+    "SetClampingMode": _without_equal("crops, padding and warps always clip the boxes"),
+    **dict.fromkeys(
+        ["ClampKeyPoints", "SanitizeKeyPoints"],
+        _without_equal("points that leave the image are marked in <field>_visible"),
+    ),
     "Identity": lambda *_: [],
     "nn.Identity": lambda *_: [],
     "ToPureTensor": _to_pure_tensor,

@@ -14,9 +14,6 @@ class Refused(Exception):
 _NEAREST = {
     "RandomPhotometricDistort": "ColorJitter",
     "RandomOrder": "a RandomChoice between lists in each order",
-    "RandomShortestSize": "RandomResize",
-    "RandomZoomOut": "RandomAffine(0, scale=...)",
-    "ScaleJitter": "RandomResize",
 }
 
 _NEEDLESS = "leave it out: images come as uint8, channels first"

@@ -14,7 +14,7 @@ steps! {
     };
 
     /// Averages the last two axes down to `size` x `size`. It never enlarges.
-    AdaptiveAvgPool(size: usize) => AdaptiveAvgPool::new(size);
+    AdaptiveAvgPool(size: Side) => AdaptiveAvgPool::new(size);
 
     /// Gives each feature vector zero mean and unit deviation; a constant one gives 0.
     ///

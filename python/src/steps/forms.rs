@@ -2,7 +2,9 @@
 
 use numpy::PyReadonlyArray3;
 use shardlens::Array;
-use shardlens::transform::{AutoAugmentPolicy, Filter, PaddingMode, Short, Step, TimmChange};
+use shardlens::transform::{
+    AutoAugmentPolicy, BoxFormat, Filter, PaddingMode, Short, Step, TimmChange,
+};
 
 use super::list;
 use crate::errors::Outcome;
@@ -17,7 +19,11 @@ macro_rules! named_forms {
 }
 
 named_forms! {
-    Pair: "Size", "spread({}, 2)" => [usize; 2];
+    Pair: "Size | Varying", "sized({}, lambda it: spread(it, 2))" => [usize; 2];
+    Side: "int | Varying", "{}" => usize;
+    SideOrPair: "Size | Varying", "sized({}, as_list)" => Vec<usize>;
+    Sizes: "Sequence[Sequence[int]]", "{}" => Vec<[usize; 2]>;
+    Format: "object", "str(getattr({}, 'value', {}))" => BoxFormat, |name: String| name.parse()?;
     MaybePair: "Size | None", "maybe(spread, {}, 2)" => Option<[usize; 2]>;
     Counts: "int | Sequence[int]", "as_list({})" => Vec<usize>;
     Border: "Size", "spread({}, 4)" => [isize; 4];

@@ -13,7 +13,7 @@ steps! {
     /// `upscale=False` makes no side longer than it was.
     /// `horizontal_first=True` gives the pixels of Pillow 12.0 and before.
     Resize(
-        size: Counts,
+        size: SideOrPair,
         interpolation: Filters = "'bilinear'",
         max_size: Option<usize> = "None",
         antialias: Option<bool> = "True";
@@ -49,6 +49,28 @@ steps! {
         .antialias(antialias.unwrap_or(true))
         .horizontal_first(horizontal_first);
 
+    /// Resizes to the smallest size that covers `size`, and keeps the aspect ratio.
+    ResizeToCover(size: Pair, interpolation: Filters = "'bilinear'", antialias: Option<bool> = "True")
+        => ResizeToCover::new(size[0], size[1]).filters(&interpolation).antialias(antialias.unwrap_or(true));
+
+    /// Resizes to the largest size that fits inside `size`, and pads the rest, as YOLO does.
+    ///
+    /// `centered=False` puts the image in the top left corner. With `upscale=False` one that
+    /// fits already is only padded.
+    Letterbox(
+        size: Pair,
+        fill: Fill = "114",
+        interpolation: Filters = "'bilinear'",
+        antialias: Option<bool> = "True";
+        centered: bool = "True",
+        upscale: bool = "True",
+    ) => Letterbox::new(size[0], size[1])
+        .fill(fill)
+        .centered(centered)
+        .upscale(upscale)
+        .filters(&interpolation)
+        .antialias(antialias.unwrap_or(true));
+
     /// Crops a random share of the area at a random aspect ratio, and resizes it.
     RandomResizedCrop(
         size: Pair,
@@ -80,7 +102,7 @@ steps! {
         => RandomCropOrPad::new(size[0], size[1]).fill(fill).padding_mode(padding_mode);
 
     /// Gives the square of `center_crop_arr` in ADM and DiT, bit for bit.
-    ADMCenterCrop(size: usize) => AdmCenterCrop::new(size);
+    ADMCenterCrop(size: Side) => AdmCenterCrop::new(size);
 
     /// Gives the four corners and the middle, as 5 x C x H x W for each sample.
     ///

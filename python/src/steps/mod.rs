@@ -5,6 +5,7 @@
 mod arrays;
 mod augment;
 mod colour;
+mod detection;
 mod floats;
 mod forms;
 mod geometry;
@@ -79,6 +80,7 @@ fn argument<F: crate::forms::Form>(name: &str, default: &[&str], is_keyword: boo
 fn declared() -> impl Iterator<Item = &'static Declared> {
     let families = [
         geometry::STEPS,
+        detection::STEPS,
         warp::STEPS,
         colour::STEPS,
         quality::STEPS,

@@ -1,5 +1,7 @@
 //! Steps that hold other steps, and checks.
 
+use std::collections::HashMap;
+
 use shardlens::transform::*;
 
 use super::forms::*;
@@ -28,6 +30,19 @@ steps! {
     ///
     /// Each view makes its own draws, and the steps after it are added to every view.
     Views(transforms: Steps, count: usize) => Views::new(transforms, count);
+
+    /// One step for each bucket's size, as `BUCKET` stands for.
+    _ByBucket(sizes: Sizes, transforms: Steps) => {
+        let steps = HashMap::<_, _>::from_iter(sizes.into_iter().zip(transforms));
+        ByBatch::bucket(move |height, width| steps[&[height, width]].clone())
+    };
+
+    /// One step from each epoch on, as a `Schedule` stands for.
+    _ByEpoch(epochs: Counts, transforms: Steps)
+        => ByBatch::schedule(epochs.into_iter().map(|epoch| epoch as u64).zip(transforms));
+
+    /// One step for each size of a `PerBatch`.
+    _ByDraw(transforms: Steps) => ByBatch::drawn(transforms);
 
     /// Runs a function of yours in worker processes. Any other callable in a list does too.
     ///

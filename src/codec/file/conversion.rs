@@ -1,5 +1,32 @@
 //! [`Conversion`]: the ways in which a delivered image is not simply its file.
 
+use super::Turn;
+use crate::kernel::Size;
+
+/// What is found while one image is encoded.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub conversions: Vec<Conversion>,
+    /// Its orientation tag, whether or not that was applied.
+    pub turn: Option<Turn>,
+    /// The size that it had before it was shrunk, if it was.
+    pub unshrunk: Option<Size>,
+}
+
+impl Findings {
+    pub fn push(&mut self, conversion: Conversion) {
+        self.conversions.push(conversion);
+    }
+
+    pub fn extend(&mut self, conversions: impl IntoIterator<Item = Conversion>) {
+        self.conversions.extend(conversions);
+    }
+
+    pub fn is_turned(&self) -> bool {
+        self.conversions.contains(&Conversion::Turned)
+    }
+}
+
 /// Something about an image that the summary of a pack counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Conversion {
@@ -28,6 +55,10 @@ pub(crate) enum Conversion {
     SlideNamedTwice,
     /// A slide of which neither the file nor the table gives the scale.
     SlideWithoutScale,
+    /// An image with a box that is empty, or reaches beyond it.
+    BoxOutside,
+    /// An image with an orientation tag, whose boxes may have been drawn before or after the turn.
+    BoxesInDoubt,
 }
 
 impl Conversion {
@@ -52,7 +83,9 @@ impl Conversion {
             | Self::SlideWithMore
             | Self::SlideWithHiddenLevels
             | Self::SlideNamedTwice
-            | Self::SlideWithoutScale => return None,
+            | Self::SlideWithoutScale
+            | Self::BoxOutside
+            | Self::BoxesInDoubt => return None,
         })
     }
 
@@ -82,6 +115,15 @@ impl Conversion {
             Self::SlideWithoutScale => Some(
                 "slide(s) state no resolution and no objective power; to cut them at a magnification, give \
                  them a column mpp or objective_power in the label table",
+            ),
+            Self::BoxOutside => Some(
+                "image(s) have a box that has no area or reaches over a pixel beyond them, and it is kept \
+                 as it is; the steps ClampBoundingBoxes and SanitizeBoundingBoxes clip and drop such boxes",
+            ),
+            Self::BoxesInDoubt => Some(
+                "image(s) have an EXIF turn that their recorded size does not show, and their boxes are \
+                 taken to fit the pixels as they are packed; look at them with `shardlens preview`, and \
+                 add or drop --apply-exif if they do not",
             ),
             _ => None,
         }

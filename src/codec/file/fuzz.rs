@@ -13,6 +13,6 @@ pub fn image_file(input: &[u8]) {
             apply_exif: true,
             baseline_jpeg: false,
         };
-        let _ = read_file(input, options, &mut Vec::new());
+        let _ = read_file(input, options, &mut Default::default());
     }
 }

@@ -5,13 +5,13 @@ use ::gif::{ColorOutput, DecodeOptions};
 use super::pixels::{BLACK, opaque};
 use super::stated_size::checked_size;
 use super::stream::Stream;
-use super::{Conversion, Pixels};
+use super::{Conversion, Findings, Pixels};
 use crate::codec::Cause;
 
 /// A code of 12 bits stands for at most 4,096 pixels.
 const MAX_PIXELS_PER_BYTE: usize = 4096 * 8 / 12;
 
-pub(super) fn read(bytes: &[u8], found: &mut Vec<Conversion>) -> Result<Pixels, Cause> {
+pub(super) fn read(bytes: &[u8], found: &mut Findings) -> Result<Pixels, Cause> {
     let stream = Stream::new(bytes, "GIF");
     let failed = |error| stream.cause(error);
     let mut options = DecodeOptions::new();

@@ -3,7 +3,7 @@
 use super::orientation::JpegTags;
 use super::reading::SALVAGE_HINT;
 use super::stated_size::checked_size;
-use super::{Conversion, FileOptions, Pixels};
+use super::{Conversion, FileOptions, Findings, Pixels};
 use crate::codec::Cause;
 use crate::codec::jpeg::{self, Checked};
 
@@ -18,7 +18,7 @@ pub(in crate::codec) enum Jpeg {
 pub(in crate::codec) fn read_jpeg(
     bytes: Vec<u8>,
     options: FileOptions,
-    found: &mut Vec<Conversion>,
+    found: &mut Findings,
 ) -> Result<Jpeg, Cause> {
     let tags = JpegTags::read(&bytes);
     let turn = tags.turn.and_then(|turn| turn.if_asked(options, found));
@@ -41,7 +41,7 @@ fn salvage(
     bytes: &[u8],
     cause: Cause,
     options: FileOptions,
-    found: &mut Vec<Conversion>,
+    found: &mut Findings,
 ) -> Result<Pixels, Cause> {
     let Ok((size, components)) = jpeg::check_damaged(bytes) else {
         return Err(cause);

@@ -3,7 +3,7 @@
 use jpeg2k::{ColorSpace, DecodeParameters, DumpImage, Image, ImageComponent};
 
 use super::stated_size::checked_size;
-use super::{Conversion, Pixels};
+use super::{Conversion, Findings, Pixels};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
 use crate::kernel::Size;
@@ -15,7 +15,7 @@ pub(super) fn has_signature(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\0\0\0\x0cjP  \r\n\x87\n") || bytes.starts_with(b"\xff\x4f\xff\x51")
 }
 
-pub(super) fn read(bytes: &[u8], found: &mut Vec<Conversion>) -> Result<Pixels, Cause> {
+pub(super) fn read(bytes: &[u8], found: &mut Findings) -> Result<Pixels, Cause> {
     let failed = |_| "the JPEG 2000 image does not decode: it is cut short or damaged".to_owned();
     let file =
         DumpImage::from_bytes_with(bytes, DecodeParameters::new().strict(true)).map_err(failed)?;

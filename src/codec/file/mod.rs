@@ -15,8 +15,9 @@ mod stated_size;
 mod stream;
 mod tiff;
 
-pub(crate) use conversion::Conversion;
+pub(crate) use conversion::{Conversion, Findings};
 pub(super) use jpeg::{Jpeg, read_jpeg};
+pub(crate) use orientation::Turn;
 pub(crate) use pixels::Pixels;
 pub(super) use reading::read_file;
 pub(crate) use reading::{FileOptions, has_signature, is_misnamed};

@@ -3,14 +3,14 @@
 use ::image::metadata;
 use bstr::ByteSlice;
 
-use super::{Conversion, FileOptions};
+use super::{Conversion, FileOptions, Findings};
 
 const EXIF: &[u8] = b"Exif\0\0";
 const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 /// The way from stored pixels to upright ones.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Turn {
+pub(crate) struct Turn {
     /// Stored rows become columns.
     pub transposes: bool,
     /// Stored rows are read from their end.
@@ -42,7 +42,8 @@ impl Turn {
     }
 
     /// Itself, if tags are to be applied. It is counted either way.
-    pub fn if_asked(self, options: FileOptions, found: &mut Vec<Conversion>) -> Option<Self> {
+    pub fn if_asked(self, options: FileOptions, found: &mut Findings) -> Option<Self> {
+        found.turn = Some(self);
         if !options.apply_exif {
             found.push(Conversion::NotTurned);
             return None;

@@ -7,7 +7,7 @@ use super::pixels::unpacked;
 use super::reading::SALVAGE_HINT;
 use super::stated_size::checked_size;
 use super::stream::{Reader, Stream};
-use super::{Conversion, FileOptions, Pixels};
+use super::{Conversion, FileOptions, Findings, Pixels};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
 use crate::kernel::Size;
@@ -18,7 +18,7 @@ const MAX_RATIO: usize = 1032;
 pub(super) fn read(
     bytes: &[u8],
     options: FileOptions,
-    found: &mut Vec<Conversion>,
+    found: &mut Findings,
 ) -> Result<Pixels, Cause> {
     let stream = Stream::new(bytes, "PNG");
     let (mut reader, size) = open(&stream)?;

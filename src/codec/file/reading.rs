@@ -10,7 +10,7 @@ use ::image::{ImageDecoder, ImageFormat};
 use super::orientation::Turn;
 use super::stated_size::checked_size;
 use super::stream::{CUT_SHORT, Stream};
-use super::{Conversion, Pixels, bmp, gif, jpeg2000, png, tiff};
+use super::{Conversion, Findings, Pixels, bmp, gif, jpeg2000, png, tiff};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
 
@@ -47,7 +47,7 @@ pub(crate) fn is_misnamed(path: &Path, bytes: &[u8]) -> bool {
 pub(in crate::codec) fn read_file(
     bytes: &[u8],
     options: FileOptions,
-    found: &mut Vec<Conversion>,
+    found: &mut Findings,
 ) -> Result<Pixels, Cause> {
     match format_of(bytes) {
         Some(ImageFormat::Png) => png::read(bytes, options, found),
@@ -76,11 +76,7 @@ fn what_else(bytes: &[u8]) -> &'static str {
     }
 }
 
-fn read_webp(
-    bytes: &[u8],
-    options: FileOptions,
-    found: &mut Vec<Conversion>,
-) -> Result<Pixels, Cause> {
+fn read_webp(bytes: &[u8], options: FileOptions, found: &mut Findings) -> Result<Pixels, Cause> {
     let bytes = &*first_frame_unblended(bytes);
     let stream = Stream::new(bytes, "WebP");
     // The lossy decoder reads on past the end of its data, so the container's length decides.

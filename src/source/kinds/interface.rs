@@ -28,6 +28,11 @@ pub(in crate::source) trait Source: Send + Sync {
         None
     }
 
+    /// The format of its annotation files, if it is read by such.
+    fn annotations(&self) -> Option<&'static str> {
+        None
+    }
+
     fn len(&self) -> usize;
 
     /// The columns that are known before any sample is read. Ids follow the sorted names.
@@ -70,6 +75,9 @@ pub(in crate::source) trait Source: Send + Sync {
     fn paths(&self, _sample: usize) -> Option<Vec<PathBuf>> {
         None
     }
+
+    /// Adds what a sample holds that does not come from those files.
+    fn stamp(&self, _sample: usize, _hasher: &mut blake3::Hasher) {}
 }
 
 /// What a [`Recogniser`] works with.

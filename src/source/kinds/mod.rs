@@ -1,6 +1,7 @@
 //! The kinds of source, one folder each. A new one implements `interface`, and gets a line in
 //! `recognition`.
 
+mod annotated;
 mod classics;
 mod conventions;
 mod interface;
@@ -21,6 +22,7 @@ pub(crate) use tree::splits_of_classes;
 
 #[cfg(fuzzing)]
 pub(super) mod fuzz {
+    pub use super::annotated::fuzz::annotations;
     pub use super::classics::fuzz::{idx, pickle};
     pub use super::path_list::fuzz::table;
     pub use super::photo_sets::fuzz::mat;

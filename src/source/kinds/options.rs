@@ -16,6 +16,11 @@ pub(crate) struct Reading {
     /// Each field's name, and a pattern of its files.
     pub fields: Vec<(String, String)>,
     pub layout_name: Option<String>,
+    /// The files and folders of annotations that were given.
+    pub annotations: Vec<PathBuf>,
+    /// The format of those of the dataset that these sources continue, and its classes.
+    pub earlier_annotations: Option<String>,
+    pub earlier_classes: Vec<BString>,
     pub json_columns: Vec<String>,
     /// The names of the columns whose ids are fixed.
     pub classes: IndexMap<String, Vec<BString>>,

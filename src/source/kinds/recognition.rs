@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::interface::{Context, Recogniser, Source};
 use super::tree::{Layout, given_layouts, plant_each};
-use super::{classics, json_columns, parquet, path_list, photo_sets, unpacked, webdataset};
+use super::{
+    annotated, classics, json_columns, parquet, path_list, photo_sets, unpacked, webdataset,
+};
 use crate::Result;
 use crate::source::listing::Listing;
 
@@ -21,6 +23,8 @@ const RECOGNISERS: &[Recogniser] = &[
     // Containers of samples.
     webdataset::recognise,
     parquet::recognise,
+    // Images with boxes.
+    |listings, context| annotated::recognise(listings, Vec::new(), context),
     // Lists of paths.
     path_list::recognise,
 ];
@@ -30,6 +34,9 @@ pub(in crate::source) fn open_roots(
     output: &Path,
     context: &mut Context<'_>,
 ) -> Result<Vec<Box<dyn Source>>> {
+    if annotated::is_wanted(context.reading)? {
+        return open_annotated(output, context);
+    }
     let (reading, given) = (context.reading, given_layouts(context.reading)?);
     if !given.is_empty() {
         classics::refuse_options(reading)?;
@@ -46,6 +53,26 @@ pub(in crate::source) fn open_roots(
     };
     sources
         .into_iter()
+        .map(|source| json_columns::add(source, context))
+        .collect()
+}
+
+fn open_annotated(output: &Path, context: &mut Context<'_>) -> Result<Vec<Box<dyn Source>>> {
+    let reading = context.reading;
+    classics::refuse_options(reading)?;
+    let mut listings = Listing::of_each(&reading.roots, output, context.notes, context.observer)?;
+    path_list::check_options(&listings, reading)?;
+    for listing in &mut listings {
+        listing.expand_to_samples(context.notes, context.observer)?;
+    }
+    let given = Listing::of_each(
+        &reading.annotations,
+        output,
+        context.notes,
+        context.observer,
+    )?;
+    let source = annotated::recognise(&mut listings, given, context)?.into_iter();
+    source
         .map(|source| json_columns::add(source, context))
         .collect()
 }

@@ -77,15 +77,17 @@ fn stem(name: &BString, root: &Path) -> BString {
 }
 
 /// For each listing, what its paths must start with to differ from those of the others.
-pub(in crate::source) fn prefixes(listings: &[Listing]) -> Vec<BString> {
+pub(in crate::source) fn prefixes<'a>(
+    listings: impl IntoIterator<Item = &'a Listing>,
+) -> Vec<BString> {
     let real = |listing: &Listing| {
         let root = listing.root.join(".");
         let absolute = std::path::absolute(&root).unwrap_or(root);
         PathBuf::from_iter(absolute.components())
     };
-    let roots = Vec::from_iter(listings.iter().map(real));
+    let roots = Vec::from_iter(listings.into_iter().map(real));
     let is_shared = |part: &usize| {
-        let first = roots[0].iter().nth(*part);
+        let first = roots.first().and_then(|root| root.iter().nth(*part));
         first.is_some() && roots.iter().all(|root| root.iter().nth(*part) == first)
     };
     let shared = (0..).take_while(is_shared).count();

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::content::Content;
+use super::objects::Objects;
 use crate::BadFile;
 use crate::codec::Cause;
 use crate::format::Entry;
@@ -14,6 +15,8 @@ pub(crate) struct SourceSample {
     /// Each field's name, content and file.
     pub contents: Vec<(String, Content, PathBuf)>,
     pub attributes: Vec<(String, Entry)>,
+    /// Those on the image that is its one content. They become fields once its size is known.
+    pub objects: Option<Objects>,
     pub bad_files: Vec<BadFile>,
 }
 

@@ -1,15 +1,13 @@
 //! What the user says about a table.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::BString;
 use indexmap::IndexMap;
 
 use super::cells::Typed;
-use crate::format::{ColumnKind, Entry, Name, TableRecipe};
+use crate::format::{ColumnKind, Entry, TableRecipe};
 
 /// A table whose columns are added to the samples that its rows name.
 ///
@@ -154,30 +152,5 @@ impl Labels {
     /// The file, unless the table is in memory.
     pub(crate) fn file(&self) -> Option<&Path> {
         self.values.is_none().then_some(&self.path)
-    }
-
-    /// The table's path within one of the sources.
-    pub(crate) fn place_within(&self, roots: &[PathBuf]) -> Option<Name> {
-        let path = self.file()?.canonicalize().ok()?;
-        let within = |root: &PathBuf| path.strip_prefix(root.canonicalize().ok()?).ok();
-        Some(Name::new(
-            roots.iter().find_map(within)?.as_os_str().as_bytes(),
-        ))
-    }
-
-    /// The table that the only source to have it has at that place.
-    pub(crate) fn within(roots: &[PathBuf], place: &[u8]) -> Option<Self> {
-        let place = Path::new(OsStr::from_bytes(place));
-        let is_inside = place
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)));
-        let mut paths = roots
-            .iter()
-            .map(|root| root.join(place))
-            .filter(|path| path.is_file());
-        paths
-            .next()
-            .filter(|_| is_inside && paths.next().is_none())
-            .map(Self::new)
     }
 }

@@ -8,6 +8,7 @@ use super::rectangle::{place, shortfall};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Affine, Planes, Region, Size};
+use crate::transform::annotations::{Edges, Projection};
 use crate::transform::draws::{Drawn, Draws};
 
 /// Keeps the middle of an image, padding with black one that is too small.
@@ -46,22 +47,40 @@ impl ImageStep for CenterCrop {
 
     fn plan(&self, _: &mut Draws, plan: &mut Plan) -> Result<()> {
         let (input, size) = (plan.size(), self.size);
-        let [across, down] = shortfall(input, size);
-        if across > 0 || down > 0 {
-            let padding = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
-            plan.push(Padding::new(
-                input,
-                padding,
-                self.mode,
-                plan.fill(self.fill),
-            )?);
-        }
         // Python's `round`, which torchvision uses, sends halves to the even side.
-        let offset = |spare: usize| (spare as f64 / 2.0).round_ties_even() as usize;
-        let [left, top] = shortfall(size, plan.size()).map(offset);
-        plan.push(Crop(Region { left, top, size }));
-        Ok(())
+        let offset = |spare: f64| (spare / 2.0).round_ties_even();
+        // It rounds so for boxes even where it pads, though the pixels' padding is rounded down.
+        let shift = |from: usize, to: usize| offset(to as f64 - from as f64);
+        let map = || {
+            let (across, down) = (
+                shift(input.width, size.width),
+                shift(input.height, size.height),
+            );
+            Projection::of(Affine::shift(across, down))
+        };
+        plan.push_as_one(map, Edges::Cut, |plan| {
+            pad_evenly(plan, size, self.mode, self.fill)?;
+            let [left, top] =
+                shortfall(size, plan.size()).map(|spare| offset(spare as f64) as usize);
+            plan.push(Crop(Region { left, top, size }));
+            Ok(())
+        })
     }
+}
+
+/// Pads whichever sides are shorter than those of `size`, with the smaller half in front.
+pub(super) fn pad_evenly(
+    plan: &mut Plan,
+    size: Size,
+    mode: PaddingMode,
+    fill: [u8; 3],
+) -> Result<()> {
+    let [across, down] = shortfall(plan.size(), size);
+    if across > 0 || down > 0 {
+        let padding = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
+        plan.push(Padding::new(plan.size(), padding, mode, plan.fill(fill))?);
+    }
+    Ok(())
 }
 
 /// Keeps a part of an image at a uniform offset, perhaps after padding it.

@@ -44,6 +44,15 @@ pub(in crate::transform) trait ImageStep: Debug + Send + Sync {
         Effect::Paints
     }
 
+    /// Whether its draws depend on the sample's boxes.
+    fn needs_boxes(&self) -> bool {
+        false
+    }
+
+    fn drops_boxes(&self) -> bool {
+        false
+    }
+
     /// What an input becomes, or why the step cannot take it.
     fn output(&self, input: Frame) -> Result<Frame> {
         Ok(input)

@@ -19,8 +19,6 @@ pub(super) struct LastWrite {
     erasings: Vec<RandomErasing>,
     has_coordinates: bool,
     is_wide: bool,
-    /// How many images lie in one output, along an axis of their own.
-    views: Option<usize>,
 }
 
 /// A [`LastWrite`] whose draws are made.
@@ -73,7 +71,7 @@ impl LastWrite {
             spec: ArraySpec {
                 channels_last,
                 spatial_axes: Some(if channels_last { [0, 1] } else { [1, 2] }),
-                has_views: false,
+                views: None,
                 is_deferred,
                 branch: name,
                 dtype: here.map_or(plain, |step| step.parameters().2),
@@ -82,13 +80,12 @@ impl LastWrite {
             erasings,
             has_coordinates,
             is_wide,
-            views: None,
         })
     }
 
     pub fn for_views(mut self, count: usize) -> Self {
         self.spec.spatial_axes = self.spec.spatial_axes.map(|axes| axes.map(|axis| axis + 1));
-        (self.views, self.spec.has_views) = (Some(count), true);
+        self.spec.views = Some(count);
         self
     }
 
@@ -111,7 +108,7 @@ impl LastWrite {
             Layout::ChannelsFirst => [channels, size.height, size.width],
             Layout::ChannelsLast => [size.height, size.width, channels],
         };
-        Ok(match self.views {
+        Ok(match self.spec.views {
             Some(views) => [views, image[0], image[1], image[2]].into(),
             None => Shape::from_slice(&image),
         })
@@ -147,7 +144,7 @@ impl LastWrite {
             erasures,
             coordinates,
         } = planned_write;
-        let len = output.len() / self.views.unwrap_or(1);
+        let len = output.len() / self.spec.views.unwrap_or(1);
         let output = &mut output[view * len..][..len];
         let pixels = if pixels.channels() < *channels {
             pixels.repeat(*channels)

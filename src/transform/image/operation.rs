@@ -14,6 +14,7 @@ use crate::kernel::jpeg::RoundTrip;
 use crate::kernel::resize::{Interpolation, Resampling};
 use crate::kernel::warp::Warp;
 use crate::kernel::{Affine, Planes, Region};
+use crate::transform::annotations::{Edges, Projection};
 
 /// What every operation can do.
 pub(super) trait Operate {
@@ -83,4 +84,17 @@ operations! {
     StainNorm(StainNorm),
     OnTensor(OnTensor),
     Mixture(ChainMixture),
+}
+
+impl Operation {
+    /// Where each point of the input lies in the output.
+    pub fn movement(&self) -> (Projection, Edges) {
+        let (depth, edges) = match self {
+            Self::Warp(warp) => (warp.depth, Edges::Cut),
+            Self::Crop(_) | Self::Pad(_) => (None, Edges::Cut),
+            Self::Flip(flip) => (None, Edges::Flip(flip.mirror)),
+            _ => (None, Edges::Stay),
+        };
+        (Projection::undoing(self.to_input(), depth), edges)
+    }
 }

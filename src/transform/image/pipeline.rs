@@ -15,7 +15,7 @@ use crate::kernel::{Isa, Size};
 use crate::stopwatch::{Phase, measure};
 use crate::transform::draws::Draws;
 use crate::transform::item::picture;
-use crate::transform::{ArraySpec, Line, Outputs, PipelineOptions, Planned, Step};
+use crate::transform::{Annotations, ArraySpec, Line, Outputs, PipelineOptions, Planned, Step};
 use crate::{Item, Result};
 
 pub(in crate::transform) struct ImagePipeline {
@@ -139,6 +139,21 @@ impl ImagePipeline {
             plan.reduction = plan.plan.reduce_input();
         }
         Ok(())
+    }
+
+    /// What becomes of boxes and points in each output, view by view.
+    pub fn track(&self, annotations: Annotations, draws: Draws) -> Result<Vec<Vec<Annotations>>> {
+        let (mut plan, mut outputs) = (
+            self.begin(annotations.size),
+            vec![Vec::new(); self.writes.len()],
+        );
+        plan.plan.annotations = Some(annotations.into());
+        self.tree
+            .plan(&mut plan, draws, &mut |output, view, plan, mut draws| {
+                outputs[output].extend(plan.annotations.as_deref().cloned());
+                self.writes[output].plan(plan, view, &mut draws)
+            })?;
+        Ok(outputs)
     }
 
     /// The decoder's work, and then each operation's.

@@ -1,5 +1,6 @@
 //! The planner: steps become operations, and the output's region is pushed back to the decoder.
 
+use std::mem::take;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -10,6 +11,7 @@ use super::operation::Operation;
 use crate::Result;
 use crate::kernel::resize::{Filter, Resampling};
 use crate::kernel::{Affine, Mirror, Planes, Region, Size};
+use crate::transform::annotations::{Annotations, Edges, Projection};
 
 /// Gives a region of a plan's input. It is called once.
 pub(super) type Decode<'a> = &'a mut dyn FnMut(Region) -> Result<Planes>;
@@ -20,6 +22,8 @@ pub(in crate::transform) struct Plan {
     input: Frame,
     /// Each operation, with what it gives.
     operations: SmallVec<[(Operation, Frame); 3]>,
+    /// In a [`Tracker`](crate::transform::Tracker)'s plan, they go along with each operation.
+    pub annotations: Option<Box<Annotations>>,
 }
 
 impl Plan {
@@ -28,6 +32,7 @@ impl Plan {
         Self {
             input,
             operations: SmallVec::new(),
+            annotations: None,
         }
     }
 
@@ -44,7 +49,31 @@ impl Plan {
     pub(super) fn push(&mut self, operation: impl Into<Operation>) {
         let operation = operation.into();
         let frame = operation.output(self.frame());
+        if let Some(annotations) = &mut self.annotations {
+            let (map, edges) = operation.movement();
+            annotations.note(map, frame.size);
+            annotations.carry(map, edges);
+        }
         self.operations.push((operation, frame));
+    }
+
+    /// Adds some operations, under which boxes and points move by `map` and not one by one.
+    pub(super) fn push_as_one<T>(
+        &mut self,
+        map: impl FnOnce() -> Projection,
+        edges: Edges,
+        operations: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let held = self
+            .annotations
+            .as_mut()
+            .map(|it| (take(&mut it.boxes), take(&mut it.points)));
+        let result = operations(self);
+        if let Some((annotations, held)) = self.annotations.as_mut().zip(held) {
+            (annotations.boxes, annotations.points) = held;
+            annotations.carry(map(), edges);
+        }
+        result
     }
 
     /// Adds an operation that changes colours, which a mask is spared.

@@ -53,15 +53,16 @@ impl PlanTree {
         scaled.intersection(size.whole())
     }
 
-    /// For each output, where its points lie in the input. The sides of both count as 1.
-    pub fn placements(&self) -> Vec<Affine> {
+    /// For each output, where its points lie in the input. The sides of both count as 1, and the
+    /// output's real size comes beside that.
+    pub fn placements(&self) -> Vec<(Affine, Size)> {
         let own =
             Affine::stretch(Size::square(1), self.plan.size()).then(self.plan.to_unit_square());
         match &self.next {
-            Next::Output(..) => vec![own],
+            Next::Output(..) => vec![(own, self.plan.size())],
             Next::Forks(forks) => {
                 let inner = forks.iter().flat_map(Self::placements);
-                inner.map(|inner| inner.then(own)).collect()
+                inner.map(|(inner, size)| (inner.then(own), size)).collect()
             }
         }
     }

@@ -91,15 +91,8 @@ impl ImageStep for Resize {
     }
 
     fn plan(&self, draws: &mut Draws, plan: &mut Plan) -> Result<()> {
-        let filter = match self.method.filters[..] {
-            [only] => only,
-            _ => {
-                draws.record("Resize", Vec::new);
-                self.method.draw(&mut draws.next_stream(), draws)
-            }
-        };
-        self.method
-            .push(filter, self.output(plan.frame())?.size, plan)
+        let size = self.output(plan.frame())?.size;
+        self.method.plan("Resize", size, draws, plan)
     }
 }
 

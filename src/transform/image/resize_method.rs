@@ -84,6 +84,24 @@ impl Method {
         filter
     }
 
+    /// For a step that draws nothing but, if there are several, its filter.
+    pub fn plan(
+        &self,
+        step: &'static str,
+        to: Size,
+        draws: &mut Draws,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let filter = match self.filters[..] {
+            [only] => only,
+            _ => {
+                draws.record(step, Vec::new);
+                self.draw(&mut draws.next_stream(), draws)
+            }
+        };
+        self.push(filter, to, plan)
+    }
+
     pub fn push(&self, filter: Filter, to: Size, plan: &mut Plan) -> Result<()> {
         let from = plan.size();
         // Pillow 13's order never makes an image that is larger than both of these.

@@ -121,6 +121,7 @@ impl Tree {
         }
         let mut forks = Vec::from_iter(self.forks.iter().map(|_| PlanTree::new(plan.frame())));
         for (fork, planned) in self.forks.iter().zip(&mut forks) {
+            planned.plan.annotations.clone_from(&plan.annotations);
             let draws = fork
                 .view
                 .map_or_else(|| draws.fork(fork.salt), |view| draws.view(view));

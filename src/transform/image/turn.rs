@@ -9,6 +9,7 @@ use crate::error::require;
 use crate::kernel::warp::transpose;
 use crate::kernel::{Affine, Isa, Mirror, Planes, Region};
 use crate::transform::Drawn;
+use crate::transform::annotations::{Edges, Projection};
 use crate::transform::draws::Draws;
 
 /// Turns an image counter-clockwise by a random number of quarters, as NumPy's `rot90` does.
@@ -67,17 +68,28 @@ impl ImageStep for RandomQuarterTurn {
 
 /// Plans up to three quarter turns, counter-clockwise.
 pub(super) fn turn(plan: &mut Plan, turns: usize) {
-    if turns % 2 == 1 {
-        plan.push(Transpose);
-    }
-    if turns != 0 {
-        let mirror = Mirror {
-            horizontal: turns != 1,
-            vertical: turns != 3,
-        };
-        let size = plan.size();
-        plan.push(Flip { size, mirror });
-    }
+    let (width, height) = (plan.size().width as f64, plan.size().height as f64);
+    let map = || {
+        Projection::of(match turns {
+            0 => Affine::IDENTITY,
+            1 => Affine([0.0, 1.0, 0.0, -1.0, 0.0, width]),
+            2 => Affine([-1.0, 0.0, width, 0.0, -1.0, height]),
+            _ => Affine([0.0, -1.0, height, 1.0, 0.0, 0.0]),
+        })
+    };
+    plan.push_as_one(map, Edges::Stay, |plan| {
+        if turns % 2 == 1 {
+            plan.push(Transpose);
+        }
+        if turns != 0 {
+            let mirror = Mirror {
+                horizontal: turns != 1,
+                vertical: turns != 3,
+            };
+            let size = plan.size();
+            plan.push(Flip { size, mirror });
+        }
+    });
 }
 
 #[derive(Clone, Debug)]

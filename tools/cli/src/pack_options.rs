@@ -56,6 +56,11 @@ macro_rules! reading_options {
             #[arg(long, value_name = "NAME")]
             layout: Option<String>, |name| pack.layout(name);
 
+            /// Boxes, labels and keypoints: COCO's JSON, YOLO's YAML, or a folder of YOLO's or VOC's files
+            /// [default: those in the source]
+            #[arg(long, value_name = "PATH")]
+            annotations: Vec<std::path::PathBuf>, |path| pack.annotations(path);
+
             /// Make columns of these values in each sample's JSON; a.b is b within a
             #[arg(long, value_name = "A,B", value_delimiter = ',')]
             json_columns: Vec<String>, |path| pack.json_column(path);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use shardlens::transform::BoxFormat;
 use shardlens::{Augment, Patches, Preview, PreviewBuilder, Result};
 
 use crate::selection::Selection;
@@ -27,6 +28,12 @@ pub struct Arguments {
     /// Show this image field as a mask, with a colour for each id
     #[arg(long, value_name = "FIELD")]
     mask: Vec<String>,
+    /// Draw this field's boxes, which are xyxy unless they are said to be xywh or cxcywh
+    #[arg(long, value_name = "FIELD[=FORMAT]", value_parser = boxes)]
+    boxes: Vec<(String, BoxFormat)>,
+    /// Draw this field's points
+    #[arg(long, value_name = "FIELD")]
+    points: Vec<String>,
     /// Also show each image augmented
     #[arg(long, value_name = "PRESET", value_parser = presets())]
     augment: Option<Augment>,
@@ -49,12 +56,21 @@ fn presets() -> impl TypedValueParser<Value = Augment> {
         .try_map(|name| name.parse::<Augment>())
 }
 
+fn boxes(text: &str) -> Result<(String, BoxFormat)> {
+    let (field, format) = text.split_once('=').unwrap_or((text, "xyxy"));
+    Ok((field.into(), format.parse()?))
+}
+
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
         let dataset = self.selection.open()?;
         let mut builder = Preview::builder(&dataset).count(self.count).seed(self.seed);
         builder = self.field.iter().fold(builder, PreviewBuilder::field);
         builder = self.mask.iter().fold(builder, PreviewBuilder::mask);
+        builder = self.boxes.iter().fold(builder, |builder, (name, format)| {
+            builder.boxes(name, *format)
+        });
+        builder = self.points.iter().fold(builder, PreviewBuilder::points);
         builder = self
             .augment
             .into_iter()

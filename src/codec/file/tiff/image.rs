@@ -11,7 +11,7 @@ use crate::codec::Cause;
 use crate::codec::file::orientation::Turn;
 use crate::codec::file::pixels::opaque;
 use crate::codec::file::stream::{CUT_SHORT, Stream};
-use crate::codec::file::{Conversion, Pixels};
+use crate::codec::file::{Conversion, Findings, Pixels};
 use crate::codec::image::Picture;
 
 // Values of tags.
@@ -20,10 +20,7 @@ const PALETTE: u16 = 3;
 const PREMULTIPLIED: u16 = 1;
 const LOWEST_BIT_FIRST: u16 = 2;
 
-pub(in crate::codec::file) fn read(
-    bytes: &[u8],
-    found: &mut Vec<Conversion>,
-) -> Result<Pixels, Cause> {
+pub(in crate::codec::file) fn read(bytes: &[u8], found: &mut Findings) -> Result<Pixels, Cause> {
     let original = Stream::new(bytes, "TIFF");
     let mut page = page::open(&original)?;
     let palette = palette(&mut page).map_err(|error| original.cause(error))?;
@@ -122,7 +119,7 @@ fn pixels(
     stream: &Stream,
     page: &mut Page,
     palette: Option<Vec<[u8; 4]>>,
-    found: &mut Vec<Conversion>,
+    found: &mut Findings,
 ) -> Result<Pixels, Cause> {
     let (channels, bits) = layout(stream, page)?;
     let size = page::size(stream, page, channels, bits)?;

@@ -31,7 +31,7 @@ pub(in crate::source) fn recognise(
         return Ok(None);
     }
     let (mut parts, mut notes, mut others) = (Vec::new(), Notes::default(), 0);
-    for ((listing, mut files), prefix) in listings.iter().zip(found).zip(prefixes(listings)) {
+    for ((listing, mut files), prefix) in listings.iter().zip(found).zip(prefixes(&*listings)) {
         others += listing.len() - files.len();
         files.sort_by_cached_key(|&file| listing.path(file));
         for file in files {

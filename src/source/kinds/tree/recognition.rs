@@ -9,6 +9,7 @@ use super::samples::Tree;
 use super::table::{ROWS, SIDE_FILES, UNLABELLED, Use};
 use super::{doubts, slides};
 use crate::error::require;
+use crate::source::kinds::annotated;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::{FileKind, Listing};
@@ -44,7 +45,8 @@ pub(in crate::source) fn given_layouts(reading: &Reading) -> Result<Vec<Layout>>
         ROWS.iter()
             .rev()
             .map(|row| row.name)
-            .chain([WITH_SIDE_FILES]),
+            .chain([WITH_SIDE_FILES])
+            .chain(annotated::LAYOUTS),
     );
     match named.is_empty() {
         true => Err(Error::unknown("layout", name, names)),

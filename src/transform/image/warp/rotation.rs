@@ -4,6 +4,7 @@ use super::sampling::{Sampling, center_of, check_center, check_range, sampling_b
 use crate::Result;
 use crate::kernel::{Affine, Size};
 use crate::transform::Drawn;
+use crate::transform::annotations::{Edges, Projection};
 use crate::transform::draws::Draws;
 use crate::transform::image::image_step::{Frame, ImageStep, allowed};
 use crate::transform::image::plan::Plan;
@@ -124,11 +125,19 @@ impl Rotation {
     }
 
     pub fn plan(self, sampling: Sampling, plan: &mut Plan) -> Result<()> {
-        if let Some(turns) = self.quarter_turns(plan.size()) {
+        let input = plan.size();
+        if let Some(turns) = self.quarter_turns(input) {
             turn(plan, turns);
+            return Ok(());
+        }
+        let (matrix, size) = self.map(input);
+        let size = allowed(NAME, size)?;
+        if self.expand && self.center.is_none() {
+            // torchvision's boxes ignore the margin, of under a pixel, that rounding the size up adds.
+            let map = || Projection::undoing(matrix, None).flush(input);
+            plan.push_as_one(map, Edges::Cut, |plan| sampling.warp(plan, matrix, size));
         } else {
-            let (matrix, size) = self.map(plan.size());
-            sampling.warp(plan, matrix, allowed(NAME, size)?);
+            sampling.warp(plan, matrix, size);
         }
         Ok(())
     }
