@@ -39,7 +39,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides crash fuzz test-arm gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides bench-shapes crash fuzz test-arm gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
@@ -74,6 +74,7 @@ help:
 	@echo "make bench-functions PHOTOS=folder  time Python steps and DINO beside DataLoader"
 	@echo "make bench-ceilings PHOTOS=folder   measure the serial share, and the threads it allows"
 	@echo "make bench-slides PHOTOS=folder     pack a very large slide, and open very many"
+	@echo "make bench-shapes          sort millions of samples into buckets, and pack large COCO files"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -140,6 +141,9 @@ bench-ceilings: photos develop
 
 bench-slides: photos develop
 	$(BIN)/python -m benches.slide_scale --photos "$(PHOTOS)"
+
+bench-shapes: develop
+	$(BIN)/python -m benches.shapes
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)

@@ -15,6 +15,19 @@ from array_seeds import arrays, idx, pickle
 from PIL import Image
 
 
+def annotations() -> Iterator[bytes]:
+    yield (
+        b'{"images": [{"id": 1, "file_name": "a.jpg", "width": 9, "height": 8}], "annotations": [{"image_id": "1", '
+        b'"category_id": 2, "bbox": [1, 2, 3, 4.5], "iscrowd": 0, "keypoints": [1, 2, 2]}], "categories": [{"id": 2, "name": "cat"}]}'
+    )
+    yield (
+        b"<annotation><size><width>9</width><height>8</height></size><object><name>cat &amp; dog</name><difficult>1</difficult>"
+        b"<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox></object></annotation>"
+    )
+    yield b"names:\n  0: cat\nkpt_shape: [1, 3]\n\f0 0.5 0.5 0.2 0.1 0.4 0.4 2\n"
+    yield b"names: &all [cat, 7]\nagain: *all\n\f1 0.1 0.1 0.9 0.2 0.5 0.8\n"
+
+
 def jpeg_files() -> Iterator[bytes]:
     noise = np.random.default_rng(0).integers(0, 256, (26, 43, 3), np.uint8)
     for kind, restart, quality in product(range(4), (0, 2), (30, 98)):
@@ -147,6 +160,7 @@ def slide() -> Iterator[bytes]:
 
 def main() -> None:
     for target in (
+        annotations,
         archive,
         mat,
         jpeg,

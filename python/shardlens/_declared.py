@@ -11,6 +11,7 @@ from ._arguments import (
     Path,
     Words,
     as_path,
+    as_paths,
     by_field,
     dtype_name,
     each_pair,
@@ -29,6 +30,9 @@ class ReadingOptions(TypedDict, total=False):
     fields: Mapping[str, Names] | None
     # Read the source as this layout, such as class-folders [default: recognised]
     layout: str | None
+    # Boxes, labels and keypoints: COCO's JSON, YOLO's YAML, or a folder of YOLO's or VOC's files
+    # [default: those in the source]
+    annotations: Path | Iterable[Path] | None
     # Make columns of these values in each sample's JSON; a.b is b within a
     json_columns: Words | None
     # Allow samples to lack this field's file
@@ -105,6 +109,7 @@ class TableOptions(TypedDict, total=False):
 PLAIN: dict[str, Callable[[str, Any], Any]] = {
     "pattern": lambda name, value: words(value),
     "fields": lambda name, value: each_pair(name, value),
+    "annotations": lambda name, value: as_paths(value),
     "json_columns": lambda name, value: words(value),
     "optional": lambda name, value: words(value),
     "root": lambda name, value: as_path(value),

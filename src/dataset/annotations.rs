@@ -8,6 +8,11 @@ use crate::error::require;
 pub(crate) const BOXES: &str = "boxes";
 pub(crate) const KEYPOINTS: &str = "keypoints";
 pub(crate) const LABELS: &str = "labels";
+pub(crate) const AREA: &str = "area";
+pub(crate) const IS_CROWD: &str = "iscrowd";
+pub(crate) const DIFFICULT: &str = "difficult";
+/// Those that have a row for each box.
+pub(crate) const OF_EACH_BOX: [&str; 5] = [LABELS, AREA, IS_CROWD, DIFFICULT, KEYPOINTS];
 /// The column whose names the field of labels counts.
 pub(crate) const CLASSES: &str = "label";
 
@@ -19,6 +24,14 @@ pub(crate) enum Likeness {
 }
 
 impl Likeness {
+    /// The loader's option that says so of a field.
+    pub fn option(self, field: &str) -> String {
+        match self {
+            Self::Boxes => format!("boxes={{{field:?}: \"xyxy\"}}"),
+            Self::Points => format!("points=[{field:?}]"),
+        }
+    }
+
     pub fn of(name: &str, shape: &[usize]) -> Option<Self> {
         let is_called =
             |words: &[&str]| words.iter().any(|word| name.to_lowercase().contains(word));

@@ -7,6 +7,8 @@ use super::carrier::Carrier;
 use super::fields::{FieldOptions, Shared};
 use super::output::Output;
 use super::scope::Scope;
+use crate::dataset::Dataset;
+use crate::dataset::annotations::{BOXES, OF_EACH_BOX};
 use crate::error::require;
 use crate::format::FieldKind;
 use crate::transform::{BoxFormat, Step, Tracker};
@@ -50,7 +52,7 @@ impl AnnotationOptions {
             .map(|(_, leader)| leader)
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         for (field, leader) in &self.followers {
             require!(
                 self.boxes.contains_key(leader),
@@ -83,6 +85,23 @@ impl AnnotationOptions {
 }
 
 impl FieldOptions {
+    /// Makes the fields that `pack` has written with a row for each box follow the boxes.
+    pub fn follow_packed_boxes(&mut self, dataset: &Dataset) {
+        let options = &mut self.annotations;
+        if !(options.boxes.contains_key(BOXES) && dataset.is_annotated()) {
+            return;
+        }
+        for field in OF_EACH_BOX.map(String::from) {
+            let is_read = self.read.as_ref().is_none_or(|read| read.contains(&field));
+            if is_read
+                && dataset.schema().field(&field).is_ok()
+                && options.leader_of(&field).is_none()
+            {
+                options.followers.push((field, BOXES.into()));
+            }
+        }
+    }
+
     /// One for each image that has boxes or points, or whose geometry is wanted.
     pub fn carriers(
         &self,
@@ -91,7 +110,6 @@ impl FieldOptions {
         outputs: &[Output],
     ) -> Result<Vec<Carrier>> {
         let (options, schema) = (&self.annotations, scope.dataset.schema());
-        options.check()?;
         let name = |output: &Output| &schema.fields[output.field].name;
         let images = outputs
             .iter()

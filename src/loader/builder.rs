@@ -138,6 +138,7 @@ impl LoaderBuilder {
     }
 
     /// Says that some array fields have a row for each box of `boxes`, which is dropped with it.
+    /// Those that were packed from annotation files need not be named.
     pub fn follow(mut self, boxes: impl Into<String>, fields: &[impl AsRef<str>]) -> Self {
         let (boxes, fields) = (boxes.into(), owned(fields).into_iter());
         self.fields
@@ -206,7 +207,8 @@ impl LoaderBuilder {
     }
 
     /// Checks the options against the dataset.
-    pub fn build(self) -> Result<Loader> {
+    pub fn build(mut self) -> Result<Loader> {
+        self.fields.follow_packed_boxes(&self.dataset);
         let Self {
             batch_size,
             prefetch,

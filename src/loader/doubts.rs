@@ -29,7 +29,7 @@ pub(super) fn about_annotations(dataset: &Dataset, variant: &Variant) -> Vec<Str
         .filter(|output| output.carried.is_none());
     let mut warnings = Vec::new();
     for array in own.filter(is_array) {
-        warnings.extend(left_in_place(dataset, variant, array));
+        warnings.extend(left_in_place(dataset, variant, array.field));
         warnings.extend(
             variant
                 .carriers
@@ -41,6 +41,8 @@ pub(super) fn about_annotations(dataset: &Dataset, variant: &Variant) -> Vec<Str
         for rows in &carrier.fields {
             if let Role::Boxes(format) = rows.role {
                 warnings.extend(misread(dataset, carrier.image, rows, format));
+            } else if let Role::Plain = rows.role {
+                warnings.extend(left_in_place(dataset, variant, rows.field));
             } else if rows.leader.is_none() {
                 warnings.extend(left_whole(dataset, carrier, rows.field));
             }
@@ -58,18 +60,20 @@ fn shapes(dataset: &Dataset, field: usize) -> impl Iterator<Item = Option<Vec<us
     tried_samples(dataset, SAMPLES).map(shape)
 }
 
-/// For a field that looks like boxes or points, beside an image that moves.
-fn left_in_place(dataset: &Dataset, variant: &Variant, array: &Output) -> Option<String> {
-    let field = name(dataset, array.field);
-    let option = match Likeness::of(
-        field,
-        &shapes(dataset, array.field)
+/// The option that a field seems to need, if it looks like boxes or points.
+pub(super) fn option_for(dataset: &Dataset, field: usize) -> Option<String> {
+    let (name, shape) = (
+        name(dataset, field),
+        shapes(dataset, field)
             .flatten()
             .find(|it| !it.contains(&0))?,
-    )? {
-        Likeness::Boxes => format!("boxes={{{field:?}: \"xyxy\"}}"),
-        Likeness::Points => format!("points=[{field:?}]"),
-    };
+    );
+    Some(Likeness::of(name, &shape)?.option(name))
+}
+
+/// For such a field, beside an image that moves.
+fn left_in_place(dataset: &Dataset, variant: &Variant, field: usize) -> Option<String> {
+    let (option, field) = (option_for(dataset, field)?, name(dataset, field));
     let image = variant
         .outputs
         .iter()

@@ -6,7 +6,7 @@ use super::annotated::AnnotationOptions;
 use super::output::Output;
 use super::scope::Scope;
 use super::variants::Variant;
-use super::{Collate, alignment, mask};
+use super::{Collate, alignment, doubts, mask};
 use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::{Field, FieldKind, Mode};
@@ -49,6 +49,7 @@ impl FieldOptions {
         let read = self.read.clone().unwrap_or_else(all).into_iter();
         let read = read.map(|name| schema.field(&name).map(|field| (name, field)));
         let read = read.collect::<Result<IndexMap<_, _>>>()?;
+        self.annotations.check()?;
         let steps = self.steps_by_field(dataset, &read)?;
         if let Some(name) = steps
             .keys()
@@ -180,7 +181,12 @@ impl FieldOptions {
             collates.len() == pipeline.specs.len(),
             "field {name:?}: two branches have one name; rename one"
         );
-        Output::new(scope, field, pipeline, collates, key)
+        Output::new(scope, field, pipeline, collates, key).map_err(
+            |error| match doubts::option_for(dataset, field).filter(|_| steps.is_empty()) {
+                Some(option) => error.about(format_args!("{name:?} seems to need {option}")),
+                None => error,
+            },
+        )
     }
 
     fn pipeline_options(&self, dataset: &Dataset, field: usize) -> Result<PipelineOptions> {

@@ -2,7 +2,7 @@
 
 use crate::codec::file::{Conversion, Findings, Turn};
 use crate::codec::{Array, Cause};
-use crate::dataset::annotations::{BOXES, KEYPOINTS, LABELS};
+use crate::dataset::annotations::{AREA, BOXES, KEYPOINTS, LABELS};
 use crate::kernel::{Affine, Size};
 use crate::source::{Objects, Units};
 
@@ -76,7 +76,7 @@ pub(super) fn arrays(
                     true => (it[2] - it[0]) * (it[3] - it[1]),
                     false => object.area * share,
                 });
-        arrays.push(("area", Array::new(&[count], &Vec::from_iter(areas))));
+        arrays.push((AREA, Array::new(&[count], &Vec::from_iter(areas))));
     }
     if extras.keypoints > 0 {
         let mut points = vec![[0f32; 3]; count * extras.keypoints];

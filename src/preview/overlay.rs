@@ -1,7 +1,6 @@
 //! Boxes and points, drawn on an image.
 
 use super::canvas::Colour;
-use crate::codec::image::as_rgb;
 use crate::kernel::{Affine, Planes, Region, Size};
 use crate::loader::Shown;
 
@@ -14,7 +13,7 @@ pub(super) fn draw(image: Planes, shown: &Shown, size: Size) -> Planes {
         return image;
     }
     let (map, last) = (Affine::stretch(size, image.size()), image.size());
-    let mut image = as_rgb(image);
+    let mut image = image.copy(last.whole(), 3);
     let pixel = |x, y| {
         let [x, y] = map.apply(x, y);
         [

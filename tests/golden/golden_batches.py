@@ -101,6 +101,15 @@ SAMPLERS = {
 
 GRID = [T.Grid(), T.AdaptiveAvgPool(2), T.Standardize(), T.Cast("float32")]
 
+BOXES = {"boxes": {"boxes": "xyxy"}, "points": {"keypoints": [(0, 2)]}}
+FIT = [T.ResizeToCover(T.BUCKET), T.RandomCrop(T.BUCKET), T.RandomHorizontalFlip()]
+SSD = [T.RandomZoomOut(), T.RandomIoUCrop(), T.SanitizeBoundingBoxes()]
+SCALES = [
+    T.RandomChoice([T.ScaleJitter((50, 40)), T.RandomShortestSize([20, 33], 40)]),
+    T.ClampBoundingBoxes(),
+    T.ConvertBoundingBoxFormat("cxcywh"),
+]
+
 # Each case is a dataset's name and a loader's options.
 CASES = {
     **{
@@ -148,6 +157,24 @@ CASES = {
     "patches": ("patches", {"sampler": sl.Balanced("mag"), "transform": CROP}),
     "Macenko": ("patches", {"transform": T.Macenko(TARGET)}),
     "Reinhard": ("patches", {"transform": T.Reinhard(TARGET)}),
+    "buckets": (
+        "boxes",
+        {
+            "sampler": sl.Buckets(area=900, multiple=4),
+            "transform": FIT,
+            "geometry": True,
+            **BOXES,
+        },
+    ),
+    "sizes by batch": (
+        "images",
+        {"transform": T.Letterbox(T.Schedule({0: 9, 1: T.PerBatch([12, 20, 31])}))},
+    ),
+    "SSD": ("boxes", {"transform": [*SSD, T.Resize((20, 20)), FLOATS], **BOXES}),
+    "many scales": (
+        "boxes",
+        {"transform": SCALES, "collate": {"image": "pad", "boxes": "concat"}, **BOXES},
+    ),
     "padded bags": ("values", {"fields": ["bag"], "collate": {"bag": "pad"}}),
     "joined bags": ("values", {"fields": ["bag"], "collate": {"bag": "concat"}}),
 }
@@ -170,7 +197,8 @@ def feed(hasher, value):
     if isinstance(value, torch.Tensor):
         hasher.update(f"{value.dtype}{list(value.shape)}".encode())
         elements = value.cpu().contiguous().flatten()
-        hasher.update(elements.view(torch.uint8).numpy().tobytes())
+        if len(elements):
+            hasher.update(elements.view(torch.uint8).numpy().tobytes())
     elif isinstance(value, list):
         hasher.update(b"%d:" % len(value))
         for item in value:

@@ -23,6 +23,7 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 import spec_reader
+from annotation_files import NAMES, keypoints_of, objects_of, write_coco
 from classic_files import noise, write_pair
 from slide_files import region, section, tissue, write_slide
 
@@ -188,6 +189,30 @@ def write_slides(out, scratch):
     }
 
 
+def write_boxes(out, scratch):
+    """Packed from COCO's file of keypoints."""
+    source = write_coco(scratch, [("val", range(12))])
+    sl.pack(source, out, annotations=source / "annotations/person_keypoints_val.json")
+    samples = {}
+    for number in range(12):
+        key, objects = f"val/{number:012}.jpg", objects_of(number)[::-1]
+        labels = np.array([label for label, _ in objects], np.int64)
+        samples[key] = {
+            "image": np.asarray(Image.open(source / key)),
+            "boxes": np.float32([box for _, box in objects]).reshape(-1, 4),
+            "labels": labels,
+            "iscrowd": np.int64(labels == 3),
+            "area": np.full(len(objects), 50.5, np.float32),
+            "keypoints": np.float32([keypoints_of(box) for _, box in objects]).reshape(
+                -1, 3, 3
+            ),
+            "label": sorted(NAMES[it] for it in labels),
+            "split": "val",
+            "image_id": 100 + number,
+        }
+    return samples
+
+
 WRITERS = {
     "images": write_images,
     "values": write_values,
@@ -195,6 +220,7 @@ WRITERS = {
     "digits": write_digits,
     "packed": write_packed,
     "slides": write_slides,
+    "boxes": write_boxes,
 }
 
 
@@ -232,4 +258,8 @@ if __name__ == "__main__":
     extend("contents.json", WRITERS, write_dataset)
     extend("batches.json", CASES, hash_batches)
     extend("batches.json", ["divisions"], lambda _: hash_divisions())
-    extend("state.json", ["shuffled", "balanced", "cycling", "weighted"], save_state)
+    extend(
+        "state.json",
+        ["shuffled", "balanced", "cycling", "weighted", "buckets"],
+        save_state,
+    )

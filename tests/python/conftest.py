@@ -102,3 +102,15 @@ def photos(tmp_path_factory):
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(photo, folder / photo.name)
     return packed(source)
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs an example in this process, which has torch already, and gives its output."""
+
+    def run(example, *arguments):
+        monkeypatch.setattr(sys, "argv", [example.__file__, *map(str, arguments)])
+        example.main()
+        return capsys.readouterr().out
+
+    return run

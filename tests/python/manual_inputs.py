@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from annotation_files import write_coco
 from archives import jpeg, jpegs, tar, within, write_files, zipped
 from classic_files import noise, write_cifar10, write_mnist, write_pair
 from feature_trees import bag, save, write_h5
@@ -22,6 +23,7 @@ def write_inputs(root):
 
 
 def _folders(root):
+    write_coco(root / "coco")
     write_tree(root / "photos", PHOTOS)
     shutil.copyfile(root / "photos/cat/0.jpg", root / "photos/cat/copy.jpg")
     write_tree(root / "new-photos", ["cat/6.jpg", "fox/0.jpg"])

@@ -1,7 +1,6 @@
 """The examples that train, on made-up data with something to learn."""
 
 import re
-import sys
 
 import demo
 import finetune
@@ -22,18 +21,6 @@ SMALL = ["--size", 32, "--batch-size", 16, "--device", "cpu"]
 
 class Stopped(Exception):
     """Ends a run without warning, as a scheduler would."""
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    """Runs an example in this process, which has torch already, and gives its output."""
-
-    def run(example, *arguments):
-        monkeypatch.setattr(sys, "argv", [example.__file__, *map(str, arguments)])
-        example.main()
-        return capsys.readouterr().out
-
-    return run
 
 
 def numbers(pattern, printed):

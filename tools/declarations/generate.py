@@ -7,8 +7,6 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from shardlens import _native
-
 PACKAGE = Path(__file__).parents[2] / "python/shardlens"
 NOTICE = "Do not edit: `make declarations` writes this file from"
 
@@ -71,8 +69,14 @@ def options_class(group: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def declarations() -> Any:
+    """From the extension alone, since the package may need what is yet to be written."""
+    script = "import sys; sys.path.append(sys.argv[1]); import _native; print(_native.declarations())"
+    return json.loads(subprocess.check_output([sys.executable, "-c", script, PACKAGE]))
+
+
 def sources() -> dict[Path, str]:
-    declared = json.loads(_native.declarations())
+    declared = declarations()
     # Those of timm are made by converting its own, and the private ones of sizes that vary.
     names = [
         it["name"]

@@ -17,6 +17,7 @@ from ._forms import (
     pixels,
     shears,
 )
+from ._sizes import Varying, sized
 from ._step import Step, Steps, WithTimm
 
 __all__ = [
@@ -32,13 +33,16 @@ __all__ = [
     "CenterCrop",
     "CenterCropOrPad",
     "CheckSize",
+    "ClampBoundingBoxes",
     "ColorJitter",
+    "ConvertBoundingBoxFormat",
     "CutMix",
     "FiveCrop",
     "GaussianBlur",
     "Grayscale",
     "Grid",
     "HEDJitter",
+    "Letterbox",
     "Macenko",
     "MixUp",
     "Normalize",
@@ -57,18 +61,24 @@ __all__ = [
     "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomPerspective",
     "RandomPosterize",
     "RandomQuarterTurn",
     "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
     "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Reinhard",
     "Resize",
     "ResizeKeepRatio",
+    "ResizeToCover",
     "SampleRows",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "Solarize",
     "Standardize",
     "TenCrop",
@@ -89,7 +99,7 @@ class Resize(Step):
 
     def __init__(
         self,
-        size: int | Sequence[int],
+        size: Size | Varying,
         interpolation: Filter | Sequence[Filter] = "bilinear",
         max_size: int | None = None,
         antialias: bool | None = True,
@@ -97,7 +107,7 @@ class Resize(Step):
         upscale: bool = True,
         horizontal_first: bool = False,
     ) -> None:
-        self.size = as_list(size)
+        self.size = sized(size, as_list)
         self.interpolation = [*map(filter_name, as_list(interpolation))]
         self.max_size = max_size
         self.antialias = antialias
@@ -130,12 +140,51 @@ class RandomResize(Step):
         self.horizontal_first = horizontal_first
 
 
+class ResizeToCover(Step):
+    """Resizes to the smallest size that covers `size`, and keeps the aspect ratio."""
+
+    def __init__(
+        self,
+        size: Size | Varying,
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+    ) -> None:
+        self.size = sized(size, lambda it: spread(it, 2))
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+
+
+class Letterbox(Step):
+    """Resizes to the largest size that fits inside `size`, and pads the rest, as YOLO does.
+
+    `centered=False` puts the image in the top left corner. With `upscale=False` one that
+    fits already is only padded.
+    """
+
+    def __init__(
+        self,
+        size: Size | Varying,
+        fill: int | Sequence[int] | None = 114,
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+        *,
+        centered: bool = True,
+        upscale: bool = True,
+    ) -> None:
+        self.size = sized(size, lambda it: spread(it, 2))
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+        self.centered = centered
+        self.upscale = upscale
+
+
 class RandomResizedCrop(Step):
     """Crops a random share of the area at a random aspect ratio, and resizes it."""
 
     def __init__(
         self,
-        size: Size,
+        size: Size | Varying,
         scale: Sequence[float] = (0.08, 1.0),
         ratio: Sequence[float] = (3 / 4, 4 / 3),
         interpolation: Filter | Sequence[Filter] = "bilinear",
@@ -143,7 +192,7 @@ class RandomResizedCrop(Step):
         *,
         horizontal_first: bool = False,
     ) -> None:
-        self.size = spread(size, 2)
+        self.size = sized(size, lambda it: spread(it, 2))
         self.scale = scale
         self.ratio = ratio
         self.interpolation = [*map(filter_name, as_list(interpolation))]
@@ -168,8 +217,8 @@ class Pad(Step):
 class CenterCrop(Step):
     """Keeps the middle of an image, padding with black one that is too small."""
 
-    def __init__(self, size: Size) -> None:
-        self.size = spread(size, 2)
+    def __init__(self, size: Size | Varying) -> None:
+        self.size = sized(size, lambda it: spread(it, 2))
 
 
 class CenterCropOrPad(Step):
@@ -177,11 +226,11 @@ class CenterCropOrPad(Step):
 
     def __init__(
         self,
-        size: Size,
+        size: Size | Varying,
         fill: int | Sequence[int] | None = 0,
         padding_mode: str = "constant",
     ) -> None:
-        self.size = spread(size, 2)
+        self.size = sized(size, lambda it: spread(it, 2))
         self.fill = spread(0 if fill is None else fill, 3)
         self.padding_mode = padding_mode
 
@@ -191,11 +240,11 @@ class RandomCropOrPad(Step):
 
     def __init__(
         self,
-        size: Size,
+        size: Size | Varying,
         fill: int | Sequence[int] | None = 0,
         padding_mode: str = "constant",
     ) -> None:
-        self.size = spread(size, 2)
+        self.size = sized(size, lambda it: spread(it, 2))
         self.fill = spread(0 if fill is None else fill, 3)
         self.padding_mode = padding_mode
 
@@ -203,7 +252,7 @@ class RandomCropOrPad(Step):
 class ADMCenterCrop(Step):
     """Gives the square of `center_crop_arr` in ADM and DiT, bit for bit."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int | Varying) -> None:
         self.size = size
 
 
@@ -213,15 +262,15 @@ class FiveCrop(Step):
     The steps after it are added to each. A Python step gets all five in a tuple.
     """
 
-    def __init__(self, size: Size) -> None:
-        self.size = spread(size, 2)
+    def __init__(self, size: Size | Varying) -> None:
+        self.size = sized(size, lambda it: spread(it, 2))
 
 
 class TenCrop(Step):
     """Gives `FiveCrop` of the image, and then of the flipped image."""
 
-    def __init__(self, size: Size, vertical_flip: bool = False) -> None:
-        self.size = spread(size, 2)
+    def __init__(self, size: Size | Varying, vertical_flip: bool = False) -> None:
+        self.size = sized(size, lambda it: spread(it, 2))
         self.vertical_flip = vertical_flip
 
 
@@ -233,7 +282,7 @@ class ResizeKeepRatio(Step):
 
     def __init__(
         self,
-        size: Size,
+        size: Size | Varying,
         longest: float = 0.0,
         interpolation: Filter | Sequence[Filter] = "bilinear",
         random_scale_prob: float = 0.0,
@@ -242,7 +291,7 @@ class ResizeKeepRatio(Step):
         random_aspect_prob: float = 0.0,
         random_aspect_range: Sequence[float] = (0.9, 1.11),
     ) -> None:
-        self.size = spread(size, 2)
+        self.size = sized(size, lambda it: spread(it, 2))
         self.longest = longest
         self.interpolation = [*map(filter_name, as_list(interpolation))]
         self.random_scale_prob = random_scale_prob
@@ -257,13 +306,13 @@ class RandomCrop(Step):
 
     def __init__(
         self,
-        size: Size,
+        size: Size | Varying,
         padding: Size | None = None,
         pad_if_needed: bool = False,
         fill: int | Sequence[int] | None = 0,
         padding_mode: str = "constant",
     ) -> None:
-        self.size = spread(size, 2)
+        self.size = sized(size, lambda it: spread(it, 2))
         self.padding = spread(0 if padding is None else padding, 4)
         self.pad_if_needed = pad_if_needed
         self.fill = spread(0 if fill is None else fill, 3)
@@ -282,6 +331,97 @@ class RandomVerticalFlip(Step):
 
     def __init__(self, p: float = 0.5) -> None:
         self.p = p
+
+
+class ScaleJitter(Step):
+    """Fits the image inside `target_size`, and scales it by a uniform factor.
+
+    As in torchvision, and unlike every other size, `target_size` is (width, height).
+    """
+
+    def __init__(
+        self,
+        target_size: Size | Varying,
+        scale_range: Sequence[float] = (0.1, 2.0),
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+    ) -> None:
+        self.target_size = sized(target_size, lambda it: spread(it, 2))
+        self.scale_range = scale_range
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+
+
+class RandomShortestSize(Step):
+    """Resizes the shorter side to one of `min_size`, with the longer at most `max_size`."""
+
+    def __init__(
+        self,
+        min_size: int | Sequence[int],
+        max_size: int | None = None,
+        interpolation: Filter | Sequence[Filter] = "bilinear",
+        antialias: bool | None = True,
+    ) -> None:
+        self.min_size = as_list(min_size)
+        self.max_size = max_size
+        self.interpolation = [*map(filter_name, as_list(interpolation))]
+        self.antialias = antialias
+
+
+class RandomZoomOut(Step):
+    """With probability `p`, puts the image at a random place on a larger canvas."""
+
+    def __init__(
+        self,
+        fill: int | Sequence[int] | None = 0,
+        side_range: Sequence[float] = (1.0, 4.0),
+        p: float = 0.5,
+    ) -> None:
+        self.fill = spread(0 if fill is None else fill, 3)
+        self.side_range = side_range
+        self.p = p
+
+
+class RandomIoUCrop(Step):
+    """SSD's crop: a random part that overlaps some box by one of `sampler_options`.
+
+    Boxes whose centres it leaves out become zeros, so `SanitizeBoundingBoxes` should follow.
+    """
+
+    def __init__(
+        self,
+        min_scale: float = 0.3,
+        max_scale: float = 1.0,
+        min_aspect_ratio: float = 0.5,
+        max_aspect_ratio: float = 2.0,
+        sampler_options: Sequence[float] | None = None,
+        trials: int = 40,
+    ) -> None:
+        self.min_scale = min_scale
+        self.max_scale = max_scale
+        self.min_aspect_ratio = min_aspect_ratio
+        self.max_aspect_ratio = max_aspect_ratio
+        self.sampler_options = maybe(as_list, sampler_options)
+        self.trials = trials
+
+
+class SanitizeBoundingBoxes(Step):
+    """Drops boxes that are too small or reach beyond the image, and the rows that `follow` them."""
+
+    def __init__(self, min_size: float = 1.0, min_area: float = 1.0) -> None:
+        self.min_size = min_size
+        self.min_area = min_area
+
+
+class ClampBoundingBoxes(Step):
+    """Clips boxes to the image."""
+
+
+class ConvertBoundingBoxFormat(Step):
+    """Gives the boxes as "xyxy", "xywh" or "cxcywh", however they are stored."""
+
+    def __init__(self, format: object) -> None:
+        self.format = str(getattr(format, "value", format))
 
 
 class RandomRotation(Step):
@@ -767,7 +907,7 @@ class Grid(Step):
 class AdaptiveAvgPool(Step):
     """Averages the last two axes down to `size` x `size`. It never enlarges."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int | Varying) -> None:
         self.size = size
 
 
@@ -852,6 +992,29 @@ class Views(Step):
     def __init__(self, transforms: Steps, count: int) -> None:
         self.transforms = transforms
         self.count = count
+
+
+class _ByBucket(Step):
+    """One step for each bucket's size, as `BUCKET` stands for."""
+
+    def __init__(self, sizes: Sequence[Sequence[int]], transforms: Steps) -> None:
+        self.sizes = sizes
+        self.transforms = transforms
+
+
+class _ByEpoch(Step):
+    """One step from each epoch on, as a `Schedule` stands for."""
+
+    def __init__(self, epochs: int | Sequence[int], transforms: Steps) -> None:
+        self.epochs = as_list(epochs)
+        self.transforms = transforms
+
+
+class _ByDraw(Step):
+    """One step for each size of a `PerBatch`."""
+
+    def __init__(self, transforms: Steps) -> None:
+        self.transforms = transforms
 
 
 class Python(Step):

@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use super::found::{Found, MAX_KEYPOINTS, Photo, finite, folders, stem};
 use super::images::{Images, reversed};
 use crate::codec::Cause;
+use crate::dataset::annotations::IS_CROWD;
 use crate::examples::Examples;
 use crate::kernel::Size;
 use crate::source::kinds::conventions::MAX_CLASSES;
@@ -172,7 +173,7 @@ fn whole_path(file: Listed<'_>) -> impl DoubleEndedIterator<Item = &[u8]> {
 impl<'a> Reader<'a> {
     pub fn new(listings: &'a [Listing], sources: usize) -> Self {
         let mut found = Found::default();
-        (found.extras.flag, found.extras.has_areas) = (Some("iscrowd"), true);
+        (found.extras.flag, found.extras.has_areas) = (Some(IS_CROWD), true);
         Self {
             images: Images::new(&listings[..sources], |file| {
                 reversed(whole_path(file).chain([file.name()]))

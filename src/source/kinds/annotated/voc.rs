@@ -8,6 +8,7 @@ use super::found::{Found, finite};
 use super::sidecars::Pairs;
 use crate::Result;
 use crate::codec::Cause;
+use crate::dataset::annotations::DIFFICULT;
 use crate::kernel::Size;
 use crate::source::kinds::interface::Context;
 use crate::source::listing::Listing;
@@ -130,7 +131,7 @@ pub(super) fn read(
         photos,
         names: (0..).zip(sorted).collect(),
         extras: Extras {
-            flag: Some("difficult"),
+            flag: Some(DIFFICULT),
             ..Extras::default()
         },
     })
