@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::Collate;
 use super::carried::{Role, Rows};
 use super::carrier::Carrier;
 use super::fields::{FieldOptions, Shared};
@@ -130,6 +131,19 @@ impl FieldOptions {
             if own.is_empty() && !has_geometry {
                 continue;
             }
+            let mut names = image.collators.iter().map(|it| &it.0).chain([name(image)]);
+            let is_centered = |name| {
+                matches!(
+                    self.collates.get(name),
+                    Some(Collate::Pad { centered: true, .. })
+                )
+            };
+            require!(
+                !names.any(is_centered),
+                "field {:?}: centered padding would move its pixels away from its boxes, points and \
+                 geometry; pad at the end, or use the step Letterbox",
+                name(image)
+            );
             let steps = steps.get(name(image)).map_or(&[][..], |shared| &shared.1);
             let rows = |field: &&String| {
                 let leader = options

@@ -130,8 +130,8 @@ impl Function {
         let after = settled(result.clone(), true)?;
         require!(
             sides(&after) == before,
-            "the step {} has masks=False and gave {}, which no longer lines up with a mask; \
-             keep the size, or pass masks=True",
+            "the step {} has masks=False and gave {}, which no longer lines up with masks, boxes \
+             or geometry; keep the size, or for masks alone pass masks=True",
             self.name,
             describe(&after)
         );

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::paths::{self, Place};
 use super::table::SampleSheet;
 use super::{UnpackReport, files};
+use crate::dataset::annotations::LABELS;
 use crate::error::require;
 use crate::examples::Examples;
 use crate::format::{Cell, FieldKind};
@@ -182,6 +183,12 @@ impl Job<'_> {
             .fields
             .iter()
             .map(|&at| &self.dataset.schema().fields[at]);
+        if self.dataset.is_annotated() && fields.clone().any(|field| field.name == LABELS) {
+            self.report.warnings.push(format!(
+                "{LABELS:?} holds the numbers of classes, and the table does not keep their order; to \
+                 pack the files again, give --classes with the names as `shardlens info --json` lists them"
+            ));
+        }
         for field in fields.filter(|field| field.kind == FieldKind::Array(DType::BF16)) {
             self.report.warnings.push(format!(
                 "NumPy has no bfloat16, so {:?} was written as float32, with the same values",

@@ -164,6 +164,7 @@ def test_keypoints_pack_and_follow_their_boxes(tmp_path, name):
             "http://images.example/val2017/{}.jpg",
         ),
         (".", "val.json", "./{}.jpg"),
+        ("images", "export.json", "{}.jpg"),
     ],
 )
 def test_cocos_json_is_found_where_the_tools_put_it(tmp_path, images, file, name):
@@ -234,7 +235,8 @@ def test_yolo_has_other_layouts_and_lists_of_names(tmp_path, folders):
     assert pack(source, annotations=source / "other.yaml")[0].classes == ["a", "b", "c"]
     for path in [*source.glob("*.yaml"), source / "train/classes.txt"]:
         path.unlink()
-    assert pack(source)[0].classes == ["0", "1", "2"]
+    layout = "yolo" if folders[0] == folders[1] else None
+    assert pack(source, layout=layout)[0].classes == ["0", "1", "2"]
     assert objects(pack(source, classes=list(NAMES.values()))[0]) == expected()
 
 
@@ -360,7 +362,7 @@ def test_a_split_that_was_not_downloaded_is_one_warning_and_files_that_overlap_a
             'in line 2, "0,5" is no number',
         ),
         ("labels/val/1.txt", "0 20 15 10 10", "not shares"),
-        ("labels/val/1.txt", "3 0.5 0.5 0.1 0.1", "class 3 is not among the 3"),
+        ("labels/val/1.txt", "3 0.5 0.5 0.1 0.1", "class 3 has no name"),
         ("labels/val/1.txt", "0 0.5 0.5 0.1 0.1 0.97", "there are 6 numbers"),
         ("labels/val/1.txt", "0 nan 0.5 0.1 0.1", "is no number"),
         ("Annotations/gone.xml", voc_text(1), "annotates an image that is not there"),
@@ -406,6 +408,57 @@ def test_folders_that_say_more_keep_their_layout_with_a_warning(tmp_path):
             expected().items()
             <= objects(pack(source, layout="voc-boxes")[0].subset(range(12))).items()
         )
+
+
+def test_fiftyones_folder_of_images_is_no_class(tmp_path):
+    assert objects(pack(write_voc(tmp_path / "voc", "data", "labels"))[0]) == expected()
+
+
+def test_five_numbers_beside_an_image_need_not_be_a_box(tmp_path):
+    write_picture(tmp_path / "source/a.jpg", size_of(0))
+    write_text(tmp_path / "source/a.txt", "1 0 0 1 1")
+    dataset, warned = pack(tmp_path / "source")
+    assert (
+        list(dataset.fields.values()) == ["image", "text"] and "--layout yolo" in warned
+    )
+
+
+def test_yolo_sets_with_other_names_are_appended_as_the_error_says(tmp_path):
+    for name, classes in (("a", "cat\ndog"), ("b", "dog\ncat")):
+        write_picture(tmp_path / name / f"{name}.jpg", size_of(0))
+        write_text(tmp_path / name / f"{name}.txt", "1 0.5 0.5 0.5 0.5")
+        write_text(tmp_path / name / "classes.txt", classes)
+    with pytest.raises(sl.UsageError, match="one by one with --append"):
+        pack([tmp_path / "a", tmp_path / "b"])
+    pack(tmp_path / "a")
+    dataset, _ = pack(tmp_path / "b", append=True)
+    assert [dataset.classes[it["labels"][0]] for it in dataset] == ["dog", "cat"]
+
+
+@pytest.mark.parametrize("degrees", [0.0, 30.0])
+def test_a_box_that_cvat_has_turned_is_a_bad_file(tmp_path, degrees):
+    document = coco_document([1])
+    document["annotations"][0]["attributes"] = {"occluded": False, "rotation": degrees}
+    write_json(tmp_path / "coco/instances.json", document)
+    turn = f"<attribute><name>rotation</name><value>{degrees}</value></attribute>"
+    text = voc_text(1).replace("</object>", f"<attributes>{turn}</attributes></object>")
+    write_text(tmp_path / "voc/000000000001.xml", text)
+    for source in (tmp_path / "coco", tmp_path / "voc"):
+        write_picture(source / "000000000001.jpg", size_of(1))
+        if degrees:
+            with pytest.raises(sl.BadFilesError, match="turned by 30 degrees"):
+                pack(source)
+        else:
+            assert objects(pack(source)[0]) == expected([1])
+
+
+def test_unpacking_says_how_the_labels_keep_their_classes(tmp_path):
+    dataset, _ = pack(write_coco(tmp_path / "source"))
+    (warning,) = sl.unpack(dataset, tmp_path / "files")["warnings"]
+    assert "--classes" in warning
+    table, out = tmp_path / "files/samples.csv", tmp_path / "again"
+    again, _ = pack(tmp_path / "files", out, labels=table, classes=dataset.classes)
+    assert objects(again) == expected()
 
 
 def photograph(path, tag):
@@ -484,6 +537,7 @@ def test_a_turn_that_no_size_shows_is_refused_for_yolo_and_named_for_coco(tmp_pa
     write_text(
         source / "a.txt", " ".join(map(str, [0, *(start + end) / 2, *end - start]))
     )
+    write_text(source / "classes.txt", "cat")
     assert "--apply-exif" in bad_files(source)
     assert_on_the_rectangle(pack(source, apply_exif=True, max_side=30)[0])
     annotate(source, size, box)

@@ -531,6 +531,9 @@ def test_boxes_go_with_the_image_that_they_are_named_beside(scenes):
             "nothing can follow the pixels through the step ElasticTransform",
         ),
         ([v2.SanitizeKeyPoints()], {}, "_visible"),
+        ([], {"collate": {"image": sl.Pad(centered=True)}}, "centered padding"),
+        ([T.ToTensor(), v2.RandomVerticalFlip()], {}, "before the step that makes"),
+        ([T.Python(v2.RandomVerticalFlip(), masks=False)], {}, "moves pixels"),
     ],
 )
 def test_mistakes_are_refused_when_the_loader_is_made(scenes, steps, options, message):

@@ -43,6 +43,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "batch_size": None,
         "batch_sampler": [range(size, 2 * size) for size in range(1, 120, 7)],
     },
+    "sizes that change": {
+        "transform": [T.RandomResizedCrop(T.PerBatch([48, 64, 80])), FLOATS]
+    },
     "a Python step": {"transform": [CROP, T.ToTensor(), noisy]},
     "a Python step, in this process": {
         "transform": [CROP, T.ToTensor(), noisy],

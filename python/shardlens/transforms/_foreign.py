@@ -51,6 +51,11 @@ _STILL = {
     *("RandomInvert", "RandomPhotometricDistort", "RandomPosterize", "RandomSolarize"),
     *("ToDtype", "ToImage", "ToPILImage", "ToTensor"),
 }
+# They move pixels and keep the size, so that nothing else would show a wrong masks=False.
+_MOVING = {
+    *("ElasticTransform", "RandomAffine", "RandomHorizontalFlip", "RandomPerspective"),
+    *("RandomRotation", "RandomVerticalFlip"),
+}
 
 
 class _Image(enum.Enum):
@@ -131,6 +136,8 @@ class Converter:
     def _descend(self, step: Step) -> Step:
         """One of ours, with the steps that it holds converted as they stand here."""
         if isinstance(step, ours.Python):
+            if step.masks is False and _name(type(step.function)) in _MOVING:
+                raise Refused("moves pixels, though it has masks=False; give it bare")
             return self._in_python(step)
         if isinstance(step, ours.RandomApply):
             return ours.RandomApply(

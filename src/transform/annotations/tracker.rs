@@ -65,9 +65,10 @@ fn geometric(steps: &[Step]) -> Result<Vec<Step>> {
                 let name = &function.name;
                 require!(
                     function.masks == Some(false) || function.native.is_some(),
-                    "nothing can follow the pixels through the step {name}. If it moves none, say so \
-                     with Python(step, masks=False); if it does, move the image and its boxes \
-                     together in map_sample"
+                    "nothing can follow the pixels through the step {name}, as boxes, points and \
+                     geometry must. If it moves none, say so with Python(step, masks=False). If it \
+                     is torchvision's flip, crop or resize, put it before the step that makes \
+                     floats. Otherwise do its work in map_sample"
                 );
                 geometric(function.native.as_deref().unwrap_or_default())?
             }

@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::found::{Found, MAX_KEYPOINTS, Photo, finite, folders, stem};
+use super::found::{Found, MAX_KEYPOINTS, Photo, finite, folders, stem, upright};
 use super::images::{Images, reversed};
 use crate::codec::Cause;
 use crate::dataset::annotations::IS_CROWD;
@@ -68,6 +68,8 @@ struct Annotation {
     #[serde(default, deserialize_with = "flag")]
     iscrowd: bool,
     keypoints: Option<Box<[f32]>>,
+    #[serde(default, rename = "attributes", deserialize_with = "rotation")]
+    rotation: f32,
     /// A panoptic file has these in place of a box.
     segments_info: Option<IgnoredAny>,
 }
@@ -115,6 +117,11 @@ impl Id {
 
 fn flag<'de, D: serde::Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
     Ok(Option::<Id>::deserialize(from)?.is_some_and(|it| it != Id::Number(0)))
+}
+
+fn rotation<'de, D: serde::Deserializer<'de>>(from: D) -> Result<f32, D::Error> {
+    let attributes = serde_json::Value::deserialize(from)?;
+    Ok(attributes["rotation"].as_f64().unwrap_or(0.0) as f32)
 }
 
 impl Document {
@@ -275,6 +282,7 @@ impl<'a> Reader<'a> {
         let Some(&[x, y, width, height]) = annotation.bbox.as_deref() else {
             return Err("has no bbox of four numbers; correct it".into());
         };
+        upright(annotation.rotation.into())?;
         let label = annotation
             .category_id
             .as_ref()

@@ -77,3 +77,13 @@ pub(super) fn finite(edges: [f64; 4]) -> Result<[f32; 4], Cause> {
         .then_some(edges)
         .ok_or(format!("a box has the edges {edges:?}; correct it"))
 }
+
+/// Refuses a box that CVAT's attribute `rotation` turns by so many degrees.
+pub(super) fn upright(degrees: f64) -> Result<(), Cause> {
+    match degrees % 180.0 == 0.0 {
+        true => Ok(()),
+        false => Err(format!(
+            "is turned by {degrees} degrees; rotated boxes are not supported, so export upright ones"
+        )),
+    }
+}

@@ -6,7 +6,8 @@ use super::found::{folders, stem};
 use crate::source::listing::{At, FileKind, Listed, Listing};
 
 /// The folders that part images from their annotations, and so pair nothing.
-const ROLES: [&str; 12] = [
+const ROLES: [&str; 13] = [
+    "data",
     "images",
     "image",
     "imgs",

@@ -19,16 +19,6 @@ pub(in crate::source) const LAYOUTS: [&str; 3] = ["coco", "yolo", "voc-boxes"];
 const FORMATS: [Format; 3] = [Format::Coco, Format::Yolo, Format::Voc];
 /// So many files are looked at to tell the format.
 const PROBES: usize = 64;
-/// Words of which the path of a COCO file has one, as the usual tools name it.
-const COCO_WORDS: [&str; 7] = [
-    "annotation",
-    "instances",
-    "coco",
-    "lvis",
-    "labels",
-    "result",
-    "keypoints",
-];
 
 impl Format {
     pub fn name(self) -> &'static str {
@@ -169,32 +159,11 @@ impl<'a> Candidates<'a> {
     fn coco(&self, context: &mut Context<'_>) -> Result<Option<Found>> {
         let (mut files, mut unread) = (self.files(Format::Coco), Examples::default());
         let is_named = |file: &Listed<'_>| file.listing.is_single_file;
-        let has_word = |file: &Listed<'_>, words: &[&str]| {
-            let path = [
-                file.listing
-                    .root
-                    .file_name()
-                    .unwrap_or_default()
-                    .as_encoded_bytes(),
-                file.folder(),
-                file.name(),
-            ];
-            let path =
-                String::from_utf8_lossy(&path[usize::from(!file.folder().is_empty())..].concat())
-                    .to_lowercase();
-            words.iter().any(|word| path.contains(word))
-        };
         let images = images::all(&self.listings[..self.sources]).count();
         // A JSON file for each image is another kind of source.
         if !self.is_wanted && files.len() > (images / 2).max(PROBES) {
             return Ok(None);
         }
-        files.retain(|file| {
-            self.is_wanted
-                || is_named(file)
-                || has_word(file, &COCO_WORDS)
-                || is_split(stem(file.name()))
-        });
         // COCO has its images' keypoints and captions in further files.
         let is_instances = |file: &Listed<'_>| file.name().starts_with(b"instances");
         if files.iter().any(is_instances) {
@@ -279,6 +248,12 @@ impl<'a> Candidates<'a> {
             Some("the masks are packed in their place")
         } else if !is_apart && !pairs.files.keys().all(|image| is_plain(*image)) {
             Some("the folders may be classes")
+        } else if !is_apart
+            && format == Format::Yolo
+            && context.reading.classes.is_empty()
+            && !Listed::all(self.listings).any(yolo::has_settings)
+        {
+            Some("no file names their classes, and they may be other numbers")
         } else {
             None
         };

@@ -4,7 +4,7 @@ use bstr::BString;
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::found::{Found, finite};
+use super::found::{Found, finite, upright};
 use super::sidecars::Pairs;
 use crate::Result;
 use crate::codec::Cause;
@@ -35,6 +35,21 @@ struct Element {
     name: String,
     difficult: Option<String>,
     bndbox: Corners,
+    #[serde(default)]
+    attributes: Attributes,
+}
+
+#[derive(Default, Deserialize)]
+struct Attributes {
+    #[serde(default)]
+    attribute: Vec<Attribute>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attribute {
+    name: String,
+    value: String,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +98,15 @@ pub(super) fn parse(
                       name,
                       difficult,
                       bndbox,
+                      attributes,
                   }| {
+        for turn in attributes
+            .attribute
+            .iter()
+            .filter(|it| it.name == "rotation")
+        {
+            upright(number(&turn.value)?).map_err(|cause| format!("a box {cause}"))?;
+        }
         // Pixels count from 1, and both ends belong to the box. Some tools count from 0.
         let start = |text: &str| number(text).map(|at| if at < 1.0 { at } else { at - 1.0 });
         let name = Some(name.trim()).filter(|name| !name.is_empty());

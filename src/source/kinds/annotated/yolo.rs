@@ -118,7 +118,9 @@ impl Settings {
                 }
                 (Some((first, _)), _) => {
                     return Err(Error::Usage(format!(
-                        "{:?} and {:?} name the classes differently; choose one with --annotations",
+                        "{:?} and {:?} name the classes differently. If each has label files of its \
+                         own, pack those one by one with --append; if one is out of date, name the \
+                         other with --annotations",
                         first.shown(),
                         file.shown()
                     )));
@@ -161,8 +163,8 @@ impl Settings {
         }
         if !self.names.is_empty() && !self.names.contains_key(&(class as u32)) {
             return Err(format!(
-                "the class {class} is not among the {} that have names; add its name",
-                self.names.len()
+                "the class {class} has no name; add it to the YAML, or as line {} of the list of names",
+                class + 1.0
             ));
         }
         let (edges, keypoints) = match (rest, self.keypoints) {
