@@ -9,6 +9,8 @@ KILLS ?= 200
 BIN := .venv/bin
 TOOLS := .venv/.installed
 PEERS := .venv-peers/.installed
+STREAMING := .venv-streaming/.installed
+SERVERS := build/servers/bin/minio
 
 # tch builds against the libtorch inside the environment's torch.
 export VIRTUAL_ENV := $(CURDIR)/.venv
@@ -39,7 +41,7 @@ define apt-install
 }
 endef
 
-.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides bench-shapes crash fuzz test-arm gpu-check develop compilers photos
+.PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides bench-shapes bench-remote crash fuzz test-arm gpu-check develop compilers photos
 .PHONY: wheel sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
@@ -75,6 +77,7 @@ help:
 	@echo "make bench-ceilings PHOTOS=folder   measure the serial share, and the threads it allows"
 	@echo "make bench-slides PHOTOS=folder     pack a very large slide, and open very many"
 	@echo "make bench-shapes          sort millions of samples into buckets, and pack large COCO files"
+	@echo "make bench-remote PHOTOS=folder     load from an S3 server beside LitData and Streaming"
 	@echo "make crash [KILLS=200]     kill writers at random moments, and fill their disk"
 	@echo "make fuzz [TARGETS='a b'] [SECONDS=600]   fuzz the parsers under AddressSanitizer"
 	@echo "make gpu-check             build the bundle that checks CUDA batches on a GPU machine"
@@ -88,6 +91,7 @@ lint: compilers $(TOOLS)
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs tools/install-check/user/*.rs
 	cargo clippy --release --workspace --all-targets --features tch -- -D warnings
+	cargo clippy --release --package shardlens -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -96,7 +100,7 @@ lint: compilers $(TOOLS)
 test-rust: compilers $(TOOLS)
 	$(WITH_LIBTORCH) cargo test --release --features tch $(DEBUG_CHECKS)
 
-test-python: develop
+test-python: develop $(SERVERS)
 	$(BIN)/pytest
 
 test-ffcv: develop $(PEERS)
@@ -144,6 +148,9 @@ bench-slides: photos develop
 
 bench-shapes: develop
 	$(BIN)/python -m benches.shapes
+
+bench-remote: photos develop $(PEERS) $(STREAMING) $(SERVERS)
+	$(BIN)/python -m benches.remote --photos "$(PHOTOS)"
 
 crash: develop
 	$(BIN)/python tools/crash/kill.py --kills $(KILLS)
@@ -204,6 +211,18 @@ $(BIN)/uv:
 
 $(TOOLS): requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --python .venv --requirement $<
+	touch $@
+
+# The tests and benchmarks of object storage start these on 127.0.0.1.
+$(SERVERS):
+	@conda=$$(command -v micromamba || command -v mamba || command -v conda) || { \
+		echo "MinIO and nginx come from conda-forge. Install micromamba, mamba or conda." >&2; exit 1; }; \
+	"$$conda" create --quiet --yes --prefix "$(CURDIR)/build/servers" --override-channels \
+		--channel conda-forge minio-server nginx openssl
+
+$(STREAMING): benches/requirements-streaming.txt | $(BIN)/uv
+	[ -x .venv-streaming/bin/python ] || $(BIN)/uv venv --python $(BIN)/python .venv-streaming
+	$(BIN)/uv pip install --python .venv-streaming --requirement $<
 	touch $@
 
 # FFCV compiles against Python, OpenCV and TurboJPEG when it is installed. SPDL loads FFmpeg.

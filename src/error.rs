@@ -5,6 +5,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::remote::{is_url, mangled, without_secrets};
+
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -71,6 +73,20 @@ pub enum Error {
         source: io::Error,
     },
 
+    /// An object store or a web server refused, or could not be reached. That is never damage.
+    #[error("cannot {action} {url}: {cause}")]
+    #[non_exhaustive]
+    Remote {
+        /// The operation, as a verb.
+        action: &'static str,
+        /// The object, without any password or query.
+        url: String,
+        /// Such as `NotFound`, `PermissionDenied`, or `TimedOut` once the retries are spent.
+        kind: io::ErrorKind,
+        /// What happened, and the remedy.
+        cause: String,
+    },
+
     /// The requested device is absent, or failed.
     #[error("{0}")]
     Device(String),
@@ -128,7 +144,7 @@ impl Error {
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io {
             action,
-            path: path.to_owned(),
+            path: without_secrets(path),
             source,
         }
     }
@@ -196,13 +212,14 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-pub(crate) fn is_url(path: &Path) -> bool {
-    path.to_string_lossy().contains("://")
-}
-
 fn remedy(error: &io::Error, path: &Path) -> &'static str {
     match error.kind() {
-        io::ErrorKind::NotFound if is_url(path) => "; a URL is not read, so download or mount it",
+        io::ErrorKind::NotFound if is_url(path) => {
+            "; only datasets are read from URLs, so download or mount it"
+        }
+        io::ErrorKind::NotFound if mangled(path).is_some() => {
+            "; a URL needs both of its slashes, so give it as text and not as a Path"
+        }
         io::ErrorKind::NotFound if path.starts_with("~") => {
             "; the ~ was not expanded, so write out your home folder"
         }

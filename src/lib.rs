@@ -3,6 +3,7 @@
 //!
 //! [`Pack`] writes a dataset, [`Dataset`] reads single samples, [`Loader`] makes augmented batches,
 //! and [`Verifier`] checks every byte. With the feature `tch`, batches come as tensors on any device.
+//! With the feature `remote`, a dataset may lie at a URL: see [`Remote`].
 //!
 //! ```
 //! use shardlens::transform::{RandomHorizontalFlip, RandomResizedCrop};
@@ -43,6 +44,7 @@ mod patches;
 mod preview;
 mod progress;
 mod random;
+mod remote;
 mod sampler;
 mod source;
 mod spelling;
@@ -91,11 +93,12 @@ pub use loader::{
 };
 pub use pack::{
     DryRun, Merge, Pack, PackReport, Remove, RemoveReport, Repair, RepairReport, Save, Storage,
-    Writer, WriterBuilder,
+    Transfer, TransferReport, Writer, WriterBuilder,
 };
 pub use patches::Patches;
 pub use preview::{Augment, Preview, PreviewBuilder};
 pub use progress::{Observer, Progress};
+pub use remote::{Remote, Traffic, is_url, on_long_wait, refuse_url, without_secrets};
 pub use sampler::{
     Balanced, Bucket, Buckets, Indices, Length, Sampler, Shuffle, Streamed, Tuples, Weighted,
 };

@@ -12,6 +12,7 @@ from ._native import __version__
 from ._openslide import find_openslide as _find_openslide
 from ._packing import merge, pack
 from ._preview import Preview
+from ._remote import copy
 from ._samplers import Balanced, Buckets, Sampler, Shuffle, Tuples, Weighted
 from ._unpacking import unpack
 from ._writer import Writer
@@ -47,6 +48,7 @@ __all__ = [
     "WorkerError",
     "Writer",
     "__version__",
+    "copy",
     "current_seed",
     "duplicates",
     "merge",

@@ -27,6 +27,7 @@ def remove(
         "keys": None if keys is None else [str(key) for key in as_list(keys)],
         "dry_run": dry_run,
     }
+    _native.refuse_url(as_path(path))
     conditions = describe_conditions(dict(pairs("where", where)), Dataset(path).columns)
     report: dict[str, Any] = json.loads(_native.remove(conditions, ("remove", options)))
     return report

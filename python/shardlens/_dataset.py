@@ -29,6 +29,7 @@ from ._conditions import describe_conditions
 from ._declared import TableOptions
 from ._hints import check_keywords, hint, with_hints
 from ._preview import Preview
+from ._remote import Place, Storage, is_url
 from ._tables import Classes, Table, describe_table
 from ._tickets import Ticket, Unread
 from .errors import DataError, UsageError
@@ -40,8 +41,11 @@ _TRANSFORM = (
     "torch dataset of your own that reads this one"
 )
 _KEYWORDS = {
+    "cache_dir": "it is called cache",
+    "max_cache_size": "it is called cache_size",
     "root": "it is called path",
     "split": "select with Dataset(path).where(split=...)",
+    "storage_options": "it is called storage",
     "target_transform": 'change batch["label"] in the training loop',
     "train": 'select with Dataset(path).where(split="train")',
     "transform": _TRANSFORM,
@@ -62,12 +66,17 @@ class Dataset:
     """A packed dataset, or a view. It is also a picklable, fork-safe dataset for torch.
 
     Args:
-        path: The dataset's folder, or a list of folders and datasets to read as one.
+        path: The dataset's folder or URL, or a list of those and of datasets to read as
+            one. The schemes are s3, gs, az, hf, http and https.
         verify: When a sample's bytes are held against their checksums: on their first
             read in this process, on every read, or never.
         io: "mmap", or "pread" where a map is unsafe. "auto" takes "pread" on network
             file systems.
         mode: See `with_mode`.
+        cache: For a URL, a folder that keeps what was fetched. Processes can share it.
+        cache_size: The most that it holds, such as "200GB". The default is half of the
+            room on its disk.
+        storage: For a URL, options such as `endpoint`, `profile` or `anonymous`.
     """
 
     @with_hints(_KEYWORDS)
@@ -78,17 +87,34 @@ class Dataset:
         verify: Literal["once", "always", "never"] = "once",
         io: Literal["auto", "mmap", "pread"] = "auto",
         mode: Modes | None = None,
+        cache: Path | None = None,
+        cache_size: int | str | None = None,
+        storage: Storage | None = None,
     ) -> None:
         # How to make the native dataset again, which is what a pickle holds.
         self._recipe: tuple[Any, ...]
         if isinstance(path, Iterable) and not isinstance(path, str | bytes):
+            listed = list(path)
+            remote: dict[str, Any] = {
+                "cache": cache,
+                "cache_size": cache_size,
+                "storage": storage,
+            }
+            if not any(map(is_url, listed)) and any(remote.values()):
+                raise UsageError(
+                    "the list has no URL, and so no use for storage or a cache; drop "
+                    "them, or give them to the datasets in it"
+                )
             parts = [
-                it if isinstance(it, Dataset) else Dataset(it, verify=verify, io=io)
-                for it in path
+                it
+                if isinstance(it, Dataset)
+                else Dataset(it, verify=verify, io=io, **(remote if is_url(it) else {}))
+                for it in listed
             ]
             self._recipe = (_concat, *parts)
         else:
-            self._recipe = (_native.Dataset, as_absolute(path), str(verify), str(io))
+            place = Place.of(path, str(verify), str(io), cache, cache_size, storage)
+            self._recipe = (Place.open, place)
         self._native = self._make()
         if mode is not None:
             vars(self).update(vars(copy.copy(self).with_mode(mode)))

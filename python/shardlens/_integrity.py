@@ -10,6 +10,7 @@ from . import _native
 from ._arguments import Path, as_path
 from ._pack_options import check_options
 from ._packing import Source, describe_source
+from ._remote import Storage, describe_storage
 from .errors import UsageError
 
 
@@ -20,6 +21,7 @@ def verify(
     decode: bool = False,
     source: Path | Iterable[Path] | None = None,
     expect: str | None = None,
+    storage: Storage | None = None,
     num_threads: int | None = None,
     **options: Unpack[Source],
 ) -> dict[str, Any]:
@@ -27,10 +29,13 @@ def verify(
 
     `quick` reads only the tables, and `decode` decodes too. `source` also finds its
     missing, new and changed samples, by the options that the dataset has recorded.
-    `expect` is the fingerprint that the dataset must have.
+    `expect` is the fingerprint that the dataset must have. `storage` has the options of
+    a URL.
     """
     described = _describe(path, source, options, num_threads)
-    described.update(quick=quick, decode=decode, expect=expect)
+    described.update(
+        quick=quick, decode=decode, expect=expect, storage=describe_storage(storage)
+    )
     result: dict[str, Any] = json.loads(_native.verify(("verify", described)))
     return result
 

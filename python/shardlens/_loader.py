@@ -486,7 +486,8 @@ class Loader:
 
         `waiting` is training's. `planning`, `reading`, `decoding` and `transforming` are
         summed over the threads. With Python steps so are `python`, and its share
-        `python: <name>` for each.
+        `python: <name>` for each. A dataset at a URL adds `requests`, `bytes`, `retries`,
+        `cache_hits` and `cache_bytes`.
         """
         stats = self._native.stats()
         return {**stats, **self._maker.stats()} if self._maker else stats

@@ -18,6 +18,7 @@ from ._randomness import Randomness
 from .errors import UsageError
 
 _PHASES = ("planning", "reading", "decoding", "transforming")
+_TRAFFIC = ("requests", "bytes", "retries", "cache_hits", "cache_bytes")
 
 
 @dataclass
@@ -50,17 +51,18 @@ class Maker:
     fields: set[str]
     tuple_size: int | None
     # What other processes have spent, and training has waited.
-    _elsewhere: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _elsewhere: dict[str, float] = field(default_factory=lambda: defaultdict(int))
 
     def add(self, seconds: Mapping[str, float]) -> None:
         for name, it in seconds.items():
             self._elsewhere[name] += it
 
     def seconds(self) -> dict[str, float]:
-        """Where this process has spent its time."""
+        """Where this process has spent its time, and what it has fetched."""
         stats, calls = self.native.stats(), self.functions.all()
         return {
             **{phase: stats[phase] for phase in _PHASES},
+            **{count: stats[count] for count in _TRAFFIC if count in stats},
             "python": sum(call.seconds for call in calls),
             **{f"python: {call.name}": call.seconds for call in calls},
         }

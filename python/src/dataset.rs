@@ -14,6 +14,7 @@ use crate::errors::Outcome;
 use crate::labels::labels;
 use crate::options::Options;
 use crate::preview::Preview;
+use crate::remote::with_cache;
 use crate::signals::abandonable;
 use crate::values::entry;
 
@@ -43,12 +44,18 @@ impl Dataset {
 #[pymethods]
 impl Dataset {
     #[new]
-    fn open(path: PathBuf, verify: &str, io: &str) -> Outcome<Self> {
-        Ok(Self(shardlens::Dataset::open_with(
-            path,
-            verify.parse()?,
-            io.parse()?,
-        )?))
+    #[pyo3(signature = (path, verify, io, remote = None))]
+    fn open(
+        py: Python<'_>,
+        path: PathBuf,
+        verify: &str,
+        io: &str,
+        remote: Option<Options<'_>>,
+    ) -> Outcome<Self> {
+        let remote = remote.as_ref().map(with_cache).transpose()?;
+        let (remote, verify, io) = (remote.unwrap_or_default(), verify.parse()?, io.parse()?);
+        let open = || shardlens::Dataset::open_remote_with(path, &remote, verify, io);
+        Ok(Self(py.detach(open)?))
     }
 
     fn __len__(&self) -> usize {

@@ -1,8 +1,11 @@
 //! The library's errors as Python's exceptions.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 
-use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyOSError};
+use pyo3::exceptions::{
+    PyConnectionError, PyFileNotFoundError, PyIndexError, PyOSError, PyPermissionError,
+};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use shardlens::Error;
@@ -49,7 +52,12 @@ impl From<Error> for Failure {
                 }),
                 Err(_) => DataError::new_err(message),
             },
-            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            Error::Interrupted => crate::signals::interruption(),
+            Error::Remote { kind, .. } => match kind {
+                ErrorKind::NotFound => PyFileNotFoundError::new_err(message),
+                ErrorKind::PermissionDenied => PyPermissionError::new_err(message),
+                _ => PyConnectionError::new_err(message),
+            },
             // Given a number, `OSError` becomes its subclass, such as `FileNotFoundError`.
             Error::Io { source, .. } => PyOSError::new_err((source.raw_os_error(), message)),
             _ => DataError::new_err(message),

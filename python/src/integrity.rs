@@ -8,6 +8,7 @@ use shardlens::{Depth, Error, Pack, Repair, Verifier};
 use crate::errors::Outcome;
 use crate::jobs::source;
 use crate::options::Options;
+use crate::remote::storage;
 use crate::signals::interruptible;
 
 fn given_source(options: &Options<'_>) -> Outcome<Option<Pack>> {
@@ -33,7 +34,9 @@ pub fn verify(py: Python<'_>, options: Options<'_>) -> Outcome<String> {
         }
     };
     let verifier = options.apply(
-        Verifier::new().depth(depth),
+        Verifier::new()
+            .depth(depth)
+            .remote(storage(&options, "storage")?.unwrap_or_default()),
         "num_threads",
         Verifier::threads,
     )?;

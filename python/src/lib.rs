@@ -17,6 +17,7 @@ mod options;
 mod pack_options;
 mod pass;
 mod preview;
+mod remote;
 mod samplers;
 mod signals;
 mod steps;
@@ -47,6 +48,7 @@ fn use_openslide(library: std::path::PathBuf) {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    shardlens::on_long_wait(signals::attend);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("SLOW_BUILD", shardlens::slow_build())?;
     module.add_class::<batch::Buffer>()?;
@@ -64,6 +66,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(insight::duplicates, module)?)?;
     module.add_function(wrap_pyfunction!(insight::stats, module)?)?;
     module.add_function(wrap_pyfunction!(samplers::bucket_sizes, module)?)?;
+    module.add_function(wrap_pyfunction!(remote::copy, module)?)?;
+    module.add_function(wrap_pyfunction!(remote::is_url, module)?)?;
+    module.add_function(wrap_pyfunction!(remote::refuse_url, module)?)?;
+    module.add_function(wrap_pyfunction!(remote::without_secrets, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::pack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::unpack, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::merge, module)?)?;

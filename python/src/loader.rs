@@ -181,6 +181,13 @@ impl Loader {
         dict.set_item("reading", stats.reading.as_secs_f64())?;
         dict.set_item("decoding", stats.decoding.as_secs_f64())?;
         dict.set_item("transforming", stats.transforming.as_secs_f64())?;
+        if let Some(traffic) = stats.traffic {
+            dict.set_item("requests", traffic.requests)?;
+            dict.set_item("bytes", traffic.bytes)?;
+            dict.set_item("retries", traffic.retries)?;
+            dict.set_item("cache_hits", traffic.cache_hits)?;
+            dict.set_item("cache_bytes", traffic.cache_bytes)?;
+        }
         Ok(dict)
     }
 

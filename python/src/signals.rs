@@ -1,10 +1,12 @@
 //! Long calls, which run without the interpreter and still answer Ctrl-C.
 
+use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use shardlens::Observer;
 
@@ -15,6 +17,36 @@ pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Fewer samples than this are gone through in a moment.
 const MANY_SAMPLES: u64 = 1 << 16;
+
+thread_local! {
+    /// What a signal's handler raised while this thread waited for the network.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+/// On one of Python's threads, lets the others run during `wait`, and tells whether a signal came.
+pub fn attend(wait: &(dyn Fn() + Sync)) -> bool {
+    // SAFETY: this reads a thread-local pointer, and needs no attachment.
+    if unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null() {
+        wait();
+        return false;
+    }
+    let raised = RAISED.take().or_else(|| {
+        Python::attach(|py| {
+            py.detach(wait);
+            py.check_signals().err()
+        })
+    });
+    let has_come = raised.is_some();
+    RAISED.set(raised);
+    has_come
+}
+
+/// The exception behind `Error::Interrupted`.
+pub fn interruption() -> PyErr {
+    RAISED
+        .take()
+        .unwrap_or_else(|| PyKeyboardInterrupt::new_err(()))
+}
 
 /// Runs a job that reports its progress, and stops it at a signal.
 pub fn interruptible<T: Send>(

@@ -24,6 +24,10 @@ impl<S> Cache<S> {
         }
     }
 
+    pub fn has(&self, number: usize) -> bool {
+        self.slots[number].load().is_some()
+    }
+
     /// Runs `read` on a shard, opening it if need be. Two threads may both open it; one map stays.
     pub fn with<T>(
         &self,

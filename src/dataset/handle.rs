@@ -11,14 +11,17 @@ use super::view::{Forms, View};
 use super::{Item, Members, Sample};
 use crate::codec::{Array, image};
 use crate::error::require;
-use crate::format::{Cell, Codec, FieldKind, Form, Io, Magnification, Schema, VerifyPolicy};
+use crate::format::{
+    Cell, Codec, FieldKind, Form, Io, Location, Magnification, Schema, VerifyPolicy,
+};
 use crate::kernel::Size;
+use crate::remote::{Remote, is_url};
 use crate::{Error, Result};
 
 /// A packed dataset, or a view of one.
 ///
-/// Opening reads no shard. Clones are cheap and share their maps. Reading takes no lock
-/// and uses no thread, so a dataset stays usable after a fork.
+/// Opening reads no shard. Clones are cheap and share their maps. Reading local files takes no lock
+/// and uses no thread, and a forked child makes its own connections, so a dataset stays usable there.
 #[derive(Clone)]
 pub struct Dataset {
     pub(crate) view: Arc<dyn View>,
@@ -32,8 +35,29 @@ impl Dataset {
 
     /// Opens a dataset with a policy for checking its bytes, and a way of reading them.
     pub fn open_with(path: impl AsRef<Path>, verify: VerifyPolicy, io: Io) -> Result<Self> {
+        Self::open_remote_with(path, &Remote::new(), verify, io)
+    }
+
+    /// Opens a dataset at a URL with credentials, limits or a cache. [`Self::open`] takes URLs too.
+    pub fn open_remote(url: impl AsRef<Path>, remote: &Remote) -> Result<Self> {
+        Self::open_remote_with(url, remote, VerifyPolicy::default(), Io::default())
+    }
+
+    /// Takes all the options, for a path that may or may not be a URL. Those that do not apply to it
+    /// must have their defaults.
+    pub fn open_remote_with(
+        path: impl AsRef<Path>,
+        remote: &Remote,
+        verify: VerifyPolicy,
+        io: Io,
+    ) -> Result<Self> {
+        require!(
+            !is_url(&path) || (verify != VerifyPolicy::Never && io == Io::Auto),
+            "what comes from a URL is always checked, and is never mapped; drop verify and io"
+        );
+        let location = Location::new(path.as_ref(), io, remote)?;
         Ok(Self {
-            view: Arc::new(Store::open(path.as_ref(), verify, io)?),
+            view: Arc::new(Store::at(&location, verify)?),
         })
     }
 
@@ -65,6 +89,7 @@ impl Dataset {
     /// Reads and decodes a whole sample.
     pub fn get(&self, index: u64) -> Result<Sample> {
         let (key, schema) = (self.key(index)?, self.schema());
+        let _fetched = self.fetch([index], 0..schema.fields.len())?;
         let fields = schema.fields.iter().enumerate();
         let fields = fields.map(|(at, field)| Ok((field.name.clone(), self.item_at(index, at)?)));
         let columns = schema.columns.iter().enumerate();
@@ -216,6 +241,10 @@ impl Dataset {
 
     /// Makes an error name the sample and field that it is about.
     pub(crate) fn blame(&self, error: Error, index: u64, field: usize) -> Error {
+        if matches!(error, Error::Remote { .. } | Error::Interrupted) {
+            // Looking for the key could take as long again.
+            return error;
+        }
         let field = &self.schema().fields[field].name;
         match self.view.key(index) {
             Ok(key) => error.about(format_args!("sample {key:?}, field {field:?}")),

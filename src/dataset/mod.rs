@@ -6,6 +6,7 @@ mod cache;
 mod column;
 mod concat;
 mod derived;
+mod fetching;
 mod groups;
 mod handle;
 mod indices;

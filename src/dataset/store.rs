@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arc_swap::ArcSwapOption;
 use bstr::BString;
@@ -11,22 +12,29 @@ use super::Members;
 use super::cache::Cache;
 use super::view::{Forms, View};
 use crate::format::{
-    Catalogue, Cell, Form, Io, Loss, Manifest, Pooled, Removed, Schema, Shard, Value, VerifyPolicy,
+    Catalogue, Cell, Form, Io, Location, Loss, Manifest, Pooled, Removed, Schema, Shard, Value,
+    VerifyPolicy,
 };
+use crate::remote::{self, Remote};
 use crate::{BadFile, Error, Result};
 
 /// An eighth of the maps that Linux allows a process by default.
 const MAX_OPEN_SHARDS: usize = 8192;
+/// The most shards whose tables are fetched before anyone has asked for them.
+const MAX_TOGETHER: usize = 64;
 
 pub(crate) struct Store {
+    /// As messages show it.
     pub folder: PathBuf,
+    pub location: Location,
     pub manifest: Manifest,
     /// The manifest's schema without the pooled copies.
     schema: Schema,
     /// For each of its fields, the manifest's position of the field and of its pooled copy.
     places: Vec<(usize, Option<usize>)>,
     verify: VerifyPolicy,
-    io: Io,
+    /// How often a reader has had to wait for a shard's tables to be fetched.
+    misses: AtomicUsize,
     /// The index of each shard's first sample, and then the number of samples.
     starts: Vec<u64>,
     shards: Cache<Shard>,
@@ -37,29 +45,39 @@ impl Store {
     /// The catalogue is opened at once, since an append by another process removes its name. Its
     /// damage is reported by whatever needs it.
     pub fn open(folder: &Path, verify: VerifyPolicy, io: Io) -> Result<Self> {
+        Self::at(&Location::new(folder, io, &Remote::new())?, verify)
+    }
+
+    pub fn at(location: &Location, verify: VerifyPolicy) -> Result<Self> {
         let is_current = |store: &Self| {
-            let now = Manifest::read(folder).map(|manifest| manifest.fingerprint);
+            let now = location.manifest().map(|(now, _)| now.fingerprint);
             now.ok().is_none_or(|now| now == store.manifest.fingerprint)
         };
         loop {
-            let store = Self::new(folder, Manifest::read(folder)?, verify, io)?;
-            if store.catalogue().is_ok() || is_current(&store) {
-                return Ok(store);
+            let store = Self::new(location, location.manifest()?.0, verify)?;
+            if let Some(folder) = location.remote() {
+                folder.use_cache(&Vec::from_iter(store.manifest.names()))?;
+            }
+            match store.catalogue() {
+                Err(error @ (Error::Remote { .. } | Error::Interrupted)) => return Err(error),
+                Err(_) if !is_current(&store) => {}
+                _ => return Ok(store),
             }
         }
     }
 
-    /// Opens a dataset from whose manifest another will be made.
+    /// Opens a local dataset from whose manifest another will be made.
     pub fn open_whole(folder: &Path, io: Io) -> Result<Self> {
-        Self::new(
-            folder,
+        let (manifest, location) = (
             Manifest::read_whole(folder)?,
-            VerifyPolicy::default(),
-            io,
-        )
+            Location::Local(folder.into(), io),
+        );
+        Self::new(&location, manifest, VerifyPolicy::default())
     }
 
-    fn new(folder: &Path, manifest: Manifest, verify: VerifyPolicy, io: Io) -> Result<Self> {
+    fn new(location: &Location, manifest: Manifest, verify: VerifyPolicy) -> Result<Self> {
+        // Shards open later, perhaps after the working directory has changed.
+        let location = location.fixed()?;
         let mut starts = vec![0];
         for shard in &manifest.shards {
             starts.push(starts[starts.len() - 1] + u64::from(shard.samples));
@@ -83,13 +101,13 @@ impl Store {
                 columns: manifest.schema.columns.clone(),
             },
             places,
-            // Shards open later, perhaps after the working directory has changed.
-            folder: std::path::absolute(folder).map_err(Error::io("open", folder))?,
+            folder: location.path().into(),
+            location,
+            misses: AtomicUsize::new(0),
             shards: Cache::new(manifest.shards.len(), MAX_OPEN_SHARDS),
             catalogue: ArcSwapOption::empty(),
             manifest,
             verify,
-            io,
             starts,
         })
     }
@@ -105,7 +123,8 @@ impl Store {
         if let Some(catalogue) = self.catalogue.load_full() {
             return Ok(catalogue);
         }
-        let catalogue = Arc::new(Catalogue::open(&self.folder, &self.manifest, self.io)?);
+        let access = (self.location).access(&self.manifest.catalogue, Catalogue::EXTENSION)?;
+        let catalogue = Arc::new(Catalogue::read(access, &self.manifest)?);
         self.catalogue.store(Some(catalogue.clone()));
         Ok(catalogue)
     }
@@ -132,12 +151,31 @@ impl Store {
     }
 
     pub fn open_shard(&self, number: usize) -> Result<Shard> {
-        Shard::open(
-            &self.folder,
-            &self.manifest.shards[number],
-            &self.manifest.schema,
-            self.io,
-        )
+        let entry = &self.manifest.shards[number];
+        let access = self.location.access(&entry.file, Shard::EXTENSION)?;
+        Shard::read(access, entry, &self.manifest.schema)
+    }
+
+    /// Whoever has needed several shards of a URL will need more, so the next ones open with this.
+    #[cold]
+    fn open_on_demand(&self, number: usize) -> Result<Shard> {
+        if self.location.remote().is_none() || remote::is_planning() {
+            return self.open_shard(number);
+        }
+        let count = MAX_TOGETHER.min(16 * self.misses.fetch_add(1, Relaxed));
+        let others = (number + 1..self.manifest.shards.len()).chain(0..number);
+        let others = Vec::from_iter(others.filter(|&it| !self.shards.has(it)).take(count));
+        let mut own = Err(Error::Interrupted);
+        let _failures = remote::ahead(|| {
+            own = self.open_shard(number);
+            if !matches!(own, Err(Error::Remote { .. })) {
+                for &other in &others {
+                    let _ = self.with_shard(other, |_| Ok(()));
+                }
+            }
+        })?;
+        // A rehearsal's errors do not say what went wrong.
+        own.or_else(|_| self.open_shard(number))
     }
 
     fn with_shard<T>(
@@ -145,7 +183,8 @@ impl Store {
         number: usize,
         read: impl FnOnce(&Arc<Shard>) -> Result<T>,
     ) -> Result<T> {
-        self.shards.with(number, || self.open_shard(number), read)
+        self.shards
+            .with(number, || self.open_on_demand(number), read)
     }
 
     fn stored_value(&self, index: u64, place: usize) -> Result<Option<Value>> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::store::Store;
-use crate::format::{Codec, Field, FieldKind, Form, Io, Loss, VerifyPolicy};
-use crate::{BadFile, Result};
+use crate::format::{Codec, Field, FieldKind, Form, Io, Location, Loss, VerifyPolicy};
+use crate::{BadFile, Remote, Result};
 
 /// An overview of a stored dataset.
 #[derive(Clone, Debug)]
@@ -40,7 +40,13 @@ pub struct FieldSummary {
 impl Summary {
     /// Summarises the dataset at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let store = Store::open(path.as_ref(), VerifyPolicy::default(), Io::default())?;
+        Self::read_remote(path, &Remote::new())
+    }
+
+    /// Summarises the dataset at a URL.
+    pub fn read_remote(url: impl AsRef<Path>, remote: &Remote) -> Result<Self> {
+        let location = Location::new(url.as_ref(), Io::default(), remote)?;
+        let store = Store::at(&location, VerifyPolicy::default())?;
         store.with_catalogue(|catalogue| {
             let fields = store.manifest.schema.fields.iter().enumerate();
             let fields =

@@ -12,9 +12,9 @@ use super::view::View;
 use super::{Item, Problem, ProblemKind, Verification};
 use crate::codec::slide;
 use crate::error::require;
-use crate::format::{Catalogue, FieldKind, Io, MANIFEST, Shard, VerifyPolicy};
+use crate::format::{Catalogue, FieldKind, Io, Location, MANIFEST, Shard, VerifyPolicy};
 use crate::progress::{Observer, report};
-use crate::{Result, threads};
+use crate::{Remote, Result, threads};
 
 /// About how many bytes are checked between two reports of progress.
 const STRIDE: u64 = 256 << 20;
@@ -39,6 +39,7 @@ pub struct Verifier {
     depth: Depth,
     expected: Option<String>,
     threads: Option<usize>,
+    remote: Remote,
 }
 
 impl Verifier {
@@ -68,6 +69,13 @@ impl Verifier {
         }
     }
 
+    /// How a dataset at a URL is reached. Its shards are downloaded, one at a time, to a temporary
+    /// file. No cache is used, since that would hide what the store holds.
+    pub fn remote(self, remote: Remote) -> Self {
+        let remote = remote.without_cache();
+        Self { remote, ..self }
+    }
+
     /// Damage is reported in the result. An error means that the check itself could not be made.
     pub fn run(&self, dataset: impl AsRef<Path>) -> Result<Verification> {
         self.run_observed(dataset, &mut |_| ControlFlow::Continue(()))
@@ -86,13 +94,9 @@ impl Verifier {
                 .is_none_or(|text| blake3::Hash::from_hex(text).is_ok()),
             "a fingerprint is 64 hexadecimal digits; copy it from `shardlens info` on the original"
         );
-        let Some(store) = found.note(Store::open(
-            dataset.as_ref(),
-            VerifyPolicy::Always,
-            // Through a map, a bad sector would end the process.
-            Io::Pread,
-        ))?
-        else {
+        // Through a map, a bad sector would end the process.
+        let location = Location::new(dataset.as_ref(), Io::Pread, &self.remote)?;
+        let Some(store) = found.note(Store::at(&location, VerifyPolicy::Always))? else {
             return Ok(found);
         };
         (found.samples, found.fingerprint) = (store.len(), Some(store.fingerprint()));
@@ -103,9 +107,13 @@ impl Verifier {
         for (number, entry) in store.manifest.shards.iter().enumerate() {
             let mut reached = |row| report(observer, done + row, Some(store.len()));
             reached(0)?;
+            let whole = || {
+                let access = store.location.access_whole(&entry.file, Shard::EXTENSION)?;
+                Shard::read(access, entry, &store.manifest.schema)
+            };
             if self.depth == Depth::Quick {
                 found.note(store.checked_shard(number))?;
-            } else if let Some(shard) = found.note(store.open_shard(number))?.map(Arc::new) {
+            } else if let Some(shard) = found.note(whole())?.map(Arc::new) {
                 found.note(shard.check_structure())?;
                 let threads = pool.current_num_threads() as u64;
                 let step = (shard.len() * STRIDE / entry.file.bytes).max(threads);

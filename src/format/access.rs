@@ -1,4 +1,4 @@
-//! How a file's bytes are reached: through a map, or by `pread`.
+//! How a file's bytes are reached: through a map, by `pread`, or from a URL.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -7,11 +7,15 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use rustix::process::{Resource, getrlimit};
 
+use super::FileId;
+use super::header::{HEADER_LEN, Header};
+use crate::remote::Object;
 use crate::{Error, Result};
 
 /// So many files stay open, or a quarter of what the process may have. Others open for each read.
@@ -47,10 +51,10 @@ impl FromStr for Io {
     }
 }
 
-pub(super) struct Access {
+pub(crate) struct Access {
     pub path: PathBuf,
-    /// The whole file. With `pread`, memory of the same layout that holds only what was loaded.
-    pub bytes: Mmap,
+    /// The whole file if it is mapped, and else memory of its layout with the header and the tables.
+    pub(super) bytes: Mmap,
     way: Way,
 }
 
@@ -58,27 +62,43 @@ enum Way {
     Mapped,
     Held(File),
     Reopened,
+    Remote(Arc<Object>),
+}
+
+/// Memory of a file's length, of which only what `fill` writes is ever used.
+fn sparse(path: &Path, len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Mmap> {
+    let memory = MmapOptions::new().len(len).no_reserve_swap().map_anon();
+    let mut memory = memory.map_err(Error::io("make room for", path))?;
+    fill(&mut memory)?;
+    memory
+        .make_read_only()
+        .map_err(Error::io("make room for", path))
+}
+
+fn check_len(path: &Path, file: &File, len: u64) -> Result<()> {
+    match file.metadata().map_err(Error::io("open", path))?.len() {
+        found if found == len && found >= HEADER_LEN as u64 => Ok(()),
+        found => Err(Error::damaged(
+            path,
+            format!("expected {len} bytes, found {found}"),
+        )),
+    }
+}
+
+fn load_tables(path: &Path, file: &File, len: u64) -> Result<Mmap> {
+    sparse(path, len as usize, |memory| {
+        read_at(file, path, 0, &mut memory[..HEADER_LEN])?;
+        let header: Header = bytemuck::pod_read_unaligned(&memory[..HEADER_LEN]);
+        let start = (header.tables_start as usize).clamp(HEADER_LEN, memory.len());
+        read_at(file, path, start, &mut memory[start..])
+    })
 }
 
 impl Access {
-    /// Opens a file that must have `len` bytes. With `pread`, its first `head` bytes are loaded, and
-    /// all from the offset that `tail` finds in those.
-    pub fn open(
-        path: PathBuf,
-        len: u64,
-        io: Io,
-        head: usize,
-        tail: impl FnOnce(&[u8]) -> usize,
-    ) -> Result<Self> {
+    pub fn open(path: PathBuf, id: &FileId, io: Io) -> Result<Self> {
         let file = open_published(&path)?;
-        let found = file.metadata().map_err(Error::io("open", &path))?.len();
-        if found != len || found < head as u64 {
-            return Err(Error::damaged(
-                &path,
-                format!("expected {len} bytes, found {found}"),
-            ));
-        }
-        if io == Io::Mmap || io == Io::Auto && !is_remote(&file) {
+        check_len(&path, &file, id.bytes)?;
+        if io == Io::Mmap || io == Io::Auto && !is_on_network(&file) {
             // SAFETY: published files are never written again. A change by another program gives
             // wrong bytes or a signal, as documented; every offset is checked against this length.
             let bytes = unsafe { Mmap::map(&file) }.map_err(Error::io("map", &path))?;
@@ -88,17 +108,7 @@ impl Access {
                 way: Way::Mapped,
             });
         }
-        let memory = MmapOptions::new()
-            .len(len as usize)
-            .no_reserve_swap()
-            .map_anon();
-        let mut memory = memory.map_err(Error::io("make room for", &path))?;
-        read_at(&file, &path, 0, &mut memory[..head])?;
-        let start = tail(&memory[..head]).clamp(head, len as usize);
-        read_at(&file, &path, start, &mut memory[start..])?;
-        let bytes = memory
-            .make_read_only()
-            .map_err(Error::io("make room for", &path))?;
+        let bytes = load_tables(&path, &file, id.bytes)?;
         let allowed = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) as usize;
         let has_room = DESCRIPTORS.fetch_update(Relaxed, Relaxed, |held| {
             (held < MAX_DESCRIPTORS.min(allowed / 4)).then_some(held + 1)
@@ -112,6 +122,46 @@ impl Access {
                 Way::Reopened
             },
         })
+    }
+
+    /// Reads an open file by `pread`. Messages call it `path`.
+    pub fn hold(path: PathBuf, file: File, id: &FileId) -> Result<Self> {
+        check_len(&path, &file, id.bytes)?;
+        let bytes = load_tables(&path, &file, id.bytes)?;
+        DESCRIPTORS.fetch_add(1, Relaxed);
+        let way = Way::Held(file);
+        Ok(Self { path, bytes, way })
+    }
+
+    /// An object, of which the start and the end have been fetched.
+    pub(super) fn of_object(
+        object: Arc<Object>,
+        len: usize,
+        start: &[u8],
+        end: &[u8],
+    ) -> Result<Self> {
+        let path = object.path();
+        let bytes = sparse(&path, len, |memory| {
+            memory[..start.len()].copy_from_slice(start);
+            memory[len - end.len()..].copy_from_slice(end);
+            Ok(())
+        })?;
+        let way = Way::Remote(object);
+        Ok(Self { path, bytes, way })
+    }
+
+    /// If there is one, values are read from it, and not by the methods below.
+    #[inline]
+    pub(super) fn object(&self) -> Option<&Arc<Object>> {
+        match &self.way {
+            Way::Remote(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// The file itself, to be read apart from this.
+    pub fn file(&self) -> Result<File> {
+        self.with_file(|file| file.try_clone().map_err(Error::io("open", &self.path)))
     }
 
     fn with_file<T>(&self, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
@@ -216,8 +266,13 @@ pub(super) fn read_at(file: &File, path: &Path, start: usize, bytes: &mut [u8]) 
         })
 }
 
+/// Whether a folder is on a network or FUSE file system.
+pub(super) fn is_mounted(folder: &Path) -> bool {
+    File::open(folder).is_ok_and(|folder| is_on_network(&folder))
+}
+
 #[cfg(target_os = "linux")]
-fn is_remote(file: &File) -> bool {
+fn is_on_network(file: &File) -> bool {
     /// The magic numbers of NFS, SMB, CIFS, SMB2, Ceph, FUSE, 9P, AFS, kAFS, Lustre, GPFS and BeeGFS.
     const REMOTE: [u32; 12] = [
         0x6969,
@@ -237,7 +292,7 @@ fn is_remote(file: &File) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn is_remote(_: &File) -> bool {
+fn is_on_network(_: &File) -> bool {
     false
 }
 

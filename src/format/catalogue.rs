@@ -6,6 +6,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
+use super::access::Access;
 use super::container::{Container, Index};
 use super::table::{Lists, TableLocation, bisect};
 use super::version::check_members;
@@ -49,9 +50,8 @@ pub(crate) struct Member {
 impl Catalogue {
     pub const EXTENSION: &str = "catalogue";
 
-    pub fn open(folder: &Path, manifest: &Manifest, io: Io) -> Result<Self> {
-        let path = folder.join(manifest.catalogue.name(Self::EXTENSION));
-        let (file, contents) = Container::open(path, &manifest.catalogue, io, |index| {
+    pub fn read(access: Access, manifest: &Manifest) -> Result<Self> {
+        let (file, contents) = Container::open(access, &manifest.catalogue, |index| {
             index.table("manifest")?;
             Contents::locate(index, manifest)
         })?;
@@ -73,7 +73,8 @@ impl Catalogue {
     /// The copy of the manifest that a catalogue holds, if all of it can be written again.
     pub fn manifest_in(path: &Path) -> Result<Manifest> {
         let catalogue = FileId::of(path)?;
-        let (_, manifest) = Container::open(path.into(), &catalogue, Io::Pread, |index| {
+        let access = Access::open(path.into(), &catalogue, Io::Pread)?;
+        let (_, manifest) = Container::open(access, &catalogue, |index| {
             let manifest: Manifest = index.clone().json("manifest")?;
             check_members(path, &index.json("manifest")?, &manifest)?;
             Contents::locate(index, &manifest).map(|_| manifest)

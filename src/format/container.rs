@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rkyv::rancor;
 use smallvec::SmallVec;
 
+use super::FileId;
 use super::access::Access;
 use super::checksum::{CHUNK, Checked, digest};
-use super::header::{ARCHIVE_ALIGNMENT, HEADER_LEN, Header, offset_in};
+use super::header::{ARCHIVE_ALIGNMENT, Header, offset_in};
 use super::table::{ArchivedTables, Lists, TableLocation};
 use super::version::{parse_json, too_new};
-use super::{FileId, Io};
 use crate::{Error, Result};
 
 const MAX_LIST_LEN: u64 = 1 << 16;
@@ -34,14 +34,10 @@ pub(super) struct Index<'a> {
 impl Container {
     /// Opens the file, and lets `claim` take the tables that it knows.
     pub fn open<T>(
-        path: PathBuf,
+        access: Access,
         id: &FileId,
-        io: Io,
         locate: impl FnOnce(&mut Index<'_>) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let tables_start =
-            |header: &[u8]| bytemuck::pod_read_unaligned::<Header>(header).tables_start as usize;
-        let access = Access::open(path, id.bytes, io, HEADER_LEN, tables_start)?;
         let header = Header::read(&access.path, &access.bytes, id)?;
         let tables = header.tables_start as usize..header.digests_start as usize;
         let checked = Checked::new(tables.len().div_ceil(CHUNK));

@@ -168,6 +168,12 @@ impl Staged {
         Ok(())
     }
 
+    /// What has been written so far, for reading.
+    pub fn read_back(&mut self) -> Result<File> {
+        change("write", &self.path, || self.file.flush())?;
+        File::open(&self.path).map_err(Error::io("open", &self.path))
+    }
+
     pub fn is_kept(&self) -> bool {
         self.is_kept
     }

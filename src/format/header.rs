@@ -28,7 +28,7 @@ pub(super) struct Header {
     pub index_start: u64,
     pub digests_start: u64,
     reserved: [u8; 16],
-    digests_hash: [u8; 32],
+    pub digests_hash: [u8; 32],
     /// Of all the header before it, and so of the whole file.
     hash: [u8; 32],
 }
@@ -40,7 +40,19 @@ impl Header {
 
     /// The header of `file`, once it and the tables' digests are known to be those of `id`.
     pub fn read(path: &Path, file: &[u8], id: &FileId) -> Result<Self> {
-        let header: Self = bytemuck::pod_read_unaligned(&file[..HEADER_LEN]);
+        let header = Self::parse(path, file, id)?;
+        if blake3::hash(&file[header.digests_start as usize..]) != header.digests_hash {
+            return Err(Error::damaged(
+                path,
+                "the checksums of its tables have changed",
+            ));
+        }
+        Ok(header)
+    }
+
+    /// The same, from the start of the file alone.
+    pub fn parse(path: &Path, start: &[u8], id: &FileId) -> Result<Self> {
+        let header: Self = bytemuck::pod_read_unaligned(&start[..HEADER_LEN]);
         let fail = |cause| Err(Error::damaged(path, cause));
         if header.magic != MAGIC || header.own_hash() != header.hash {
             return fail("its header does not match its checksum");
@@ -51,9 +63,6 @@ impl Header {
         }
         if !header.is_possible() {
             return fail("its header describes an impossible layout");
-        }
-        if blake3::hash(&file[header.digests_start as usize..]) != header.digests_hash {
-            return fail("the checksums of its tables have changed");
         }
         Ok(header)
     }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::recipe::is_default;
 use super::version::{check_members, check_version, parse_json};
-use super::{FileId, Loss, Recipe, Schema, Shard, Staged, open_regular, sync_folder};
+use super::{Catalogue, FileId, Loss, Recipe, Schema, Shard, Staged, open_regular, sync_folder};
 use crate::error::require;
+use crate::remote::refuse_url;
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -120,7 +121,8 @@ impl Manifest {
         check_members(&path, &members.into(), &manifest).map(|()| manifest)
     }
 
-    fn load(folder: &Path) -> Result<Vec<u8>> {
+    pub(super) fn load(folder: &Path) -> Result<Vec<u8>> {
+        refuse_url(folder)?;
         let (path, mut bytes) = (folder.join(MANIFEST), Vec::new());
         match open_regular(&path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
             Ok(_) => Ok(bytes),
@@ -159,7 +161,7 @@ impl Manifest {
         read.is_ok() && start == PREFIX.as_bytes()
     }
 
-    fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let parts = bytes
             .strip_prefix(PREFIX.as_bytes())
             .and_then(|rest| rest.split_at_checked(64));
@@ -212,15 +214,27 @@ impl Manifest {
             .chain([&self.catalogue])
     }
 
-    /// Makes the dataset the one that this manifest describes. Its files must be published.
-    pub fn publish(&mut self, folder: &Path) -> Result<()> {
+    /// Those of the shards, and then that of the catalogue.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let shards = self.shards.iter();
+        shards
+            .map(|shard| shard.file.name(Shard::EXTENSION))
+            .chain([self.catalogue.name(Catalogue::EXTENSION)])
+    }
+
+    /// Sets the fingerprint, and returns the file's text.
+    pub fn seal(&mut self) -> String {
         let object = serde_json::to_string_pretty(self).expect("a manifest is plain data");
         let rest = format!("\",{}\n", &object[1..]);
         self.fingerprint = blake3::hash(rest.as_bytes()).to_string();
+        format!("{PREFIX}{}{rest}", self.fingerprint)
+    }
 
+    /// Makes the dataset the one that a manifest's text describes. Its files must be published.
+    pub fn publish(folder: &Path, text: &[u8]) -> Result<()> {
         sync_folder(folder)?;
         let mut file = Staged::create(folder, "manifest")?;
-        file.append(format!("{PREFIX}{}{rest}", self.fingerprint).as_bytes())?;
+        file.append(text)?;
         file.publish(MANIFEST)?;
         sync_folder(folder)
     }

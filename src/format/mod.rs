@@ -11,9 +11,11 @@ mod disk;
 mod entry;
 #[cfg(test)]
 pub(crate) mod faults;
+mod fetched;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod forgery;
 mod header;
+mod location;
 mod loss;
 mod magnification;
 mod manifest;
@@ -32,7 +34,7 @@ mod value;
 mod version;
 
 pub use access::Io;
-pub(crate) use access::open_regular;
+pub(crate) use access::{Access, open_regular};
 pub(crate) use assembly::Window;
 pub(crate) use catalogue::Catalogue;
 pub(crate) use catalogue_writer::CatalogueWriter;
@@ -42,6 +44,7 @@ pub(crate) use disk::{Staged, create_folder, delete, remove, sync_folder};
 pub use entry::Entry;
 pub(crate) use entry::hash_part;
 pub(crate) use header::FileId;
+pub(crate) use location::Location;
 pub use loss::Loss;
 pub(crate) use magnification::Magnification;
 pub(crate) use manifest::{MANIFEST, Manifest, Order, PartMark, ShardEntry};

@@ -54,7 +54,11 @@ impl Shard {
 
     pub fn open(folder: &Path, entry: &ShardEntry, schema: &Schema, io: Io) -> Result<Self> {
         let path = folder.join(entry.file.name(Self::EXTENSION));
-        let (file, contents) = Container::open(path, &entry.file, io, |index| {
+        Self::read(Access::open(path, &entry.file, io)?, entry, schema)
+    }
+
+    pub fn read(access: Access, entry: &ShardEntry, schema: &Schema) -> Result<Self> {
+        let (file, contents) = Container::open(access, &entry.file, |index| {
             Contents::locate(index, Some(schema))
         })?;
         if file.plausible(contents.keys.len())? != u64::from(entry.samples) {
@@ -66,9 +70,8 @@ impl Shard {
     /// What a shard that no manifest lists says of itself.
     pub fn describe(path: &Path) -> Result<(ShardEntry, Schema)> {
         let id = FileId::of(path)?;
-        let (file, contents) = Container::open(path.into(), &id, Io::Pread, |index| {
-            Contents::locate(index, None)
-        })?;
+        let access = Access::open(path.into(), &id, Io::Pread)?;
+        let (file, contents) = Container::open(access, &id, |index| Contents::locate(index, None))?;
         file.check_tables()?;
         Ok((
             ShardEntry {

@@ -195,6 +195,9 @@ impl Value {
             return Err(self.damaged("it is shorter than its shape needs"));
         }
         measure(Phase::Reading, || {
+            if let Some(object) = self.shard.access().object() {
+                return self.read_from(object, range).map(Cow::Owned);
+            }
             let chunks = self.chunks_around(&range);
             let bytes = read(self.in_file(&chunks))?;
             if self.verify != VerifyPolicy::Never {
@@ -213,20 +216,22 @@ impl Value {
         })
     }
 
-    /// Asks the kernel for a part of the stored bytes ahead of time. Any range will do.
+    /// Asks for a part of the stored bytes ahead of time. Any range will do.
     pub fn will_need(&self, range: Range<usize>) {
         let end = range.end.min(self.len());
         let range = range.start.min(end)..end;
-        self.shard
-            .access()
-            .will_need(self.in_file(&self.chunks_around(&range)));
+        let access = self.shard.access();
+        match access.object() {
+            Some(object) => object.will_need(|| self.pieces(&range)),
+            None => access.will_need(self.in_file(&self.chunks_around(&range))),
+        }
     }
 
-    fn chunks_around(&self, range: &Range<usize>) -> Range<usize> {
+    pub(super) fn chunks_around(&self, range: &Range<usize>) -> Range<usize> {
         range.start - range.start % CHUNK..self.len().min(range.end.next_multiple_of(CHUNK))
     }
 
-    fn in_file(&self, range: &Range<usize>) -> Range<usize> {
+    pub(super) fn in_file(&self, range: &Range<usize>) -> Range<usize> {
         self.extent.start + range.start..self.extent.start + range.end
     }
 

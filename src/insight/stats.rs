@@ -121,8 +121,11 @@ impl Stats {
         for start in (0..self.samples).step_by(stride as usize) {
             report(observer, start, Some(self.samples))?;
             let picks = start..self.samples.min(start + stride);
-            for (field, sums) in fields.iter().zip(&mut all) {
+            for (at, (field, sums)) in fields.iter().zip(&mut all).enumerate() {
                 if field.kind == FieldKind::Image {
+                    let _fetched = self
+                        .dataset
+                        .fetch(picks.clone().map(|it| self.index(it)), [at])?;
                     *sums = *sums + pool.install(|| self.sum(field, picks.clone()))?;
                 }
             }

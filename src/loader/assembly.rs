@@ -15,7 +15,8 @@ use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
 use super::stand_in::{self, StandIn};
-use super::{Batch, Part, tables};
+use super::{Batch, Part, fetching, tables};
+use crate::remote::Caller;
 use crate::stopwatch::{Phase, measure};
 use crate::threads::contained;
 use crate::{Error, Result};
@@ -105,6 +106,13 @@ impl Assembly {
 
     /// Plans, fills and finishes a batch on this thread.
     pub fn make(recipe: &Recipe, order: &BatchOrder, pool: &Arc<Pool>) -> Result<Batch> {
+        Caller::counting(&recipe.counters.meter).run(|| {
+            let _fetched = measure(Phase::Reading, || fetching::fetch_batch(recipe, order))?;
+            Self::make_fetched(recipe, order, pool)
+        })
+    }
+
+    fn make_fetched(recipe: &Recipe, order: &BatchOrder, pool: &Arc<Pool>) -> Result<Batch> {
         let stop = &AtomicBool::new(false);
         let mut assembly = measure(Phase::Planning, || {
             let planning = Planning::new(order.clone());

@@ -5,13 +5,16 @@ use indexmap::IndexSet;
 use super::fields::FieldOptions;
 use super::handle::Settings;
 use super::mixer::Mixer;
+use super::readahead::Readahead;
 use super::recipe::Recipe;
+use super::stats::Counters;
 use super::variants::Variants;
 use super::{Collate, Loader, OnError, Ranks, doubts};
 use crate::dataset::annotations::CLASSES;
 use crate::dataset::{ColumnReader, Dataset};
 use crate::error::require;
 use crate::random::Key;
+use crate::remote::Caller;
 use crate::sampler::Sampler;
 use crate::transform::{BoxFormat, Step};
 use crate::{Result, threads};
@@ -207,7 +210,12 @@ impl LoaderBuilder {
     }
 
     /// Checks the options against the dataset.
-    pub fn build(mut self) -> Result<Loader> {
+    pub fn build(self) -> Result<Loader> {
+        let counters = Counters::default();
+        Caller::counting(&counters.meter).run(|| self.build_with(counters))
+    }
+
+    fn build_with(mut self, counters: Counters) -> Result<Loader> {
         self.fields.follow_packed_boxes(&self.dataset);
         let Self {
             batch_size,
@@ -253,6 +261,7 @@ impl LoaderBuilder {
         let key = |group: &str| Key::new(seed, format!("steps\0{sampler}\0{group}"));
         let mut warnings = IndexSet::from_iter(threads::binding_warning());
         let (fields, dataset) = (&self.fields, &self.dataset);
+        let _tried = doubts::fetch_tried(dataset)?;
         let mut variants = Variants::new(
             fields,
             dataset,
@@ -274,8 +283,9 @@ impl LoaderBuilder {
                 .collect(),
             collates: self.fields.collates,
             caller_key: Key::new(seed, format!("caller\0{sampler}")),
-            counters: Default::default(),
-            readahead: Default::default(),
+            counters,
+            readahead: Readahead::new(&self.dataset),
+            remote_buffer: self.dataset.remote_buffer(),
             order_key: Key::new(seed, format!("order\0{sampler}")),
             mixer: Mixer::new(&self.dataset, outputs, order.tuple_size().is_some())?,
             variants,

@@ -6,15 +6,34 @@ use super::carried::{Role, Rows};
 use super::carrier::Carrier;
 use super::output::{Found, Output};
 use super::variants::Variant;
+use crate::Result;
 use crate::dataset::Dataset;
 use crate::dataset::annotations::Likeness;
 use crate::format::FieldKind;
 use crate::kernel::{Affine, Size};
+use crate::remote::Lease;
 use crate::transform::BoxFormat;
 
 const SAMPLES: u64 = 64;
 /// A stated format is doubted if over this share of the boxes do not fit their images.
 const MISFITS: f64 = 0.2;
+
+/// Fetches the arrays that the checks read, which are those of boxes and points.
+pub(super) fn fetch_tried(dataset: &Dataset) -> Result<Lease> {
+    let fields = &dataset.schema().fields;
+    let is_array = |field: &usize| matches!(fields[*field].kind, FieldKind::Array(_));
+    let (indices, arrays) = (
+        Vec::from_iter(tried_samples(dataset, SAMPLES)),
+        0..fields.len(),
+    );
+    if dataset.remote_buffer().is_none() {
+        return Ok(Lease::default());
+    }
+    let arrays = arrays
+        .filter(is_array)
+        .filter(|&it| option_for(dataset, it).is_some());
+    dataset.fetch(indices, Vec::from_iter(arrays))
+}
 
 pub(super) fn about_annotations(dataset: &Dataset, variant: &Variant) -> Vec<String> {
     let is_array = |output: &&Output| {

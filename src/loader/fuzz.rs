@@ -125,7 +125,7 @@ pub fn shard(input: &[u8]) {
         .zip(files)
         .skip(1)
         .for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-    manifest.publish(folder.path()).unwrap();
+    Manifest::publish(folder.path(), manifest.seal().as_bytes()).unwrap();
     read_everything(
         folder.path(),
         if choice < 128 { Io::Mmap } else { Io::Pread },

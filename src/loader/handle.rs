@@ -8,6 +8,7 @@ use arc_swap::ArcSwap;
 
 use super::buffer::Pool;
 use super::epochs::{Cursor, Epochs};
+use super::fetching;
 use super::recipe::Recipe;
 use super::schedule::{BatchOrder, Batching};
 use super::state::check_world_size;
@@ -165,7 +166,10 @@ impl Loader {
 
     /// Where the time has gone so far.
     pub fn stats(&self) -> LoaderStats {
-        self.0.recipe.counters.read()
+        self.0
+            .recipe
+            .counters
+            .read(self.0.recipe.remote_buffer.is_some())
     }
 
     /// The type of each field's elements, as batches hold them.
@@ -314,7 +318,19 @@ impl Inner {
     }
 
     pub fn start_workers(&self, ordered: impl Iterator<Item = BatchOrder>) -> Result<Workers> {
-        Workers::start(self.recipe.clone(), self.pool(), ordered, self.threads()?)
+        let (recipe, prefetch) = (self.recipe.clone(), self.settings.prefetch);
+        Workers::start(recipe, self.pool(), ordered, self.threads()?, prefetch)
+    }
+
+    /// How many batches the workers are told of. A caller's stream is not read further for a URL,
+    /// since that could change what it gives.
+    pub fn batches_ahead(&self) -> Result<usize> {
+        let is_fetched = self.recipe.remote_buffer.is_some() && self.settings.streamed.is_none();
+        Ok(self.settings.prefetch
+            + match is_fetched {
+                true => fetching::batches_ahead(&*self.order, self.batching()?),
+                false => 0,
+            })
     }
 }
 

@@ -14,6 +14,7 @@ mod collate;
 mod doubts;
 mod epochs;
 mod explain;
+mod fetching;
 mod fields;
 mod filling;
 #[cfg(any(test, fuzzing))]

@@ -202,6 +202,17 @@ impl Output {
             .placements(&value, self.key.at(epoch).at(place))
     }
 
+    /// Asks for a small value. It returns false for a large one, of which parts may be enough.
+    pub fn want_if_small(&self, dataset: &Dataset, index: u64) -> bool {
+        let Ok((value, _)) = self.locate(dataset, Found::plainly(dataset, index)) else {
+            return true;
+        };
+        value
+            .is_small()
+            .then(|| ranges::will_need_all(&value))
+            .is_some()
+    }
+
     /// Asks the kernel for a whole value. A failure is left for the sample's own batch to report.
     pub fn will_need(&self, dataset: &Dataset, index: u64) {
         if let Ok((value, _)) = self.locate(dataset, Found::plainly(dataset, index)) {

@@ -177,9 +177,9 @@ impl Pass {
         if matches!(self.stage, Stage::Over) {
             return Ok(Poll::Ready(None));
         }
-        let prefetch = self.loader.settings.prefetch;
+        let ahead = self.loader.batches_ahead()?;
         self.workers.take_if(|workers| !workers.are_here());
-        self.look_ahead(prefetch)?;
+        self.look_ahead(ahead)?;
         let Some(position) = self.ahead.front().map(|next| next.reached) else {
             self.complete();
             return Ok(Poll::Ready(None));
@@ -193,7 +193,7 @@ impl Pass {
         };
 
         self.ahead.pop_front();
-        self.look_ahead(prefetch)?;
+        self.look_ahead(ahead)?;
         self.has_delivered = true;
         if let Ok(batch) = &batch {
             self.advance(position, batch.keys.len());

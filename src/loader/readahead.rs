@@ -2,20 +2,37 @@
 //!
 //! A hint lets the disk work on a whole batch at once. On cached data it only costs a system call,
 //! so hints stop when the process has not read from a disk for some batches, and resume when it has.
+//! The kernel does not count reads of network and FUSE file systems, so there the hints never stop.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::Dataset;
 
 const QUIET_BATCHES: u64 = 8;
 
 #[derive(Default)]
 pub(super) struct Readahead {
+    /// The answer, where it is always the same.
+    fixed: Option<bool>,
     disk_reads: AtomicU64,
     quiet_batches: AtomicU64,
 }
 
 impl Readahead {
+    /// Beside a URL, fetching gives the hints.
+    pub fn new(dataset: &Dataset) -> Self {
+        let fixed = dataset.remote_buffer().map(|_| false);
+        Self {
+            fixed: fixed.or_else(|| dataset.is_mounted().then_some(true)),
+            ..Self::default()
+        }
+    }
+
     /// Asked once for each batch.
     pub fn is_wanted(&self) -> bool {
+        if let Some(fixed) = self.fixed {
+            return fixed;
+        }
         let now = disk_reads();
         if self.disk_reads.swap(now, Relaxed) != now {
             self.quiet_batches.store(0, Relaxed);

@@ -28,6 +28,8 @@ pub(super) struct Recipe {
     pub strata: Vec<usize>,
     pub mixer: Option<Mixer>,
     pub readahead: Readahead,
+    /// If some of the dataset lies at a URL, the most bytes to fetch ahead.
+    pub remote_buffer: Option<usize>,
     pub counters: Counters,
 }
 

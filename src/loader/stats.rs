@@ -1,8 +1,10 @@
 //! Where a loader's time has gone.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use crate::remote::{Meter, Traffic};
 use crate::stopwatch::{self, Phase};
 
 /// Totals since the loader was made. All times but `waiting` are summed over the threads.
@@ -29,6 +31,8 @@ pub struct LoaderStats {
     pub joining: Duration,
     /// How long the threads' queue was locked.
     pub locked: Duration,
+    /// What was fetched for this loader, if some of its dataset lies at a URL.
+    pub traffic: Option<Traffic>,
 }
 
 /// Work that more threads do not shorten.
@@ -39,6 +43,7 @@ pub(super) enum Serial {
 
 #[derive(Default)]
 pub(super) struct Counters {
+    pub meter: Arc<Meter>,
     batches: AtomicU64,
     samples: AtomicU64,
     waiting: AtomicU64,
@@ -69,7 +74,7 @@ impl Counters {
         }
     }
 
-    pub fn read(&self) -> LoaderStats {
+    pub fn read(&self, is_remote: bool) -> LoaderStats {
         let time = |phase: Phase| Duration::from_nanos(self.phases[phase as usize].load(Relaxed));
         let serial = |kind: Serial| Duration::from_nanos(self.serial[kind as usize].load(Relaxed));
         LoaderStats {
@@ -83,6 +88,7 @@ impl Counters {
             calling: time(Phase::Calling),
             joining: serial(Serial::Joining),
             locked: serial(Serial::Locked),
+            traffic: is_remote.then(|| self.meter.read()),
         }
     }
 }

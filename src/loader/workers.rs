@@ -1,4 +1,5 @@
 //! The threads of one pass. All of them work on the oldest batch, so that it is ready soonest.
+//! For a dataset at a URL, one more thread starts fetching each batch before they get it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::take;
@@ -7,14 +8,15 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::Batch;
 use super::assembly::{Assembly, Planning};
 use super::buffer::Pool;
 use super::pace::HUGE_BATCH;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
 use super::stats::Serial;
+use super::{Batch, fetching};
 use crate::Result;
+use crate::remote::{Caller, Lease};
 use crate::stopwatch::{Phase, measure};
 use crate::threads::{self, contained};
 
@@ -31,7 +33,8 @@ struct Shared {
     pool: Arc<Pool>,
     queue: Mutex<Queue>,
     /// Set under the lock, and also read between samples, so that stopping waits for one at most.
-    stop: AtomicBool,
+    stop: Arc<AtomicBool>,
+    fetch_is_due: Condvar,
     work_arrived: Condvar,
     batch_finished: Condvar,
 }
@@ -41,6 +44,11 @@ struct Queue {
     /// How many batches the consumer has taken, and how many it has ordered.
     taken: u64,
     ordered: u64,
+    /// So many batches after those that were taken may be made.
+    prefetch: u64,
+    unfetched: VecDeque<fetching::Part>,
+    /// Each with the last batch that needs it, and its bytes.
+    leases: VecDeque<(u64, usize, Lease)>,
     /// Whether freeing a plan may take seconds.
     has_huge: bool,
     /// Batches with pieces that no thread has taken, each with the first such piece.
@@ -60,7 +68,9 @@ impl Queue {
     /// Planning comes first, so that reading ahead starts early. A stage's last job takes the
     /// queue's reference with it: whoever then drops the last one moves the batch on.
     fn next_job(&mut self) -> Option<(u64, Job)> {
-        if let Some((batch, planning, next)) = self.unplanned.front_mut() {
+        if let Some((batch, planning, next)) = self.unplanned.front_mut()
+            && *batch < self.taken + self.prefetch
+        {
             let (batch, piece) = (*batch, *next);
             *next += 1;
             let planning = match *next < planning.len() {
@@ -79,6 +89,18 @@ impl Queue {
         };
         Some((batch, Job::Fill(assembly, share)))
     }
+
+    fn admit(&mut self, number: u64, planning: Planning) {
+        self.unplanned.push_back((number, Arc::new(planning), 0));
+    }
+
+    /// What to fetch next, if under `bytes` are held. The next two batches go whatever is held.
+    fn next_fetch(&self, bytes: usize) -> Option<Vec<fetching::Part>> {
+        let wait = self.unfetched.front()?.number - self.taken;
+        let held = self.leases.iter().map(|lease| lease.1);
+        (wait < 2 || held.sum::<usize>() < bytes).then_some(())?;
+        fetching::together(&self.unfetched, wait < self.prefetch)
+    }
 }
 
 impl Workers {
@@ -87,12 +109,18 @@ impl Workers {
         pool: Arc<Pool>,
         ordered: impl Iterator<Item = BatchOrder>,
         threads: usize,
+        prefetch: usize,
     ) -> Result<Self> {
+        let queue = Queue {
+            prefetch: prefetch as u64,
+            ..Queue::default()
+        };
         let shared = Arc::new(Shared {
             recipe,
             pool,
-            queue: Mutex::default(),
-            stop: AtomicBool::new(false),
+            queue: Mutex::new(queue),
+            stop: Arc::default(),
+            fetch_is_due: Condvar::new(),
             work_arrived: Condvar::new(),
             batch_finished: Condvar::new(),
         });
@@ -101,24 +129,42 @@ impl Workers {
             threads: Vec::new(),
         };
         ordered.for_each(|batch| workers.submit(batch));
+        if let Some(buffer) = shared.recipe.remote_buffer {
+            workers.spawn("shardlens-plan", move |shared| shared.fetch(buffer))?;
+        }
         for _ in 0..threads {
-            let shared = shared.clone();
-            workers
-                .threads
-                .push(threads::spawn("shardlens-load", move || shared.work())?);
+            workers.spawn("shardlens-load", Shared::work)?;
         }
         Ok(workers)
     }
 
+    fn spawn(&mut self, name: &str, work: impl FnOnce(&Shared) + Send + 'static) -> Result<()> {
+        let shared = self.shared.clone().expect("the workers are alive");
+        let caller = Caller {
+            meter: shared.recipe.counters.meter.clone(),
+            stop: shared.stop.clone(),
+        };
+        let thread = threads::spawn(name, move || caller.run(|| work(&shared)))?;
+        self.threads.push(thread);
+        Ok(())
+    }
+
     pub fn submit(&self, batch: BatchOrder) {
-        let is_huge = batch.samples() >= HUGE_BATCH;
-        let planning = Arc::new(Planning::new(batch));
-        self.shared().change(|queue| {
-            queue.unplanned.push_back((queue.ordered, planning, 0));
+        let (shared, is_huge) = (self.shared(), batch.samples() >= HUGE_BATCH);
+        let is_remote = shared.recipe.remote_buffer.is_some();
+        let planning = (!is_remote).then(|| Planning::new(batch.clone()));
+        shared.change(|queue| {
+            match planning {
+                Some(planning) => queue.admit(queue.ordered, planning),
+                None => (queue.unfetched).extend(fetching::Part::all(queue.ordered, &batch)),
+            }
             queue.ordered += 1;
             queue.has_huge |= is_huge;
         });
-        self.shared().work_arrived.notify_one();
+        match is_remote {
+            true => shared.fetch_is_due.notify_one(),
+            false => shared.work_arrived.notify_one(),
+        }
     }
 
     fn shared(&self) -> &Shared {
@@ -141,6 +187,11 @@ impl Workers {
         let next = queue.taken;
         let batch = queue.finished.remove(&next)?;
         queue.taken += 1;
+        if shared.recipe.remote_buffer.is_some() {
+            drop(queue);
+            shared.work_arrived.notify_one();
+            shared.fetch_is_due.notify_one();
+        }
         Some(batch)
     }
 }
@@ -156,6 +207,7 @@ impl Drop for Workers {
         let is_huge = queue.has_huge;
         drop(queue);
         self.shared().work_arrived.notify_all();
+        self.shared().fetch_is_due.notify_all();
         if is_huge {
             // Freeing such plans takes seconds, which the threads can spend by themselves.
             return;
@@ -190,6 +242,43 @@ impl Shared {
         let mut queue = self.lock();
         let unfinished = (take(&mut queue.unplanned), take(&mut queue.open));
         drop((queue, unfinished));
+    }
+
+    /// Half of the buffer is for what is held, and half for what is added to that.
+    fn fetch(&self, buffer: usize) {
+        let mut queue = self.lock();
+        while !self.stop.load(Relaxed) {
+            let taken = queue.taken;
+            let spent = queue.leases.iter().take_while(|it| it.0 < taken).count();
+            let spent = Vec::from_iter(queue.leases.drain(..spent));
+            let parts = queue.next_fetch(buffer / 2);
+            if spent.is_empty() && parts.is_none() {
+                queue = self.fetch_is_due.wait(queue).expect(UNPOISONED);
+                continue;
+            }
+            drop((queue, spent));
+            if let Some(parts) = parts {
+                self.fetch_parts(&parts, buffer / 2);
+            }
+            queue = self.lock();
+        }
+    }
+
+    fn fetch_parts(&self, parts: &[fetching::Part], bytes: usize) {
+        // What has failed here fails again in its batch, which reports it.
+        let fetched = fetching::fetch(&self.recipe, parts, bytes);
+        let (count, lease) = fetched.unwrap_or_else(|_| (1, Lease::default()));
+        let ended = parts[..count].iter().filter(|part| part.ends_batch());
+        let ended = Vec::from_iter(ended.map(|it| (it.number, Planning::new(it.batch.clone()))));
+        let lease = (parts[count - 1].number, lease.bytes(), lease);
+        self.change(|queue| {
+            queue.unfetched.drain(..count);
+            queue.leases.push_back(lease);
+            ended
+                .into_iter()
+                .for_each(|(number, it)| queue.admit(number, it));
+        });
+        self.work_arrived.notify_all();
     }
 
     fn next_job(&self) -> Option<(u64, Job)> {

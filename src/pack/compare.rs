@@ -9,8 +9,10 @@ use super::Pack;
 use super::ordered::map_in_order;
 use super::originals::{Originals, recoded};
 use crate::dataset::{Problem, ProblemKind, Store, Verification, Verifier};
+use crate::error::require;
 use crate::format::{Entry, Io, Record, Schema, Shard};
 use crate::progress::{Observer, report};
+use crate::remote::is_url;
 use crate::{BadFile, Result, threads};
 
 impl Pack {
@@ -28,6 +30,11 @@ impl Pack {
         observer: Observer<'_>,
     ) -> Result<Verification> {
         let (folder, pool) = (dataset.as_ref(), threads::pool(self.threads)?);
+        require!(
+            !is_url(folder),
+            "a dataset at a URL is not held against its source; verify the local one so, and this \
+             one by that one's fingerprint, with --expect"
+        );
         let mut found = verifier.run_observed(folder, observer)?;
         let Ok(store) = Store::open(folder, Default::default(), Io::Pread) else {
             return Ok(found);

@@ -9,8 +9,9 @@ use super::commits;
 use super::journal::Checkpoint;
 use super::repair::DAMAGED;
 use super::unfinished::is_set_aside;
-use crate::error::{is_url, require};
+use crate::error::require;
 use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, delete, remove, sync_folder};
+use crate::remote::refuse_url;
 use crate::{Error, Result};
 
 pub(super) struct Destination {
@@ -30,14 +31,15 @@ impl Destination {
     /// Claims a folder that is new or empty, holds what an interrupted writer left, or if
     /// `may_replace`, holds a dataset.
     pub fn acquire(folder: &Path, may_replace: bool) -> Result<Self> {
+        refuse_url(folder)?;
         let (shown, is_new) = (folder.display(), !folder.exists());
         require!(
             is_new || folder.is_dir(),
             "{shown} is a file; choose a folder for the dataset"
         );
         require!(
-            !is_new || !(is_url(folder) || folder.starts_with("~")),
-            "{shown} would be made below the current folder, since neither a URL nor ~ is resolved; write out a local path"
+            !is_new || !folder.starts_with("~"),
+            "{shown} would be made below the current folder, since ~ is not resolved; write out a local path"
         );
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         let mut acquired = Self::lock(folder)?;
@@ -67,6 +69,7 @@ impl Destination {
 
     /// Claims a folder that exists, whatever it holds.
     pub fn lock(folder: &Path) -> Result<Self> {
+        refuse_url(folder)?;
         let lock = File::open(folder).map_err(Error::io("open", folder))?;
         // Some network file systems have no locks. Writing there must still be possible.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -178,9 +181,15 @@ impl Destination {
 
     /// Switches to the new dataset. The old one's files go only once that is durable.
     pub fn publish(&mut self, manifest: &mut Manifest) -> Result<()> {
+        let text = manifest.seal();
+        self.publish_text(manifest, text.as_bytes())
+    }
+
+    /// The same, for a manifest that is written already.
+    pub fn publish_text(&mut self, manifest: &Manifest, text: &[u8]) -> Result<()> {
         // Should this fail midway, either manifest may be the one on disk.
         self.keep.extend(names(manifest));
-        manifest.publish(&self.folder)?;
+        Manifest::publish(&self.folder, text)?;
         self.keep = &names(manifest) | &self.spare;
         // An earlier run may have made the folder. Its parent need not be ours to read.
         let synced = self.folder.parent().map_or(Ok(()), sync_folder);
@@ -205,10 +214,7 @@ impl Drop for Destination {
 }
 
 fn names(manifest: &Manifest) -> HashSet<OsString> {
-    let shards = manifest.shards.iter().map(|shard| shard.name());
-    shards
-        .chain([manifest.catalogue.name(Catalogue::EXTENSION).into()])
-        .collect()
+    manifest.names().map(OsString::from).collect()
 }
 
 fn list(folder: &Path) -> Result<HashSet<OsString>> {

@@ -80,6 +80,10 @@ impl Save {
             self.shard_bytes != Some(0),
             "the shard size must be at least one byte"
         );
+        require!(
+            self.view.remote_buffer().is_none(),
+            "samples at a URL are not saved from there; fetch their dataset with `shardlens copy` first"
+        );
         let (view, copying) = (&self.view, Copying::new(&self.view)?);
         let used = used_ids(view)?;
         let erasure = Erasure::new(view, |column, id| !used[column][id])?;

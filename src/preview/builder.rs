@@ -150,6 +150,8 @@ impl PreviewBuilder {
             }
             Ok(Card { index, panels })
         };
+        let all = 0..self.dataset.schema().fields.len();
+        let _fetched = self.dataset.fetch(self.indices(), all)?;
         let cards = self
             .indices()
             .into_iter()

@@ -70,6 +70,11 @@ pub(crate) trait Order: Send + Sync {
         false
     }
 
+    /// Where the stretch of positions ends that holds this one, if it is made of runs of neighbours.
+    fn window_end(&self, _position: u64) -> Option<u64> {
+        None
+    }
+
     /// Neighbouring samples that will be needed before long, and are worth reading together now.
     fn block_ahead(&self, _epoch: &Epoch, _position: u64) -> Option<Range<u64>> {
         None

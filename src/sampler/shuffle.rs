@@ -143,6 +143,13 @@ impl Order for Shuffled {
         self.repeats > 1
     }
 
+    fn window_end(&self, position: u64) -> Option<u64> {
+        let (window, drawn) = (self.windows?.window, position / self.repeats);
+        let place = drawn % self.samples;
+        let end = drawn - place + self.samples.min(place - place % window + window);
+        (position < self.len).then(|| self.len.min(end.saturating_mul(self.repeats)))
+    }
+
     /// While one window is consumed, the next is fetched at the same pace.
     fn block_ahead(&self, epoch: &Epoch, position: u64) -> Option<Range<u64>> {
         let (Windows { window, block }, (key, place)) =

@@ -7,10 +7,16 @@ use super::count;
 use crate::{Error, Result};
 
 pub(crate) fn pool(requested: Option<usize>) -> Result<rayon::ThreadPool> {
-    let cores = Affinity::of_process();
+    let adopt = on_every_core();
     let builder = rayon::ThreadPoolBuilder::new().num_threads(count(requested)?);
-    let builder = builder.start_handler(move |_| cores.adopt());
+    let builder = builder.start_handler(move |_| adopt());
     builder.build().map_err(refused)
+}
+
+/// For a new thread to call, so that it may run on every core of the process.
+pub(crate) fn on_every_core() -> impl Fn() + Send + Sync + 'static {
+    let cores = Affinity::of_process();
+    move || cores.adopt()
 }
 
 /// Starts a thread that may run on every core of the process.
@@ -18,11 +24,11 @@ pub(crate) fn spawn<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
-    let cores = Affinity::of_process();
+    let adopt = on_every_core();
     let thread = std::thread::Builder::new()
         .name(name.into())
         .spawn(move || {
-            cores.adopt();
+            adopt();
             work()
         });
     thread.map_err(refused)

@@ -117,6 +117,8 @@ impl Job<'_> {
         let (len, step) = (places.len(), STRIDE * pool.current_num_threads());
         for start in (0..len).step_by(step) {
             report(observer, start as u64, Some(len as u64))?;
+            let indices = start as u64..len.min(start + step) as u64;
+            let _fetched = self.dataset.fetch(indices, self.fields.iter().copied())?;
             let mut files = Vec::new();
             for (index, place) in (start..).zip(&places[start..len.min(start + step)]) {
                 let file = |at| Some((index, at, place.as_ref()?.path(at)?));

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import shardlens as sl
 from pictures import ENCODINGS, write_picture, write_tree
+from stores import minio, nginx, s3, url, varied, web  # noqa: F401
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
 pytest.register_assert_rewrite("replay", "whole_steps")

@@ -113,7 +113,9 @@ def scratch(inputs, tmp_path, monkeypatch):
 
 
 @each_page
-def test_snippets_run(page, scratch, shell):
+def test_snippets_run(page, scratch, shell, request):
+    if any("s3://" in block.code for block in blocks(page)):
+        request.getfixturevalue("s3")
     if not re.search(r"pack\W+photos\W+photos\.shards", page.read_text()):
         sl.pack("photos", "photos.shards")
     run_page(page, shell)

@@ -14,7 +14,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 BUNDLE = ROOT / "build/gpu-check"
-SIZE_LIMIT = 30_000_000
+SIZE_LIMIT = 40_000_000
 
 # Files inside scikit-image's wheel. The last two are grey.
 PICTURES = [

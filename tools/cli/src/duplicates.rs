@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use shardlens::{Dataset, Duplicate, DuplicateGroup, Duplicates, Result};
+use shardlens::{Dataset, Duplicate, DuplicateGroup, Duplicates, Result, is_url, without_secrets};
 
+use crate::remote::Store;
 use crate::terminal::{Terminal, progress_bar};
 
 const SHOWN_GROUPS: usize = 10;
@@ -20,9 +21,11 @@ const FLAGS: [Flag; 3] = [
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The datasets' folders
+    /// The datasets' folders or URLs
     #[arg(required = true, value_name = "DATASET")]
     datasets: Vec<PathBuf>,
+    #[command(flatten)]
+    store: Store,
     /// Compare this field alone [default: all together]
     #[arg(long)]
     field: Option<String>,
@@ -33,7 +36,12 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let datasets = self.datasets.iter().map(Dataset::open);
+        let datasets = self.datasets.iter().map(|path| {
+            match !is_url(path) && self.datasets.iter().any(is_url) {
+                true => Dataset::open(path),
+                false => self.store.open(path),
+            }
+        });
         let datasets = datasets.collect::<Result<Vec<_>>>()?;
         let field = self.field.as_deref();
         let found =
@@ -80,7 +88,7 @@ impl Arguments {
             1 => format!("  {}", shardlens::spelled(&sample.key)),
             _ => format!(
                 "  {}: {}",
-                self.datasets[sample.dataset].display(),
+                without_secrets(&self.datasets[sample.dataset]).display(),
                 sample.key
             ),
         };

@@ -6,12 +6,15 @@ use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
 use shardlens::{BString, BadFile, Column, Dataset, FieldSummary, Result, Summary};
 
+use crate::remote::Store;
 use crate::terminal::{SHOWN, Terminal, counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
+    /// The dataset's folder or URL
     dataset: PathBuf,
+    #[command(flatten)]
+    store: Store,
     /// Print JSON, with every category
     #[arg(long)]
     json: bool,
@@ -21,7 +24,8 @@ type Counts = Option<Vec<(BString, u64)>>;
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let (dataset, summary) = (Dataset::open(&self.dataset)?, Summary::read(&self.dataset)?);
+        let dataset = self.store.open(&self.dataset)?;
+        let summary = Summary::read_remote(&self.dataset, &self.store.build()?)?;
         let mut columns = Vec::new();
         for column in &dataset.schema().columns {
             columns.push((

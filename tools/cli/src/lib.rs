@@ -2,6 +2,7 @@
 
 mod bench;
 mod completions;
+mod copy;
 mod duplicates;
 mod info;
 mod list;
@@ -10,6 +11,7 @@ mod options;
 mod pack;
 mod pack_options;
 mod preview;
+mod remote;
 mod remove;
 mod repair;
 mod save;
@@ -57,6 +59,8 @@ enum Command {
     Verify(Box<verify::Arguments>),
     /// Restore damaged samples from the source, or rebuild a lost manifest
     Repair(Box<repair::Arguments>),
+    /// Copy a dataset to or from object storage, checking every byte
+    Copy(copy::Arguments),
     /// Join datasets, or the parts of a pack, without rewriting their samples
     Merge(merge::Arguments),
     /// Write some of a dataset's samples as a dataset, without encoding them again
@@ -100,6 +104,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Bench(arguments) => arguments.run(&mut terminal),
         Command::Unpack(arguments) => arguments.run(&mut terminal),
         Command::Repair(arguments) => arguments.run(&mut terminal),
+        Command::Copy(arguments) => arguments.run(&mut terminal),
         Command::Merge(arguments) => arguments.run(&mut terminal),
         Command::Save(arguments) => arguments.run(&mut terminal),
         Command::Remove(arguments) => arguments.run(&mut terminal),
@@ -121,6 +126,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
                 {
                     WRONG_USAGE
                 }
+                Error::Remote {
+                    kind: ErrorKind::NotFound,
+                    ..
+                } => WRONG_USAGE,
                 _ => BAD_DATA,
             }
         })

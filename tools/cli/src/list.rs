@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use shardlens::{BString, Cell, Column, Dataset, Result};
+use shardlens::{BString, Cell, Column, Result};
 
+use crate::remote::Store;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The dataset's folder
+    /// The dataset's folder or URL
     dataset: PathBuf,
+    #[command(flatten)]
+    store: Store,
     /// Stop after this many samples
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
@@ -21,7 +24,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let dataset = Dataset::open(&self.dataset)?;
+        let dataset = self.store.open(&self.dataset)?;
         let columns = &dataset.schema().columns;
         let names_of = |column: &Column| match column.kind.has_names() {
             true => dataset.categories(&column.name),

@@ -5,13 +5,15 @@ use std::ffi::OsString;
 use indicatif::HumanCount;
 use shardlens::{Dataset, Remove, RemoveReport, Result};
 
-use crate::selection::Selection;
+use crate::selection::Conditions;
 use crate::terminal::{Terminal, complain, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The dataset's folder
+    dataset: std::path::PathBuf,
     #[command(flatten)]
-    selection: Selection,
+    conditions: Conditions,
     /// Take only the sample with this key; may be repeated
     #[arg(long)]
     key: Vec<OsString>,
@@ -25,8 +27,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
-        let (folder, mut remove) = (&self.selection.dataset, Remove::new().dry_run(self.dry_run));
-        for (column, condition) in self.selection.conditions(&Dataset::open(folder)?)? {
+        let (folder, mut remove) = (&self.dataset, Remove::new().dry_run(self.dry_run));
+        shardlens::refuse_url(folder)?;
+        for (column, condition) in self.conditions.of(&Dataset::open(folder)?)? {
             remove = remove.filter(column, condition);
         }
         if !self.key.is_empty() {
@@ -62,7 +65,7 @@ impl Arguments {
             "{verb} {} samples from {} shard(s) of {}, which leaves {}{end}",
             HumanCount(report.removed.len() as u64),
             report.rewritten,
-            self.selection.dataset.display(),
+            self.dataset.display(),
             HumanCount(report.samples)
         ));
     }

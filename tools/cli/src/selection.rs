@@ -5,11 +5,20 @@ use std::path::PathBuf;
 use shardlens::{Condition, Dataset, Entry, Error, Result};
 
 use crate::options::named_list;
+use crate::remote::CachedStore;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The dataset's folder
+    /// The dataset's folder or URL
     pub dataset: PathBuf,
+    #[command(flatten)]
+    store: CachedStore,
+    #[command(flatten)]
+    conditions: Conditions,
+}
+
+#[derive(clap::Args)]
+pub struct Conditions {
     /// Take only the samples that have one of these values
     #[arg(long = "where", value_name = "COLUMN=A,B", value_parser = named_list::<String>)]
     conditions: Vec<(String, Vec<String>)>,
@@ -18,14 +27,16 @@ pub struct Selection {
 impl Selection {
     /// The samples that meet every condition.
     pub fn open(&self) -> Result<Dataset> {
-        let mut dataset = Dataset::open(&self.dataset)?;
-        for (column, condition) in self.conditions(&dataset)? {
+        let mut dataset = self.store.open(&self.dataset)?;
+        for (column, condition) in self.conditions.of(&dataset)? {
             dataset = dataset.filter(column, condition)?;
         }
         Ok(dataset)
     }
+}
 
-    pub fn conditions(&self, dataset: &Dataset) -> Result<Vec<(&str, Condition)>> {
+impl Conditions {
+    pub fn of(&self, dataset: &Dataset) -> Result<Vec<(&str, Condition)>> {
         let mut conditions = Vec::new();
         for (column, values) in &self.conditions {
             let entries = values.iter().map(|value| entry(dataset, column, value));

@@ -3,11 +3,13 @@
 use indicatif::HumanCount;
 use shardlens::{Depth, Problem, ProblemKind, Result, Verification, Verifier};
 
+use crate::remote::Store;
 use crate::source::Examination;
 use crate::terminal::{Terminal, progress_bar};
 
 #[derive(clap::Args)]
 #[command(mut_arg("source", |source| source.help("Also name the samples that are missing, new or changed against this source")))]
+#[command(mut_arg("dataset", |dataset| dataset.help("The dataset's folder or URL")))]
 pub struct Arguments {
     /// Check only the manifest, and each file's length and tables
     #[arg(long, conflicts_with_all = ["decode", "source"])]
@@ -18,6 +20,8 @@ pub struct Arguments {
     /// Fail unless the dataset has this fingerprint, as `info` prints it
     #[arg(long, value_name = "FINGERPRINT")]
     expect: Option<String>,
+    #[command(flatten)]
+    store: Store,
     #[command(flatten)]
     shared: Examination,
 }
@@ -30,10 +34,10 @@ impl Arguments {
             (_, true) => (Depth::Decode, "every byte, decoded, of"),
             _ => (Depth::Bytes, "every byte of"),
         };
-        let verifier = shared
-            .threads
-            .into_iter()
-            .fold(Verifier::new().depth(depth), Verifier::threads);
+        let verifier = shared.threads.into_iter().fold(
+            Verifier::new().depth(depth).remote(self.store.build()?),
+            Verifier::threads,
+        );
         let verifier = self
             .expect
             .as_deref()
