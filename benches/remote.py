@@ -18,11 +18,12 @@ from benches.remote_loaders import Figures
 sys.path.append(str(ROOT / "tools/stores"))
 import servers
 from proxy import Proxy, limited
+from relay import delayed
 
 FOLDER = ROOT / "build/bench/remote"
 SAMPLES, SHARDS, DELAY, ROUNDS, WINDOW = 6400, 64, 0.02, 3, 1024
 # So many of the ranks really run, against their share of S3's requests a second.
-RANKS, REAL_RANKS, S3_LIMIT, SECONDS = 256, 4, 5500, 15
+RANKS, REAL_RANKS, S3_LIMIT, SECONDS = 256, 4, 5500, 30
 PEERS = {"litdata": ".venv-peers", "streaming": ".venv-streaming"}
 URL = "s3://bench/shardlens"
 
@@ -44,7 +45,6 @@ def start(function: str, endpoint: str, **arguments: Any) -> subprocess.Popen[st
     command = [f"{ROOT}/{own}/bin/python", "-m", "benches.remote_loaders", function]
     variables = servers.environment(endpoint) | {
         "S3_ENDPOINT_URL": endpoint,
-        "AWS_ALLOW_HTTP": "true",
         "LITDATA_DISABLE_VERSION_CHECK": "1",
         "HF_HUB_OFFLINE": "1",
     }
@@ -204,10 +204,11 @@ def measure(arguments: argparse.Namespace) -> list[list[dict[str, str]]]:
         servers.minio(Path(scratch)) as port,
         servers.nginx(Path(scratch), FOLDER) as (plain, _),
         Proxy(port, DELAY).running() as s3,
-        Proxy(plain, DELAY).running() as web,
+        delayed(port, DELAY) as store,
+        delayed(plain, DELAY) as web,
     ):
         prepare(photos.find(arguments.photos), f"http://{servers.HOST}:{port}")
-        runs = run_all(s3.url, web.url, f"{scratch}/cache")
+        runs = run_all(store, web, f"{scratch}/cache")
         simulated = [simulate(s3, block) for block in (1, 8)]
     return [loaders_table(runs), targets_table(runs), simulated]
 
@@ -222,7 +223,7 @@ def conditions() -> str:
         f"{report.processor_name()}. Medians of {ROUNDS} fresh processes; the first epoch includes opening. "
         f'"By processor time" is the second epoch\'s rate if the loader had the processors to itself. '
         f"The peers shuffle within shards, write them to a new cache, and decode with torchvision in "
-        f"{THREADS} workers. The simulation runs {REAL_RANKS} of the ranks for {SECONDS} s, with batches of "
+        f"{THREADS} workers. The simulation runs {REAL_RANKS} of the ranks for {SECONDS} s, times the second half, with batches of "
         f"32, against their share of {S3_LIMIT:,} requests a second, and multiplies. Real S3 was not used."
     )
 

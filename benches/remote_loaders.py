@@ -87,12 +87,14 @@ def one_of_many(path: str, rank: int, ranks: int, block: int, seconds: int) -> F
     )
     print(flush=True)
     input()
-    times: list[float] = []
+    began, marks = time.perf_counter(), []
     for _ in loader:
-        times.append(time.perf_counter())
-        if times[-1] - times[0] > seconds:
+        if (now := time.perf_counter() - began) > seconds / 2:
+            marks.append({"seconds": now, **loader.stats()})
+        if now > seconds and len(marks) > 1:
             break
-    return {"rate": 32 * (len(times) - 1) / (times[-1] - times[0]), **loader.stats()}
+    spent = {name: it - marks[0][name] for name, it in marks[-1].items()}
+    return {"rate": spent["samples"] / spent["seconds"], **spent}
 
 
 def decoder() -> Callable[[Any], Any]:
@@ -113,6 +115,9 @@ def write_litdata(folder: str, out: str, shard_bytes: int) -> Figures:
 
 def litdata(url: str) -> Figures:
     import litdata
+
+    # Its fastest downloader has no option for a store without TLS.
+    litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
 
     def epoch() -> Iterable[Any]:
         dataset = litdata.StreamingDataset(
@@ -149,6 +154,8 @@ def streaming(url: str) -> Figures:
 
     def epoch() -> Iterable[Any]:
         dataset = Decoded(remote=url, local=cache, shuffle=True, batch_size=BATCH_SIZE)
+        # The forked workers would share the connection that has fetched the index.
+        dataset.streams[0]._downloader.clean_up()
         loader: Any = DataLoader(dataset, BATCH_SIZE, num_workers=THREADS)
         return (images for images, _ in loader)
 

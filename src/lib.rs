@@ -36,6 +36,7 @@ mod dataset;
 mod error;
 mod examples;
 mod format;
+mod hints;
 mod insight;
 mod kernel;
 mod loader;

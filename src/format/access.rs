@@ -16,14 +16,11 @@ use rustix::process::{Resource, getrlimit};
 use super::FileId;
 use super::header::{HEADER_LEN, Header};
 use crate::remote::Object;
-use crate::{Error, Result};
+use crate::{Error, Result, hints};
 
 /// So many files stay open, or a quarter of what the process may have. Others open for each read.
 const MAX_DESCRIPTORS: usize = 256;
 static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
-
-/// The kernel cuts one hint down to its read-ahead size, which is at least this by default.
-const HINT_BYTES: usize = 128 << 10;
 
 /// How a dataset's files are read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -202,20 +199,13 @@ impl Access {
 
     /// Asks the kernel to start reading. Only a hint: the read itself reports any failure.
     pub fn will_need(&self, range: Range<usize>) {
-        let pieces = range
-            .clone()
-            .step_by(HINT_BYTES)
-            .map(|start| (start, HINT_BYTES.min(range.end - start)));
         if let Way::Mapped = self.way {
-            pieces.for_each(|(start, len)| {
-                drop(
-                    self.bytes
-                        .advise_range(memmap2::Advice::WillNeed, start, len),
-                )
-            });
+            for (start, len) in hints::pieces(range) {
+                let _ = (self.bytes).advise_range(memmap2::Advice::WillNeed, start, len);
+            }
         } else {
             let _ = self.with_file(|file| {
-                pieces.for_each(|(start, len)| advise_file(file, start, len));
+                hints::advise(file, range);
                 Ok(())
             });
         }
@@ -295,16 +285,3 @@ fn is_on_network(file: &File) -> bool {
 fn is_on_network(_: &File) -> bool {
     false
 }
-
-#[cfg(target_os = "linux")]
-fn advise_file(file: &File, start: usize, len: usize) {
-    let _ = rustix::fs::fadvise(
-        file,
-        start as u64,
-        std::num::NonZero::new(len as u64),
-        rustix::fs::Advice::WillNeed,
-    );
-}
-
-#[cfg(not(target_os = "linux"))]
-fn advise_file(_: &File, _: usize, _: usize) {}

@@ -87,7 +87,10 @@ impl Part {
 /// wait for that.
 pub(super) fn together(parts: &VecDeque<Part>, is_urgent: bool) -> Option<Vec<Part>> {
     let end = parts.front()?.window_end;
+    // The first batch goes alone, so that nothing competes with it.
+    let is_alone = end.is_none() && parts[0].number == 0;
     let count = parts.iter().take_while(|it| it.window_end == end).count();
+    let count = if is_alone { 1 } else { count };
     let is_whole =
         count < parts.len() || end.is_none_or(|end| parts[count - 1].batch.reached >= end);
     (is_whole || is_urgent).then(|| parts.iter().take(count).cloned().collect())

@@ -270,6 +270,7 @@ impl Shared {
         let (count, lease) = fetched.unwrap_or_else(|_| (1, Lease::default()));
         let ended = parts[..count].iter().filter(|part| part.ends_batch());
         let ended = Vec::from_iter(ended.map(|it| (it.number, Planning::new(it.batch.clone()))));
+        let first = (parts[0].number == 0).then(|| lease.clone());
         let lease = (parts[count - 1].number, lease.bytes(), lease);
         self.change(|queue| {
             queue.unfetched.drain(..count);
@@ -279,6 +280,10 @@ impl Shared {
                 .for_each(|(number, it)| queue.admit(number, it));
         });
         self.work_arrived.notify_all();
+        if let Some(first) = first.filter(|_| parts[count - 1].ends_batch()) {
+            // Only stopping ends the wait early, and the loop sees that too.
+            let _ = first.wait();
+        }
     }
 
     fn next_job(&self) -> Option<(u64, Job)> {

@@ -15,6 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use rustix::fs::{SeekFrom, seek};
+
+use super::span::{Piece, extent};
+use crate::hints::advise;
 use crate::{Error, Result};
 
 const SUBFOLDER: &str = "shardlens-cache";
@@ -26,6 +30,8 @@ const CLAIM: &str = "claim";
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 /// How long nothing is written after a write has failed, or has found no room.
 const PAUSE: Duration = Duration::from_secs(10);
+/// After so many, the file system is taken not to report its holes.
+const MAX_WRONG_GUESSES: u64 = 16;
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -35,6 +41,7 @@ pub(super) struct Cache {
     opened: Instant,
     /// In milliseconds since then.
     paused_until: AtomicU64,
+    wrong_guesses: AtomicU64,
 }
 
 /// The lock, and the count of the bytes, which may be too high and is never too low.
@@ -105,6 +112,7 @@ impl Cache {
                 folder,
                 opened: Instant::now(),
                 paused_until: AtomicU64::new(0),
+                wrong_guesses: AtomicU64::new(0),
             };
             // Whoever keeps the lock that long is seeing to the count.
             if let Ok(turn) = Turn::take(&cache.folder) {
@@ -130,6 +138,43 @@ impl Cache {
 
     fn entry(&self, name: &str) -> PathBuf {
         self.folder.join(format!("{name}.{ENTRY}"))
+    }
+
+    /// Tells by the holes of an object's file whether some pieces seem to be here, and if so has the
+    /// kernel read them ahead. It says no if none of them holds a whole block of the disk.
+    pub fn scout(&self, name: &str) -> impl Fn(&[Piece]) -> bool {
+        let is_reliable = self.wrong_guesses.load(Relaxed) < MAX_WRONG_GUESSES;
+        let file = is_reliable
+            .then(|| File::open(self.entry(name)).ok())
+            .flatten();
+        let file = file.and_then(|file| Some((file.metadata().ok()?.blksize().max(512), file)));
+        move |pieces| {
+            let Some((block, file)) = &file else {
+                return false;
+            };
+            let own_block = |piece: &Piece| {
+                let start = (piece.range.start as u64).next_multiple_of(*block);
+                (start + block <= piece.range.end as u64).then_some(start)
+            };
+            let mut blocks = pieces.iter().filter_map(own_block).peekable();
+            let is_data = |start| seek(file, SeekFrom::Data(start)) == Ok(start);
+            let is_here = blocks.peek().is_some() && blocks.all(is_data);
+            if is_here {
+                advise(file, extent(pieces));
+            }
+            is_here
+        }
+    }
+
+    /// The bytes of successive pieces, if all are here and sound.
+    pub fn read_sound(&self, name: &str, pieces: &[Piece]) -> Option<Vec<u8>> {
+        let range = extent(pieces);
+        let is_sound = |bytes: &Vec<u8>| pieces.iter().all(|it| it.is_sound(bytes, range.start));
+        let bytes = self.read(name, &range).filter(is_sound);
+        if bytes.is_none() && self.scout(name)(pieces) {
+            self.wrong_guesses.fetch_add(1, Relaxed);
+        }
+        bytes
     }
 
     /// What lies at these places, which may be anything.

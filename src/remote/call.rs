@@ -86,7 +86,7 @@ pub struct Traffic {
     pub bytes: u64,
     /// The requests that repeated an earlier one.
     pub retries: u64,
-    /// The requests that the cache has saved.
+    /// The reads that the cache has served.
     pub cache_hits: u64,
     /// The bytes that came from the cache.
     pub cache_bytes: u64,
@@ -109,6 +109,11 @@ pub(crate) struct Meter([AtomicU64; 5]);
 impl Meter {
     pub(super) fn add(&self, count: Count, amount: usize) {
         self.0[count as usize].fetch_add(amount as u64, Relaxed);
+    }
+
+    pub(super) fn add_hit(&self, bytes: usize) {
+        self.add(Count::CacheHits, 1);
+        self.add(Count::CacheBytes, bytes);
     }
 
     pub fn read(&self) -> Traffic {

@@ -13,6 +13,7 @@ use indexmap::IndexMap;
 use super::call::Failure;
 use super::folder::Object;
 use super::span::{self, Piece, Span};
+use super::waiting::Caller;
 use crate::{Error, Result};
 
 /// What is still not known after so many rehearsals is fetched when it is read.
@@ -34,7 +35,7 @@ struct Plan {
 }
 
 /// Keeps fetched bytes in memory, where any thread's reads find them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Lease(Vec<Arc<Span>>);
 
 impl Lease {
@@ -105,6 +106,7 @@ impl Plan {
                 .filter_map(|(wanted, span)| span.is_none().then_some(wanted))
                 .unzip();
             known.extend(found.into_iter().flatten());
+            let (turns, pieces) = object.uncached(turns, pieces);
             for (own, span) in session.make(&object, &pieces) {
                 new.push((turns[own].iter().min().copied(), span));
             }
@@ -118,6 +120,29 @@ impl Plan {
 }
 
 impl Object {
+    /// Leaves out what the cache seems to have. Whoever needs that reads just the part that it needs.
+    fn uncached(&self, turns: Vec<usize>, pieces: Vec<Piece>) -> (Vec<usize>, Vec<Piece>) {
+        let Some(cache) = self.folder.cache.get().filter(|_| !pieces.is_empty()) else {
+            return (turns, pieces);
+        };
+        let is_cached = cache.scout(&self.name);
+        let spans = span::merged(&pieces).into_iter();
+        let absent = spans.filter(|span| !is_cached(&pieces[span.clone()]));
+        absent
+            .flatten()
+            .map(|at| (turns[at], pieces[at].clone()))
+            .unzip()
+    }
+
+    fn read_cached(&self, pieces: &[Piece], range: &Range<usize>) -> Option<Vec<u8>> {
+        let start = pieces.first()?.range.start;
+        let mut bytes = self.folder.cache.get()?.read_sound(&self.name, pieces)?;
+        Caller::meter().add_hit(bytes.len());
+        bytes.truncate(range.end - start);
+        bytes.drain(..range.start - start);
+        Some(bytes)
+    }
+
     /// Has an effect only in a rehearsal.
     pub fn will_need(self: &Arc<Self>, pieces: impl FnOnce() -> Result<Vec<Piece>>) {
         if is_planning()
@@ -137,6 +162,11 @@ impl Object {
         let mut spans = session.find(self, pieces);
         let has_arrived =
             |span: &Option<Arc<Span>>| span.as_ref().is_some_and(|it| it.arrival.get().is_some());
+        if spans.iter().any(Option::is_none)
+            && let Some(bytes) = self.read_cached(pieces, &range)
+        {
+            return Ok(Some(bytes));
+        }
         if is_planning() && spans.iter().flatten().any(|span| span.has_failed()) {
             // The lease keeps the failure for the work itself, which would otherwise wait as long again.
             self.will_need(|| Ok(pieces.into()));

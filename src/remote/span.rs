@@ -35,6 +35,14 @@ pub(crate) struct Piece {
     pub proof: Proof,
 }
 
+impl Piece {
+    /// `bytes` are those of its object from `start` on.
+    pub(super) fn is_sound(&self, bytes: &[u8], start: usize) -> bool {
+        let own = &bytes[self.range.start - start..self.range.end - start];
+        (self.proof.holds)(&self.proof, own)
+    }
+}
+
 /// What one process has of a folder.
 pub(super) struct Session {
     pub client: Arc<Client>,
@@ -72,13 +80,13 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn extent(pieces: &[Piece]) -> Range<usize> {
+pub(super) fn extent(pieces: &[Piece]) -> Range<usize> {
     let end = pieces.iter().map(|piece| piece.range.end).max();
     pieces[0].range.start..end.unwrap_or(0)
 }
 
 /// Cuts sorted pieces into those of one request each.
-fn merged(pieces: &[Piece]) -> Vec<Range<usize>> {
+pub(super) fn merged(pieces: &[Piece]) -> Vec<Range<usize>> {
     let (mut spans, mut at) = (Vec::<Range<usize>>::new(), 0);
     for run in pieces.chunk_by(|last, next| next.range.start <= last.range.end) {
         let mut allowed = PADDING.max(extent(run).len() / GAP_RATIO);
@@ -183,8 +191,7 @@ impl Span {
     }
 
     fn is_sound(&self, piece: usize, bytes: &[u8]) -> bool {
-        let Piece { range, proof } = &self.pieces[piece];
-        (proof.holds)(proof, &bytes[self.within(range)])
+        self.pieces[piece].is_sound(bytes, self.range.start)
     }
 
     /// From the first of some pieces that is not sound to the last one.
@@ -207,8 +214,7 @@ impl Span {
         };
         let pieces = self.unsound(0..self.pieces.len(), &bytes);
         if pieces.is_empty() {
-            self.meter.add(Count::CacheHits, 1);
-            self.meter.add(Count::CacheBytes, bytes.len());
+            self.meter.add_hit(bytes.len());
             return self.arrive(bytes.into(), Vec::new());
         }
         let found = bytes.len() - extent(&self.pieces[pieces.clone()]).len();

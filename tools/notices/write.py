@@ -21,7 +21,8 @@ TARGETS = [
 ]
 
 # Licences that ask for no more than their text, and the names under which crates keep it.
-PERMISSIVE = {"MIT", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Zlib"}
+PERMISSIVE = {"MIT", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Unicode-3.0", "Zlib"}
+UNCONDITIONAL = {"CC0-1.0", "Unlicense"}
 LICENCE_FILES = [
     "LICENSE-MIT",
     "LICENSE-MIT.md",
@@ -39,6 +40,7 @@ BUNDLED = {
     "regex-syntax": {
         "Unicode data in regex-syntax": "src/unicode_tables/LICENSE-UNICODE"
     },
+    "ring": {"ring": "LICENSE-other-bits"},
     "turbojpeg-sys": {
         "libjpeg-turbo": "libjpeg-turbo/LICENSE.md",
         "libjpeg-turbo's libjpeg": "libjpeg-turbo/README.ijg",
@@ -146,8 +148,7 @@ def crate_texts(crates: list[Crate]) -> Iterator[tuple[str, str]]:
 
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for crate in crates:
-        # The Unlicense asks for nothing.
-        if not crate.choices & {"Apache-2.0", "Unlicense"}:
+        if not crate.choices & {"Apache-2.0", *UNCONDITIONAL}:
             text = licence_text(crate)
             groups[" ".join(terms(text).split())][crate.name] = text
     for group in groups.values():
@@ -157,8 +158,12 @@ def crate_texts(crates: list[Crate]) -> Iterator[tuple[str, str]]:
             f"{holders(group)}\n{terms(first)}" if others else first,
         )
 
-    free = {crate.name for crate in crates if "Unlicense" in crate.choices}
-    yield "Crates in the public domain, by the Unlicense", listed(sorted(free))
+    free = {
+        crate.name
+        for crate in crates
+        if crate.choices & UNCONDITIONAL and crate.name not in apache
+    }
+    yield "Crates in the public domain, by the Unlicense or CC0", listed(sorted(free))
 
 
 def terms(text: str) -> str:

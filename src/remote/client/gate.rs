@@ -45,6 +45,13 @@ impl Gate {
         }
     }
 
+    /// The last place always stays.
+    fn close(&self, permit: Option<SemaphorePermit<'_>>) -> bool {
+        let close = |closed| (closed + 1 < self.most).then_some(closed + 1);
+        let permit = permit.filter(|_| self.closed.fetch_update(Relaxed, Relaxed, close).is_ok());
+        permit.map(SemaphorePermit::forget).is_some()
+    }
+
     pub fn last_success(&self) -> Instant {
         self.opened + Duration::from_millis(self.last_success.load(Relaxed))
     }
@@ -53,6 +60,8 @@ impl Gate {
 impl Place<'_> {
     pub fn throttled(&mut self) {
         self.was_throttled = true;
+        // Places that stand empty would take as many refusals to go.
+        while self.gate.close(self.gate.places.try_acquire().ok()) {}
     }
 
     pub fn succeeded(&self) {
@@ -73,16 +82,8 @@ impl Place<'_> {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        let close = |closed| (closed + 1 < self.gate.most).then_some(closed + 1);
-        if self.was_throttled
-            && self
-                .gate
-                .closed
-                .fetch_update(Relaxed, Relaxed, close)
-                .is_ok()
-            && let Some(permit) = self.permit.take()
-        {
-            permit.forget();
+        if self.was_throttled {
+            self.gate.close(self.permit.take());
         }
     }
 }
