@@ -156,6 +156,11 @@ impl Error {
         }
     }
 
+    /// Whether it says nothing of the data, which merely did not arrive.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self, Self::Remote { .. } | Self::Interrupted)
+    }
+
     /// Puts `subject` before the cause, so that the message says which sample it is about.
     pub(crate) fn about(self, subject: impl Display) -> Self {
         match self {
@@ -199,6 +204,14 @@ impl Error {
             (all, None) => format!("choose from {all}"),
         };
         Self::Usage(format!("there is no {what} {name:?}; {remedy}"))
+    }
+}
+
+/// Like `ok`, for a caller that can do without a value. An outage must not decide anything.
+pub(crate) fn if_available<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_outage() => Err(error),
+        result => Ok(result.ok()),
     }
 }
 

@@ -241,7 +241,7 @@ impl Dataset {
 
     /// Makes an error name the sample and field that it is about.
     pub(crate) fn blame(&self, error: Error, index: u64, field: usize) -> Error {
-        if matches!(error, Error::Remote { .. } | Error::Interrupted) {
+        if error.is_outage() {
             // Looking for the key could take as long again.
             return error;
         }

@@ -59,7 +59,7 @@ impl Store {
                 folder.use_cache(&Vec::from_iter(store.manifest.names()))?;
             }
             match store.catalogue() {
-                Err(error @ (Error::Remote { .. } | Error::Interrupted)) => return Err(error),
+                Err(error) if error.is_outage() => return Err(error),
                 Err(_) if !is_current(&store) => {}
                 _ => return Ok(store),
             }

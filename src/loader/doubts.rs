@@ -9,6 +9,7 @@ use super::variants::Variant;
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::dataset::annotations::Likeness;
+use crate::error::if_available;
 use crate::format::FieldKind;
 use crate::kernel::{Affine, Size};
 use crate::remote::Lease;
@@ -18,20 +19,20 @@ const SAMPLES: u64 = 64;
 /// A stated format is doubted if over this share of the boxes do not fit their images.
 const MISFITS: f64 = 0.2;
 
-/// Fetches the arrays that the checks read, which are those of boxes and points.
+/// Fetches what the checks of several fields read: tables, and the arrays of boxes and points. The
+/// checks pass over what they cannot read, so an outage is reported here.
 pub(super) fn fetch_tried(dataset: &Dataset) -> Result<Lease> {
     let fields = &dataset.schema().fields;
-    let is_array = |field: &usize| matches!(fields[*field].kind, FieldKind::Array(_));
-    let (indices, arrays) = (
-        Vec::from_iter(tried_samples(dataset, SAMPLES)),
-        0..fields.len(),
-    );
-    if dataset.remote_buffer().is_none() {
+    if dataset.remote_buffer().is_none() || fields.len() < 2 {
         return Ok(Lease::default());
     }
-    let arrays = arrays
-        .filter(is_array)
-        .filter(|&it| option_for(dataset, it).is_some());
+    let indices = Vec::from_iter(tried_samples(dataset, SAMPLES));
+    for &index in &indices {
+        if_available(dataset.view.key(index))?;
+    }
+    let is_array = |field: &usize| matches!(fields[*field].kind, FieldKind::Array(_));
+    let arrays = (0..fields.len()).filter(is_array);
+    let arrays = arrays.filter(|&it| option_for(dataset, it).is_some());
     dataset.fetch(indices, Vec::from_iter(arrays))
 }
 

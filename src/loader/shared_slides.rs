@@ -2,7 +2,7 @@
 
 use super::handle::Inner;
 use crate::Result;
-use crate::error::require;
+use crate::error::{if_available, require};
 use crate::patches::SLIDE;
 use crate::sampler::Sampler;
 
@@ -26,7 +26,8 @@ impl Inner {
         for output in self.recipe.outputs() {
             has_patches |= dataset.has_patches(output.field)?;
         }
-        let Some(counts) = has_patches.then(|| dataset.counts(SLIDE).ok()).flatten() else {
+        let counts = has_patches.then(|| if_available(dataset.counts(SLIDE)));
+        let Some(counts) = counts.transpose()?.flatten() else {
             return Ok(None);
         };
         let slides = Vec::from_iter(counts.iter().filter(|(_, count)| *count > 0));

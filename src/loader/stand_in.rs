@@ -10,6 +10,7 @@ use super::output::Found;
 use super::pace::Pace;
 use super::recipe::Recipe;
 use super::schedule::BatchOrder;
+use crate::error::if_available;
 use crate::format::Cell;
 use crate::random::Permutation;
 use crate::sampler::Epoch;
@@ -188,18 +189,15 @@ impl Trial<'_> {
     /// stratum was lost with the sample, any will do.
     fn stand_in(&self, damaged: Option<u64>) -> Result<Option<(u64, Loaded)>> {
         let dataset = &self.recipe.dataset;
-        let stratum = |index| {
-            self.recipe
-                .strata
-                .iter()
-                .map(|&column| dataset.view.cell(index, column).ok())
-                .collect::<Option<Vec<_>>>()
+        let stratum = |index| -> Result<Option<Vec<_>>> {
+            let strata = self.recipe.strata.iter();
+            if_available(strata.map(|&it| dataset.view.cell(index, it)).collect())
         };
-        let wanted = damaged.and_then(stratum);
+        let wanted = damaged.map(stratum).transpose()?.flatten();
         let class = match wanted.as_deref() {
             // A view finds its members by reading every sample's column, which damage may prevent.
             Some([Cell::Category(id), ..]) => {
-                dataset.members(self.recipe.strata[0]).ok().zip(Some(*id))
+                if_available(dataset.members(self.recipe.strata[0]))?.zip(Some(*id))
             }
             _ => None,
         };
@@ -214,18 +212,21 @@ impl Trial<'_> {
                 .at(self.place()),
             count,
         );
-        let candidates = (0..count)
-            .map(|nth| order.get(nth))
-            .filter_map(|nth| match &class {
-                Some((members, id)) => members.nth(*id, nth).ok(),
-                None => Some(nth),
-            });
-        let buckets = self.recipe.buckets.as_ref();
-        for index in candidates
-            .filter(|&index| buckets.is_none_or(|it| it.holds(dataset, self.batch.bucket, index)))
-            .filter(|&index| wanted.is_none() || stratum(index) == wanted)
-            .take(MAX_ATTEMPTS)
-        {
+        let candidate = |nth| -> Result<Option<u64>> {
+            let index = match &class {
+                Some((members, id)) => if_available(members.nth(*id, order.get(nth)))?,
+                None => Some(order.get(nth)),
+            };
+            let Some(index) = index else { return Ok(None) };
+            let is_in_bucket = match &self.recipe.buckets {
+                Some(buckets) => buckets.holds(dataset, self.batch.bucket, index)?,
+                None => true,
+            };
+            Ok((is_in_bucket && (wanted.is_none() || stratum(index)? == wanted)).then_some(index))
+        };
+        let candidates = (0..count).filter_map(|nth| candidate(nth).transpose());
+        for index in candidates.take(MAX_ATTEMPTS) {
+            let index = index?;
             match self.load(index) {
                 Err(Error::Damaged { .. }) => {}
                 loaded => return Ok(Some((index, loaded?))),

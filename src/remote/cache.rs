@@ -37,7 +37,7 @@ pub(super) struct Cache {
     folder: PathBuf,
     limit: u64,
     block: u64,
-    _claim: File,
+    _claim: Option<File>,
     opened: Instant,
     /// In milliseconds since then.
     paused_until: AtomicU64,
@@ -83,6 +83,16 @@ fn open(path: &Path) -> io::Result<File> {
     options.read(true).write(true).create(true).open(path)
 }
 
+fn unless_full<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    match result {
+        Err(error) if matches!(error.kind(), FileTooLarge | QuotaExceeded | StorageFull) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
 /// With their sizes on the disk, the one that was written longest ago first.
 fn list(folder: &Path, extension: &str) -> io::Result<Vec<(PathBuf, u64)>> {
     let mut files = Vec::new();
@@ -99,7 +109,8 @@ fn list(folder: &Path, extension: &str) -> io::Result<Vec<(PathBuf, u64)>> {
 }
 
 impl Cache {
-    pub fn open(given: &Path, limit: Option<u64>, names: &[String]) -> Result<Self> {
+    /// There is none if the disk is too full even to start one.
+    pub fn open(given: &Path, limit: Option<u64>, names: &[String]) -> Result<Option<Self>> {
         let make = || {
             let folder = std::path::absolute(given)?.join(SUBFOLDER);
             fs::create_dir_all(&folder)?;
@@ -108,7 +119,7 @@ impl Cache {
             let cache = Self {
                 limit: limit.unwrap_or((disk.f_bavail * disk.f_frsize + held) / 2),
                 block: disk.f_frsize.max(512),
-                _claim: Self::claim(&folder, names)?,
+                _claim: unless_full(Self::claim(&folder, names))?,
                 folder,
                 opened: Instant::now(),
                 paused_until: AtomicU64::new(0),
@@ -116,11 +127,11 @@ impl Cache {
             };
             // Whoever keeps the lock that long is seeing to the count.
             if let Ok(turn) = Turn::take(&cache.folder) {
-                cache.make_room(&turn, 0)?;
+                unless_full(cache.make_room(&turn, 0))?;
             }
             Ok(cache)
         };
-        make().map_err(Error::io("keep a cache in", given))
+        unless_full(make()).map_err(Error::io("keep a cache in", given))
     }
 
     /// The file exists under its name only once it is locked and complete.

@@ -153,8 +153,9 @@ impl Folder {
 
     /// Opens the cache, if there is one, and keeps others from evicting the objects called `names`.
     pub fn use_cache(&self, names: &[String]) -> Result<()> {
-        if let Some(folder) = &self.remote.cache {
-            let cache = Cache::open(folder, self.remote.cache_size, names)?;
+        if let Some(folder) = &self.remote.cache
+            && let Some(cache) = Cache::open(folder, self.remote.cache_size, names)?
+        {
             self.cache.get_or_init(|| Arc::new(cache));
         }
         Ok(())
@@ -214,18 +215,19 @@ impl Object {
         let (folder, len) = (&self.folder, self.len);
         let replaced = Failure::Other(
             ErrorKind::NotFound,
-            "the dataset was replaced or removed after it was opened; open it again".into(),
+            "the dataset was replaced or removed after it was opened, or a login has run out; open it again".into(),
         );
         let failure = match failure {
-            Failure::Length(found) => {
-                let found = found.map_or("fewer".into(), |found| found.to_string());
-                let cause = format!("expected {len} bytes, found {found}");
-                return Error::damaged(&self.path(), cause);
-            }
-            Failure::Missing => match folder.is_replaced() {
-                Ok(true) => replaced,
-                Ok(false) => return Error::damaged(&self.path(), "it is missing"),
-                Err(error) => return error,
+            // A login page may have answered in its place.
+            Failure::Missing | Failure::Length(_) => match (folder.is_replaced(), failure) {
+                (Ok(true), _) => replaced,
+                (Ok(false), Failure::Length(found)) => {
+                    let found = found.map_or("fewer".into(), |found| found.to_string());
+                    let cause = format!("expected {len} bytes, found {found}");
+                    return Error::damaged(&self.path(), cause);
+                }
+                (Ok(false), _) => return Error::damaged(&self.path(), "it is missing"),
+                (Err(error), _) => return error,
             },
             Failure::Other(ErrorKind::PermissionDenied, _) if folder.is_refused_as_replaced() => {
                 replaced

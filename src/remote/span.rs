@@ -3,7 +3,8 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
@@ -19,6 +20,8 @@ const GAP_RATIO: usize = 8;
 const PADDING: usize = 64;
 /// About how many bytes one job looks for in the cache.
 const LOOKUP_BYTES: usize = 1 << 20;
+/// A failure stands this long, for the rest of its batch. Later readers ask the store again.
+const FAILURE_LIFE: Duration = Duration::from_secs(1);
 
 /// Tells a piece's true bytes from any others.
 #[derive(Clone, Copy)]
@@ -60,6 +63,8 @@ pub(super) struct Span {
     pieces: Vec<Piece>,
     meter: Arc<Meter>,
     ticket: Mutex<Option<Ticket>>,
+    /// When a reader was first told of its failure.
+    reported: OnceLock<Instant>,
     pub arrival: Slot<Result<Arrival, Failure>>,
 }
 
@@ -117,7 +122,16 @@ impl Session {
     pub fn find(&self, object: &Object, pieces: &[Piece]) -> Vec<Option<Arc<Span>>> {
         let spans = locked(&self.spans);
         let own = spans.get(&object.name);
-        Vec::from_iter(pieces.iter().map(|it| own?.get(&it.range)?.upgrade()))
+        let mut found = Vec::from_iter(pieces.iter().map(|it| own?.get(&it.range)?.upgrade()));
+        drop(spans);
+        for span in &mut found {
+            span.take_if(|it| {
+                it.reported
+                    .get()
+                    .is_some_and(|at| at.elapsed() > FAILURE_LIFE)
+            });
+        }
+        found
     }
 
     /// New spans for distinct pieces in the order of their places, each with which of them it has.
@@ -134,6 +148,7 @@ impl Session {
                 pieces: pieces[own.clone()].into(),
                 meter: Caller::meter(),
                 ticket: Mutex::new(None),
+                reported: OnceLock::new(),
                 arrival: Slot::new(),
             };
             (own, Arc::new(span))
@@ -286,7 +301,10 @@ impl Span {
 
     /// One of its pieces, once that has arrived. It is `None` if the store has it damaged.
     pub fn bytes_of(&self, piece: &Piece) -> Result<Option<&[u8]>> {
-        let explain = |failure: &Failure| -> Error { self.object.explain(failure.clone()) };
+        let explain = |failure: &Failure| -> Error {
+            self.reported.get_or_init(Instant::now);
+            self.object.explain(failure.clone())
+        };
         let Arrival { bytes, unsound } = self.arrival.wait()?.as_ref().map_err(explain)?;
         Ok((!unsound.contains(&piece.range)).then(|| &bytes[self.within(&piece.range)]))
     }

@@ -125,7 +125,15 @@ impl Upload<'_> {
             };
             let parts = String::from_iter((1..).zip(tags).map(part));
             let list = format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>");
-            self.folder.write(call("POST").sending(list))
+            let outcome = match self.folder.call(call("POST").sending(list))? {
+                // An attempt whose answer was lost may have ended the upload.
+                Err(Failure::Missing) => match self.folder.call(Call::of_range(self.name, 0..1))? {
+                    Ok(reply) if reply.total != Some(self.len) => Err(Failure::Missing),
+                    outcome => outcome,
+                },
+                outcome => outcome,
+            };
+            self.folder.written(self.name, outcome)
         });
         if completed.is_err() {
             // Parts that stay are billed, though nothing lists them.

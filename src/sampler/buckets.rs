@@ -181,8 +181,9 @@ impl Sorted {
         buckets.map(bucket).collect()
     }
 
-    pub fn holds(&self, dataset: &Dataset, bucket: usize, index: u64) -> bool {
-        size_of(dataset, index, self.field).is_ok_and(|size| self.sizes.nearest(size) == bucket)
+    pub fn holds(&self, dataset: &Dataset, bucket: usize, index: u64) -> Result<bool> {
+        let size = crate::error::if_available(size_of(dataset, index, self.field))?;
+        Ok(size.is_some_and(|size| self.sizes.nearest(size) == bucket))
     }
 
     /// The order for steps of this many samples, on all ranks together.

@@ -67,6 +67,15 @@ def test_a_large_shard_goes_in_parts_past_faults(s3, large, fresh, tmp_path):
     assert files(tmp_path / "down") == files(large)
 
 
+@pytest.mark.parametrize("fault", [Answer(200, b"  "), "cut"], ids=["empty", "lost"])
+def test_an_upload_ends_only_with_its_result(s3, large, fresh, fault):
+    faults = [fault]
+    is_end = lambda it: it.method == "POST" and "uploadId" in it.target
+    s3.proxy.rule = lambda it: faults.pop() if faults and is_end(it) else None
+    sl.copy(large, fresh)
+    assert not faults and s3.files(fresh) == files(large)
+
+
 def test_a_failed_upload_leaves_no_parts(s3, large, fresh):
     s3.proxy.rule = lambda it: Answer(403) if "partNumber=2" in it.target else None
     with pytest.raises(PermissionError, match="cannot write"):

@@ -14,6 +14,7 @@ from annotation_files import write_coco
 from pictures import write_picture
 from shardlens import _native
 from shardlens import transforms as T
+from slide_files import section, write_slide
 from stores import epoch, loader, plain
 
 SAMPLES = 192
@@ -143,6 +144,26 @@ def test_of_large_values_only_the_needed_parts_are_fetched(s3, tmp_path):
     )
     assert epoch(remote) == epoch(local)
     assert remote.stats()["bytes"] < whole / 8
+
+
+def test_patches_and_bags_equal_the_local_ones_and_are_fetched_together(s3, tmp_path):
+    (tmp_path / "source").mkdir()
+    for number in range(2):
+        write_slide(tmp_path / f"source/{number}.svs", section(seed=number))
+    sl.pack(tmp_path / "source", tmp_path / "slides")
+    with sl.Writer(tmp_path / "features") as writer:
+        for number in range(12):
+            rows = np.full((600, 256), number, np.float32)
+            writer.add(str(number), rows=rows, group=f"patient-{number % 3}")
+    uses = {
+        "slides": lambda it: loader(it.patches(64, stride=200), transform=None),
+        "features": lambda it: loader(it.bags("group"), transform=T.SampleRows(16)),
+    }
+    for name, use in uses.items():
+        remote = use(sl.Dataset(s3.upload(tmp_path / name)))
+        s3.proxy.delay, s3.proxy.most_at_once = 0.05, 0
+        assert epoch(remote) == epoch(use(sl.Dataset(tmp_path / name)))
+        assert s3.proxy.most_at_once >= 2
 
 
 def test_boxes_come_in_the_request_of_their_image(s3, tmp_path):

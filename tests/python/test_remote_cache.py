@@ -96,8 +96,9 @@ def test_kills_leave_a_cache_that_works(s3, url, tmp_path, read):
     assert read()["requests"] == 0
 
 
-def test_a_disk_that_takes_no_more_costs_only_requests(url, tmp_path, read):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99_000,) * 2)"
+@pytest.mark.parametrize("room", [0, 99_000])
+def test_a_disk_that_takes_no_more_costs_only_requests(url, tmp_path, read, room):
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, [{room}] * 2)"
     with script(limit + READ, url, tmp_path, "1GB", 2) as child:
         assert (child.communicate()[0], child.returncode) == ("", 0)
     assert read()["requests"] > 0

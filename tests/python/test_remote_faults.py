@@ -7,12 +7,15 @@ import pickle
 import shutil
 import signal
 import time
+import warnings
 from collections import Counter
 from pathlib import Path
 
 import pytest
 import servers
 import shardlens as sl
+from annotation_files import write_coco
+from conftest import Packed
 from proxy import Answer, limited, refusal
 from stores import QUICK, epoch, key_of, loader, script
 
@@ -62,6 +65,43 @@ def test_an_outage_before_the_first_batch_is_waited_for_once(s3, url):
     with pytest.raises(ConnectionError, match="503"):
         next(iter(made))
     assert max(Counter(it.target for it in s3.proxy.requests).values()) == 2
+
+
+def test_a_failure_is_not_kept_once_the_store_is_back(s3, url, varied):
+    dataset = sl.Dataset(url, storage={"retry_for": 0.1})
+    s3.proxy.rule = lambda request: "reset"
+    batches = iter(loader(dataset, shuffle=False))
+    with pytest.raises(ConnectionError):
+        next(batches)
+    s3.proxy.rule = lambda request: None
+    time.sleep(1.1)
+    assert dataset.raw(0) == sl.Dataset(varied).raw(0)
+
+
+def test_an_outage_chooses_no_stand_in_and_passes_no_check(s3, skewed, tmp_path):
+    copy = Packed(skewed.source, Path(shutil.copytree(skewed.path, tmp_path / "copy")))
+    shard = copy.damage("common/000.jpg")
+    sl.pack(write_coco(tmp_path / "coco"), tmp_path / "boxes")
+    damaged, boxes = (
+        sl.Dataset(s3.upload(it), storage={"retry_for": 0.05})
+        for it in (copy.path, tmp_path / "boxes")
+    )
+    s3.proxy.rule = lambda it: None if shard.name in it.target else "reset"
+    with pytest.raises(ConnectionError):
+        for seed in range(20):
+            options = {"sampler": [0], "on_error": "replace", "seed": seed}
+            with warnings.catch_warnings(action="ignore"):
+                epoch(loader(damaged, **options))
+    with pytest.raises(ConnectionError):
+        loader(boxes)
+
+
+def test_a_login_page_in_a_shards_place_is_no_damage(nginx, web, varied):
+    made = loader(sl.Dataset(f"{web.url}/{nginx.publish(varied)}"), on_error="replace")
+    (nginx.root / "login.html").write_text("Log in")
+    web.rule = lambda request: setattr(request, "target", "/login.html")
+    with pytest.raises(FileNotFoundError, match="a login has run out"):
+        epoch(made)
 
 
 def test_retries_back_off_and_obey_retry_after(s3, url):
@@ -241,6 +281,7 @@ def test_secrets_are_shown_nowhere(nginx, web, varied, small, tmp_path, capfd):
     fail(sl.pack, small.source, url)
     fail(sl.copy, small.path, url)
     fail(sl.Dataset, Path(url))
+    fail(sl.Dataset, "s3://bucket/a", storage={"endpoint": "KEY:HUSH@127.0.0.1:1"})
     fail(sl.Dataset, "s3://KEY:HU/SH/HUSH@bucket/a")
     fail(sl.Dataset, url, storage={"token": "HUSH\nHUSH"})
     fail(sl.Dataset, url, storage={"token": ["HUSH"]})

@@ -7,7 +7,6 @@ use crate::error::require;
 use crate::remote::address::{Address, Service};
 use crate::remote::call::Call;
 use crate::remote::options::Settings;
-use crate::remote::without_secrets;
 use crate::{Error, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -74,10 +73,8 @@ pub(super) fn folder(
     let url = Url::parse(&text).ok();
     url.filter(|url| ["http", "https"].contains(&url.scheme()))
         .ok_or_else(|| {
-            let shown = without_secrets(endpoint.unwrap_or(&text));
-            Error::Usage(format!(
-                "{shown:?} is no web address; write it as in https://host:9000"
-            ))
+            let what = "the URL or the endpoint is no web address";
+            Error::Usage(format!("{what}; write it as in https://host:9000"))
         })
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use bstr::ByteSlice;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use md5::{Digest, Md5};
@@ -25,6 +26,7 @@ const MAX_BODY: usize = 256 << 20;
 const MAX_REFUSAL: usize = 64 << 10;
 /// In bytes a second. A body that moves more slowly counts as stalled.
 const SLOWEST: usize = 16 << 10;
+const SIGNING_PATIENCE: Duration = Duration::from_secs(60);
 const AZURE_VERSION: &str = "2023-11-03";
 
 /// The bytes that a `Content-Range` says follow, and the whole length if it says that.
@@ -173,13 +175,11 @@ impl Client {
         });
         let (mut parts, ()) = request.body(()).map_err(|_| unsound())?.into_parts();
         if url.origin() == signing.folder.origin() {
-            signing
-                .sign(&mut parts)
-                .await
-                .map_err(|cause| match call.is_first {
-                    true => Fault::fatal(ErrorKind::PermissionDenied, cause),
-                    false => Fault::Passing("the credentials could not be renewed".into()),
-                })?;
+            let signed = timeout(SIGNING_PATIENCE, signing.sign(&mut parts)).await;
+            let late = "getting credentials does not end; check their process or service";
+            signed
+                .unwrap_or(Err(late.into()))
+                .map_err(Fault::Unsigned)?;
         }
         let request = self
             .network
@@ -189,7 +189,13 @@ impl Client {
         let request = request.build().map_err(|_| unsound())?;
 
         call.meter.add(Count::Requests, 1);
-        let patience = self.patience(call.body.len());
+        // A store may take minutes to join an upload's parts.
+        let least = if call.body.is_empty() {
+            0
+        } else {
+            120 * SLOWEST
+        };
+        let patience = self.patience(call.body.len().max(least));
         match timeout(patience, self.network.http.execute(request)).await {
             Ok(response) => response.map_err(Fault::of_transport),
             Err(_) => Err(Fault::Unreachable(format!(
@@ -243,8 +249,11 @@ impl Client {
         let Some(range) = &call.range else {
             let body = self.body(call, response, MAX_BODY).await?;
             // The end of an upload can fail after its status has been sent.
-            return match call.method == "POST" && code(&headers, &body).is_some() {
-                true => Err(Fault::of_answer(service, status, &headers, &body)),
+            return match call.method == "POST" && !body.contains_str("MultipartUploadResult") {
+                true if code(&headers, &body).is_some() => {
+                    Err(Fault::of_answer(service, status, &headers, &body))
+                }
+                true => Err(Fault::Passing("the answer has no result".into())),
                 false => Ok(Reply {
                     body,
                     total: None,

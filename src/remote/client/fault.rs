@@ -13,6 +13,8 @@ pub(super) enum Fault {
     /// No connection was made.
     Unreachable(String),
     Passing(String),
+    /// There are no credentials. It has the remedy too.
+    Unsigned(String),
     /// The store wants fewer requests, and none for so long.
     Busy(String, Duration),
     /// Fresh credentials, or a fresh address, may help.

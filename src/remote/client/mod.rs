@@ -112,7 +112,13 @@ impl Client {
                 Err(fault) => fault,
             };
             attempts += 1;
+            // While nothing at all gets through, the time in the queue counts too.
+            let failing = begun.min(queued.max(self.gate.last_success())).elapsed();
+            let left = self.settings.retry_for.saturating_sub(failing);
             let (cause, least) = match fault {
+                Fault::Unsigned(cause) if left.is_zero() || (call.is_first && attempts > 1) => {
+                    return Err(Failure::Other(ErrorKind::PermissionDenied, cause));
+                }
                 Fault::Final(failure) => return Err(failure),
                 Fault::Stale(failure) if renewals == FEW => return Err(failure),
                 Fault::Stale(_) => {
@@ -128,12 +134,12 @@ impl Client {
                     place.throttled();
                     (cause, wait)
                 }
-                Fault::Unreachable(cause) | Fault::Passing(cause) => (cause, Duration::ZERO),
+                Fault::Unreachable(cause) | Fault::Passing(cause) | Fault::Unsigned(cause) => {
+                    (cause, Duration::ZERO)
+                }
             };
-            // While nothing at all gets through, the time in the queue counts too.
-            let failing = begun.min(queued.max(self.gate.last_success())).elapsed();
-            let left = self.settings.retry_for.saturating_sub(failing);
-            if left.is_zero() {
+            // One attempt at an upload may take longer than all the retries of a read.
+            if left.is_zero() && (call.body.is_empty() || attempts > FEW) {
                 let cause = format!(
                     "{cause}, after {attempts} attempt(s) in {:.0} s; check the store and the network, \
                      or raise the storage option retry_for",
