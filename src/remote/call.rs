@@ -33,7 +33,6 @@ pub(super) struct Reply {
 
 /// Why a call was given up. No text holds a secret.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "remote"), expect(dead_code))]
 pub(super) enum Failure {
     Missing,
     /// The object is not as long as it should be, but so long, if the store says.

@@ -48,11 +48,14 @@ pub(crate) struct Object {
 }
 
 /// A call under way. Dropping it gives that up.
-struct Pending(Arc<Slot<Outcome>>, #[expect(dead_code)] Ticket);
+struct Pending {
+    slot: Arc<Slot<Outcome>>,
+    _ticket: Ticket,
+}
 
 impl Pending {
     fn wait(&self) -> Result<Outcome> {
-        self.0.wait().cloned()
+        self.slot.wait().cloned()
     }
 }
 
@@ -88,8 +91,8 @@ impl Folder {
     fn start(&self, call: Call) -> Result<Pending> {
         let slot = Arc::new(Slot::new());
         let (own, session) = (slot.clone(), self.session()?);
-        let ticket = session.client.start(call, move |outcome| own.set(outcome));
-        Ok(Pending(slot, ticket))
+        let _ticket = session.client.start(call, move |outcome| own.set(outcome));
+        Ok(Pending { slot, _ticket })
     }
 
     /// The outer error means that the wait was ended.
@@ -100,7 +103,7 @@ impl Folder {
     /// Gives a call a moment, even after this thread was told to stop.
     pub(super) fn try_briefly(&self, call: Call) {
         if let Ok(pending) = self.start(call) {
-            pending.0.wait_for(Duration::from_secs(1));
+            pending.slot.wait_for(Duration::from_secs(1));
         }
     }
 

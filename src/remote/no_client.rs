@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 pub(super) enum Client {}
 
-pub(super) enum Ticket {}
+pub(super) struct Ticket;
 
 impl Client {
     pub fn new(_: &Address, _: &Settings) -> Result<Arc<Self>> {
