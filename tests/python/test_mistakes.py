@@ -190,7 +190,7 @@ def test_a_habit_from_elsewhere(small, mistake, message):
     [
         (lambda ds: T.RandomResizeCrop, "did you mean 'RandomResizedCrop'"),
         (lambda ds: T.InterpolationMode, 'interpolation="bicubic"'),
-        (lambda ds: T.RandomZoomOut, "nearest native step is RandomAffine"),
+        (lambda ds: T.RandomPhotometricDistort, "nearest native step is ColorJitter"),
         (lambda ds: ds.targets, r'column\("label"\)'),
         (lambda ds: setattr(ds, "transform", []), "runs no transform"),
         (lambda ds: setattr(loader(ds), "batch_size", 8), "batch_size|can't set"),

@@ -426,20 +426,20 @@ def test_explain_and_stats_name_the_python_steps(small, capsys):
         T.RandomCrop(8),
         emboss,
         T.RandomApply(emboss),
-        v2.RandomZoomOut(),
+        v2.RandomPhotometricDistort(),
         T.Resize((8, 8)),
     ]
     loader = sl.Loader(small.dataset, 2, transform=steps, map_batch=same)
     state = random.getstate()
     loader.explain()
     text = capsys.readouterr().out
-    assert "call emboss" in text and "nearest native step is RandomAffine" in text
+    assert "call emboss" in text and "nearest native step is ColorJitter" in text
     assert random.getstate() == state and loader.stats()["python"] == pytest.approx(
         0, abs=1e-9
     )
     assert len(list(loader)) == 3
     stats = loader.stats()
-    names = ["emboss", "emboss 2", "RandomZoomOut", "map_batch"]
+    names = ["emboss", "emboss 2", "RandomPhotometricDistort", "map_batch"]
     assert stats["python"] == pytest.approx(
         sum(stats[f"python: {name}"] for name in names)
     )

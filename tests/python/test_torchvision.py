@@ -1,5 +1,6 @@
 """The transforms of torchvision and timm, passed as steps."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import shardlens as sl
+import test_boxes
 import torch
 from conftest import packed
 from pictures import open_rgb, write_picture
@@ -246,7 +248,6 @@ class Own(T.Resize):
         (v1.ToTensor, r"ToTensor is a class.*ToTensor\(...\)"),
         (v2.Resize(8, Mode.HAMMING), "hamming"),
         (v2.ToDtype({"others": None}), "masks="),
-        (v2.Pad(1, fill={"others": 0}), "masks="),
         (v2.Pad(1, fill=0.5), "fill"),
         (v2.MixUp(labels_getter=lambda batch: batch[1]), "column="),
     ],
@@ -298,6 +299,7 @@ def test_what_has_no_equal_runs_in_python_and_says_why(pictures, steps, reason, 
 def test_every_class_that_shares_a_name_with_ours_is_tested():
     apart = {"Compose", "RandomApply", "RandomChoice", "Normalize", "MixUp", "CutMix"}
     apart |= {"AugMix", "FiveCrop", "TenCrop"}
+    apart |= set(re.findall(r"v2\.(\w+)\(", inspect.getsource(test_boxes)))
     assert set(T.__all__) & set(vars(v2)) <= apart | {name for name, _ in FIXED + DRAWN}
 
 
