@@ -1,4 +1,4 @@
-"""Web servers, and stand-ins that keep to the documentation of the Hub, GCS and Azure."""
+"""Web servers, and stand-ins for the Hub, GCS and Azure."""
 
 import base64
 import hashlib

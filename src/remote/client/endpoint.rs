@@ -122,7 +122,7 @@ mod tests {
     use crate::Remote;
 
     #[test]
-    fn each_service_has_the_address_of_its_documentation() {
+    fn each_service_has_its_own_form_of_address() {
         let plain = Remote::new;
         let hub = || plain().option("endpoint", "https://hub.example/");
         for (url, remote, expected) in [
