@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::remote::{is_url, mangled, without_secrets};
+use crate::wording::{DRY_RUN, SKIP_BAD};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -275,11 +276,12 @@ fn list_bad_files(
                 .map(|(reason, count)| format!("{title}: {count} {reason}")),
         );
     }
-    lines.push(
-        match has_sound {
-            true => "Mend or remove the bad files, or leave them out with --skip-bad (skip_bad=True in Python)",
-            false => "No sample is sound, so there is nothing to keep: mend the files, or check with --dry-run how the source is read",
-        }.into(),
-    );
+    lines.push(match has_sound {
+        true => format!("Mend or remove the bad files, or leave them out with {SKIP_BAD:#}"),
+        false => format!(
+            "No sample is sound, so there is nothing to keep: mend the files, or check with \
+             {DRY_RUN} how the source is read"
+        ),
+    });
     lines.join("\n")
 }

@@ -55,6 +55,7 @@ mod threads;
 pub mod torch;
 pub mod transform;
 mod unpack;
+mod wording;
 
 /// The bodies of the targets in `fuzz/`.
 #[cfg(fuzzing)]
@@ -67,7 +68,7 @@ pub mod fuzz {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/guides/rust.md")]
 struct Manual;
 
 pub use bstr::BString;
@@ -107,3 +108,4 @@ pub use source::{Content, Labels};
 pub use spelling::spelled;
 pub use threads::become_worker;
 pub use unpack::{Unpack, UnpackReport};
+pub use wording::word_for_scripts;

@@ -67,6 +67,7 @@ class Loader:
     `output` gives it another form. It is never overwritten while anything refers to it.
 
     Args:
+        dataset: A dataset or a view.
         batch_size: The samples in one batch of one rank.
         shuffle: Short for `sampler=Shuffle()`.
         sampler: One of shardlens, a sequence of indices, or a torch sampler. Calling
@@ -83,7 +84,8 @@ class Loader:
             them in this process.
         device: "cpu" or "cuda[:n]" for torch tensors; None for NumPy arrays.
         transform: Steps for the one image field, or a dict from a field to its steps.
-            A tuple of fields shares its draws. Any callable is a step.
+            To crop and flip an image and its mask alike, name both in one entry:
+            `{("image", "mask"): steps}`. Any callable is a step.
         map_sample: A function from one sample's dict to a dict, after `transform`. Images
             are C x H x W, in arrays or, with a `device`, in tensors on the CPU.
         map_batch: A function of the collated dict, before `device` and `output`.
@@ -100,16 +102,18 @@ class Loader:
             the (top, left, height, width) of the output within the resized image.
         fields: Reads only these.
         collate: For each field whose shape varies, "list", "pad", "concat" or a `Pad`.
+        drop_last: Leaves out a last batch that is not full.
         channels_last: The memory format of images, whose shape stays N x C x H x W.
         inexact_jpeg_scaling: Decodes a JPEG at 1/2, 1/4 or 1/8 of its size where the
             first steps shrink it that much. The pixels are then not exactly Pillow's.
-        record: Adds `draws`, which holds what each sample's steps drew.
-        on_error: "replace" delivers a sound sample of the same stratum in place of a
+        record: Adds `draws`, which holds the random values that each sample's steps used.
+        on_error: "replace" delivers a sound sample of the same class in place of a
             damaged one, not `valid`. It warns, and adds the case to the list `errors`.
         prefetch: How many batches are prepared ahead, beyond one for each worker process.
             By default 3, or more if that would leave threads without a sample.
-        rank, world_size: By default the sampler's, else those of torch.distributed, else
-            torchrun's variables, at the first batch. `world_size=1` reads everything.
+        rank: This process's number in a distributed job. By default the sampler's, else
+            that of torch.distributed, else torchrun's variable, at the first batch.
+        world_size: The job's number of processes, found likewise. 1 reads everything.
     """
 
     _output: Output | None = None

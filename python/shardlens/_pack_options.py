@@ -14,8 +14,9 @@ _KEYWORDS = {
 }
 
 
-def check_options(options: Mapping[str, Any], group: type) -> None:
-    check_keywords(options, group.__annotations__, _KEYWORDS)
+def check_options(options: Mapping[str, Any], group: type, *others: str) -> None:
+    """`others` are the function's own keywords, which a misspelt one may also mean."""
+    check_keywords(options, [*others, *group.__annotations__], _KEYWORDS)
 
 
 def describe_options(options: Mapping[str, Any], group: type) -> dict[str, Any]:

@@ -56,10 +56,25 @@ def pack(
 ) -> dict[str, Any]:
     """Packs folders, archives or lists into the dataset `out`, and returns the report.
 
-    The options are those of `shardlens pack`; `part` is (index, count). Bad files raise
-    `BadFilesError`, which names them all, and nothing is published unless `skip_bad` is set.
     Running a pack again continues from its finished shards.
+
+    Args:
+        source: One path, or several.
+        out: A new or empty folder.
+        skip_bad: Leaves bad files out. Otherwise they raise `BadFilesError`, which names
+            them all, and no dataset is made.
+        append: Adds the samples that the dataset at `out` lacks.
+        part: (index, count): packs one of so many stretches of the samples, for `merge`.
+        dry_run: Reports what would be packed, and writes nothing.
+        num_threads: By default one a core. It does not change the bytes.
+        **options: The other options of `shardlens pack`, such as `pattern`, `labels`,
+            `max_side` and `overwrite`.
+
+    Returns:
+        The report, with the number of `samples`, the files `left_out`, and `warnings`.
+            Read those: they are not raised.
     """
+    check_options(options, Source, "skip_bad", "append", "part", "dry_run")
     described = describe_source(source, options, num_threads)
     described.update(
         out=as_path(out), skip_bad=skip_bad, append=append, part=part, dry_run=dry_run

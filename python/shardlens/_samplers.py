@@ -21,7 +21,12 @@ from .errors import UsageError
 
 @dataclass(frozen=True, kw_only=True)
 class Sampler(Described):
-    """The base of the samplers."""
+    """The base of the samplers.
+
+    Args:
+        num_samples: The length of an epoch, for all ranks together. By default the dataset's.
+        endless: Makes one epoch that never ends.
+    """
 
     num_samples: int | None = None
     endless: bool = False

@@ -23,6 +23,13 @@ _FIELD_TYPES: dict[str, Any] = {
     "text": str,
     "bytes": bytes,
 }
+_WANTED = {
+    "image": "a PIL image, an array of pixels, or a file's bytes, as in "
+    "Path(name).read_bytes()",
+    "array": "a NumPy array or a tensor, as in np.asarray(value)",
+    "text": "a str",
+    "bytes": "bytes, as in text.encode()",
+}
 
 
 class Writer:
@@ -84,15 +91,16 @@ class Writer:
         fields, columns = [], []
         for name, value in values.items():
             kind = self._fields.get(name)
+            found = type(value).__name__
             if _is_picture(value):
                 kind, value = kind or "image", _pixels(value, kind)
             given = _convert(value)
             if given is None:
                 continue
             if kind is not None and not isinstance(given, _FIELD_TYPES[kind]):
-                found = type(value).__name__
                 raise UsageError(
-                    f"sample {key!r}: {name!r} is {kind}, and got a {found}"
+                    f"sample {key!r}: fields= declares {name!r} as {kind!r}, and its "
+                    f"value has the type {found}; give {_WANTED[kind]}"
                 )
             if kind is not None or isinstance(given, bytes | tuple):
                 fields.append((name, kind == "image", given))

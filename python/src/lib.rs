@@ -48,6 +48,7 @@ fn use_openslide(library: std::path::PathBuf) {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    shardlens::word_for_scripts();
     shardlens::on_long_wait(signals::attend);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("SLOW_BUILD", shardlens::slow_build())?;

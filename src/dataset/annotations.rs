@@ -3,6 +3,7 @@
 use super::{Dataset, View};
 use crate::Result;
 use crate::error::require;
+use crate::wording::{CLASSES_OPTION, as_boxes, as_points};
 
 /// Those that `pack` makes of annotation files. The boxes are left, top, right and bottom.
 pub(crate) const BOXES: &str = "boxes";
@@ -27,8 +28,8 @@ impl Likeness {
     /// The loader's option that says so of a field.
     pub fn option(self, field: &str) -> String {
         match self {
-            Self::Boxes => format!("boxes={{{field:?}: \"xyxy\"}}"),
-            Self::Points => format!("points=[{field:?}]"),
+            Self::Boxes => as_boxes(field),
+            Self::Points => as_points(field),
         }
     }
 
@@ -77,8 +78,8 @@ pub(crate) fn check_same_labels(views: &[&dyn View]) -> Result<()> {
         let differing = (0..names.len()).find(|&id| first.get(id) != Some(&names[id]));
         require!(
             differing.is_none(),
-            "the boxes' label {} means {:?} in one dataset, and not in the first; pack the sources \
-             together, or each with the same --classes",
+            "the boxes' label {} means {:?} in one dataset, and not in the first; pack the \
+             sources together, or each with the same {CLASSES_OPTION}",
             differing.unwrap_or(0),
             names[differing.unwrap_or(0)]
         );

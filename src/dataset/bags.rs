@@ -12,6 +12,7 @@ use crate::error::require;
 use crate::format::{Cell, Codec, ColumnKind, FieldKind, Form, Schema, Value};
 use crate::kernel::Shape;
 use crate::source::SOURCE_COLUMN;
+use crate::wording::{PACK_SQUEEZE, WHERE};
 use crate::{Error, Result};
 
 /// The columns that are expected to differ within a bag.
@@ -183,8 +184,8 @@ impl Dataset {
                     continue;
                 }
                 (Some(joint), Some(own)) => format!(
-                    "their rows have the shapes {:?} and {:?}; select samples that agree with where, or \
-                     drop a first axis of 1 with `pack --squeeze`",
+                    "their rows have the shapes {:?} and {:?}; select samples that agree with \
+                     {WHERE}, or drop a first axis of 1 with {PACK_SQUEEZE}",
                     &joint[1..],
                     &own[1..]
                 ),

@@ -80,9 +80,7 @@ impl Dataset {
             });
             joint.len += dataset.len();
         }
-        Ok(Self {
-            view: Arc::new(joint),
-        })
+        Ok(Self::of(Arc::new(joint)))
     }
 }
 

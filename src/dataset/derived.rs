@@ -90,15 +90,13 @@ impl Dataset {
         identity: String,
         derivation: impl Derivation,
     ) -> Self {
-        Self {
-            view: Arc::new(Derived {
-                parent: self.view.clone(),
-                members: Remembered::new(schema.columns.len()),
-                schema,
-                identity,
-                derivation,
-            }),
-        }
+        Self::of(Arc::new(Derived {
+            parent: self.view.clone(),
+            members: Remembered::new(schema.columns.len()),
+            schema,
+            identity,
+            derivation,
+        }))
     }
 }
 

@@ -6,14 +6,6 @@ use crate::codec::ranges;
 use crate::remote::{self, Lease};
 
 impl Dataset {
-    /// If some of it lies at a URL, the most bytes that may be fetched ahead.
-    pub(crate) fn remote_buffer(&self) -> Option<usize> {
-        let stores = self.view.stores().into_iter();
-        stores
-            .filter_map(|it| Some(it.location.remote()?.buffer()))
-            .max()
-    }
-
     /// Whether some of it lies on a network or FUSE file system.
     pub(crate) fn is_mounted(&self) -> bool {
         self.view.stores().iter().any(|it| it.location.is_mounted())
@@ -26,7 +18,7 @@ impl Dataset {
         indices: impl IntoIterator<Item = u64> + Clone,
         fields: impl IntoIterator<Item = usize> + Clone,
     ) -> Result<Lease> {
-        let Some(buffer) = self.remote_buffer() else {
+        let Some(buffer) = self.remote_buffer else {
             return Ok(Lease::default());
         };
         let lease = remote::ahead(|| {

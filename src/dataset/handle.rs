@@ -22,12 +22,42 @@ use crate::{Error, Result};
 ///
 /// Opening reads no shard. Clones are cheap and share their maps. Reading local files takes no lock
 /// and uses no thread, and a forked child makes its own connections, so a dataset stays usable there.
+///
+/// ```
+/// use shardlens::{Dataset, Splitting};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// let dataset = Dataset::open("photos.shards")?;
+/// assert_eq!(dataset.classes()?, ["cat", "dog"]);
+///
+/// let dogs = dataset.filter("label", "dog")?;
+/// assert_eq!(dogs.key(0)?, "dog/0.png");
+/// let image = dogs.item(0, "image")?.expect("every sample has an image");
+/// assert_eq!(image.as_array().map(|pixels| pixels.shape()), Some(&[48, 64, 3][..]));
+///
+/// let how = Splitting::new().stratify("label");
+/// let halves = dataset.split(&[("train", 0.5), ("val", 0.5)], &how)?;
+/// assert_eq!(halves["val"].filter("label", "dog")?.len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Dataset {
     pub(crate) view: Arc<dyn View>,
+    /// If some of it lies at a URL, the most bytes that may be fetched ahead.
+    pub(crate) remote_buffer: Option<usize>,
 }
 
 impl Dataset {
+    pub(crate) fn of(view: Arc<dyn View>) -> Self {
+        let stores = view.stores().into_iter();
+        let buffers = stores.filter_map(|it| Some(it.location.remote()?.buffer()));
+        Self {
+            remote_buffer: buffers.max(),
+            view,
+        }
+    }
+
     /// Opens a dataset whose bytes are checked when they are first read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, VerifyPolicy::default(), Io::default())
@@ -56,9 +86,7 @@ impl Dataset {
             "what comes from a URL is always checked, and is never mapped; drop verify and io"
         );
         let location = Location::new(path.as_ref(), io, remote)?;
-        Ok(Self {
-            view: Arc::new(Store::at(&location, verify)?),
-        })
+        Ok(Self::of(Arc::new(Store::at(&location, verify)?)))
     }
 
     /// The number of samples.

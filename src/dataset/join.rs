@@ -10,6 +10,7 @@ use super::{Dataset, Forms, Members, NamedColumn, Store, View};
 use crate::error::require;
 use crate::examples::Examples;
 use crate::format::{Cell, Column, ColumnKind, Entry, Field, Loss, Pooled, Schema, Value, digest};
+use crate::wording::{DROP_INCOMPLETE, JOIN_ON, JOIN_PREFIX};
 use crate::{Error, Result};
 
 const KEY: &str = "key";
@@ -170,8 +171,8 @@ impl Dataset {
             let name = format!("{}{name}", how.prefix);
             require!(
                 taken.insert(name.clone()),
-                "both datasets have {name:?}, with different contents; tell the other's apart with \
-                 a prefix, such as prefix=\"other_\""
+                "both datasets have {name:?}, with different contents; tell the other's apart \
+                 with a prefix, such as {JOIN_PREFIX}"
             );
             Ok(name)
         };
@@ -210,7 +211,7 @@ impl Dataset {
             pairs,
             columns,
         });
-        Ok((Self { view }, warnings))
+        Ok((Self::of(view), warnings))
     }
 
     /// Whether the column `own` has every value that a partner has in the other's `column`.
@@ -271,11 +272,11 @@ fn pair(
     let spare = spare.warning("sample(s) of the other dataset have no partner");
     match alone {
         Some(alone) if pairs.is_empty() => Err(Error::Data(format!(
-            "no sample has a partner. {alone}. {}; join on what both write alike, with on=",
+            "no sample has a partner. {alone}. {}; join on what both write alike, with {JOIN_ON}",
             spare.unwrap_or("The other dataset is empty".into())
         ))),
         Some(alone) if !drop_incomplete => Err(Error::Data(format!(
-            "{alone}; pass drop_incomplete=True to leave such samples out"
+            "{alone}; pass {DROP_INCOMPLETE} to leave such samples out"
         ))),
         alone => Ok((pairs, alone.into_iter().chain(spare).collect())),
     }

@@ -8,6 +8,7 @@ use super::groups::Groups;
 use super::{Dataset, Derivation, View};
 use crate::error::require;
 use crate::format::{Cell, ColumnKind, Field, Magnification, Schema};
+use crate::wording::DROP_INCOMPLETE;
 use crate::{Error, Result};
 
 struct Pivot {
@@ -129,7 +130,7 @@ impl Dataset {
 
 fn incomplete(cause: String) -> Error {
     Error::Data(format!(
-        "{cause}; pass drop_incomplete=True to leave such samples out"
+        "{cause}; pass {DROP_INCOMPLETE} to leave such samples out"
     ))
 }
 

@@ -13,6 +13,7 @@ use crate::error::require;
 use crate::format::ColumnKind;
 use crate::progress::{Observer, report};
 use crate::random::Key;
+use crate::wording::splitting_by;
 use crate::{Error, Result};
 
 /// Columns whose samples belong together, the widest first.
@@ -93,7 +94,9 @@ impl Splitting {
         let column = column.filter(|_| self.by.is_none())?;
         Some(format!(
             "samples are divided one by one, so one {column} may lie in several parts and leak \
-             between them; pass by={column:?}, or by=\"key\" if that is meant"
+             between them; pass {grouped}, or {single} if that is meant",
+            grouped = splitting_by(column),
+            single = splitting_by("key")
         ))
     }
 

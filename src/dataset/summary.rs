@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::store::Store;
-use crate::format::{Codec, Field, FieldKind, Form, Io, Location, Loss, VerifyPolicy};
-use crate::{BadFile, Remote, Result};
+use super::Dataset;
+use crate::format::{Codec, Field, FieldKind, Form, Loss};
+use crate::{BadFile, Error, Result};
 
 /// An overview of a stored dataset.
 #[derive(Clone, Debug)]
@@ -40,13 +40,16 @@ pub struct FieldSummary {
 impl Summary {
     /// Summarises the dataset at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_remote(path, &Remote::new())
+        Self::of(&Dataset::open(path)?)
     }
 
-    /// Summarises the dataset at a URL.
-    pub fn read_remote(url: impl AsRef<Path>, remote: &Remote) -> Result<Self> {
-        let location = Location::new(url.as_ref(), Io::default(), remote)?;
-        let store = Store::at(&location, VerifyPolicy::default())?;
+    /// Summarises an open dataset, all of it even if this is a view of some samples.
+    pub fn of(dataset: &Dataset) -> Result<Self> {
+        let [store] = dataset.view.stores()[..] else {
+            return Err(Error::Usage(
+                "this view reads several datasets; summarise them one by one".into(),
+            ));
+        };
         store.with_catalogue(|catalogue| {
             let fields = store.manifest.schema.fields.iter().enumerate();
             let fields =

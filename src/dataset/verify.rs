@@ -14,6 +14,7 @@ use crate::codec::slide;
 use crate::error::require;
 use crate::format::{Catalogue, FieldKind, Io, Location, MANIFEST, Shard, VerifyPolicy};
 use crate::progress::{Observer, report};
+use crate::wording::SHOW_FINGERPRINT;
 use crate::{Remote, Result, threads};
 
 /// About how many bytes are checked between two reports of progress.
@@ -33,6 +34,17 @@ pub enum Depth {
 }
 
 /// Checks datasets. [`Pack::verify`](crate::Pack::verify) also holds one against its source.
+///
+/// ```
+/// use shardlens::Verifier;
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// let verification = Verifier::new().run("photos.shards")?;
+/// assert!(verification.is_ok(), "{:?}", verification.problems);
+/// assert_eq!(verification.samples, 8);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Verifier {
@@ -92,7 +104,8 @@ impl Verifier {
             self.expected
                 .as_ref()
                 .is_none_or(|text| blake3::Hash::from_hex(text).is_ok()),
-            "a fingerprint is 64 hexadecimal digits; copy it from `shardlens info` on the original"
+            "a fingerprint is 64 hexadecimal digits; copy it from {SHOW_FINGERPRINT} on the \
+             original"
         );
         // Through a map, a bad sector would end the process.
         let location = Location::new(dataset.as_ref(), Io::Pread, &self.remote)?;

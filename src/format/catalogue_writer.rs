@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::table::{ListsBuilder, Tables};
 use super::{Form, Manifest, Removed, ShardSummary, Staged, header};
+use crate::wording::recorded_cause;
 use crate::{BadFile, Result};
 
 /// Gathers the summaries of a dataset's shards.
@@ -58,7 +59,7 @@ impl CatalogueWriter {
             "left_out.causes",
             self.left_out
                 .iter()
-                .map(|file| file.cause.bytes())
+                .map(|file| recorded_cause(&file.cause).into_bytes().into_iter())
                 .collect(),
         );
         if manifest.removed > 0 {

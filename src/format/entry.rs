@@ -84,9 +84,18 @@ impl Entry {
                 Ok(Self::Integer(value as i64))
             }
             (entry, _) if entry.kind().is_none_or(|own| own == kind) => Ok(entry),
-            (entry, _) => Err(format!(
-                "column {column:?} is of type {kind}, and cannot hold {entry:?}"
-            )),
+            (entry, _) => {
+                let (value, own) = match entry {
+                    Self::Integer(value) => (value.to_string(), ColumnKind::Integer),
+                    Self::Float(value) => (value.to_string(), ColumnKind::Float),
+                    Self::Category(name) => (format!("{name:?}"), ColumnKind::Category),
+                    set => (format!("{:?}", set.names()), ColumnKind::Set),
+                };
+                Err(format!(
+                    "column {column:?} is of type {kind}, and cannot hold {value}; give a value of \
+                     that type, or declare the column as {own} before its first sample"
+                ))
+            }
         }
     }
 }

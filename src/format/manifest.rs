@@ -11,6 +11,7 @@ use super::version::{check_members, check_version, parse_json};
 use super::{Catalogue, FileId, Loss, Recipe, Schema, Shard, Staged, open_regular, sync_folder};
 use crate::error::require;
 use crate::remote::refuse_url;
+use crate::wording::{PACK_CALL, REPAIR_CALL};
 use crate::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -143,11 +144,12 @@ impl Manifest {
                 format!("but one of its files; give the folder {}", parent.display())
             }
             _ if path.is_file() => {
-                "but a file; give the folder that `shardlens pack SOURCE OUT` wrote".into()
+                format!("but a file; give the folder that {PACK_CALL} wrote")
             }
             _ => format!(
-                "because it holds no {MANIFEST}; pack it first with `shardlens pack SOURCE OUT`, and give OUT \
-                 (if a pack was interrupted, run it again; if the manifest was lost, run `shardlens repair`)"
+                "because it holds no {MANIFEST}; pack it first with {PACK_CALL}, and give OUT (if \
+                 a pack was interrupted, run it again; if the manifest was lost, run \
+                 {REPAIR_CALL})"
             ),
         };
         Error::Data(format!("{} is not a dataset, {reason}", path.display()))

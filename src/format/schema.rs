@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, Mode};
 use crate::kernel::DType;
+use crate::wording::JOIN;
 use crate::{Error, Result};
 
 /// A dataset's fields and columns.
@@ -258,8 +259,8 @@ impl Schema {
         let types = self.types();
         let clash = |name: &str, own: String| {
             Error::Usage(format!(
-                "it gives {name:?} another type than the datasets before: {own} here, and {} there; \
-                 write them with one type, or keep both with Dataset.join and a prefix",
+                "it gives {name:?} another type than the datasets before: {own} here, and {} \
+                 there; write them with one type, or keep both with {JOIN} and a prefix",
                 types[name]
             ))
         };
@@ -295,8 +296,8 @@ impl Schema {
             || is_column;
         crate::error::require!(
             !taken && !name.is_empty(),
-            "{name:?} cannot name a field or column, because it is empty or already in use; \
-             choose another name"
+            "{name:?} cannot name a new field or column, because it is empty, reserved or already \
+             in use; choose another name, or give it the same kind of value as in earlier samples"
         );
         Ok(())
     }

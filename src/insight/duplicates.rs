@@ -9,6 +9,7 @@ use super::group::{Describer, DuplicateGroup};
 use crate::error::require;
 use crate::format::{Digest, digest_of};
 use crate::progress::{Observer, report};
+use crate::wording::COMPARED_FIELD;
 use crate::{Dataset, Result};
 
 /// How many samples are compared between two reports of progress.
@@ -111,7 +112,7 @@ fn compared_fields(datasets: &[Dataset], field: Option<&str>) -> Result<Vec<Stri
         require!(
             other == first,
             "one dataset has the fields {first:?} and another {other:?}, so no samples could be \
-             equal in all; choose one that they share with --field (field= in Python)"
+             equal in all; choose one that they share with {COMPARED_FIELD:#}"
         );
     }
     Ok(first)

@@ -10,6 +10,7 @@ use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::FieldKind;
 use crate::kernel::{Affine, Size};
+use crate::wording::one_entry;
 use crate::{Error, Result};
 
 const SAMPLES: u64 = 8;
@@ -56,7 +57,10 @@ fn name<'a>(dataset: &'a Dataset, output: &Output) -> &'a str {
 }
 
 fn tuple_form(first: &str, second: &str) -> String {
-    format!("name both in one entry, as in transform={{({first:?}, {second:?}): steps}}")
+    format!(
+        "name both in one entry, as in {entry}",
+        entry = one_entry(&[first, second])
+    )
 }
 
 /// Refuses a stated mask that random steps part from every image, and warns of other partings.

@@ -13,6 +13,7 @@ use crate::dataset::annotations::{BOXES, OF_EACH_BOX};
 use crate::error::require;
 use crate::format::FieldKind;
 use crate::transform::{BoxFormat, Step, Tracker};
+use crate::wording::{MAP_SAMPLE, as_boxes, one_entry};
 use crate::{Error, Result};
 
 #[derive(Clone, Default)]
@@ -40,7 +41,8 @@ impl AnnotationOptions {
         let others = Vec::from_iter(names.iter().filter(|name| !self.has(name)).cloned());
         require!(
             !others.is_empty() || steps.is_empty(),
-            "field {:?} goes with an image's steps, and takes none of its own; change it in map_sample",
+            "field {:?} goes with an image's steps, and takes none of its own; change it in \
+             {MAP_SAMPLE}",
             names[0]
         );
         Ok(others)
@@ -171,9 +173,10 @@ impl FieldOptions {
                     || carriers
                         .iter()
                         .any(|it| it.key == output.key && it.has_boxes()),
-                "field {:?}: a step of it works on boxes, and it has none; name their field, as in \
-                 boxes={{\"boxes\": \"xyxy\"}}, and give an image and its mask one entry",
-                name(output)
+                "field {:?}: a step of it works on boxes, and it has none; name their field, as \
+                 in {boxes}, and give an image and its mask one entry",
+                name(output),
+                boxes = as_boxes("boxes")
             );
         }
         Ok(carriers)
@@ -203,9 +206,9 @@ impl FieldOptions {
             candidates
                 .iter()
                 .all(|image| image.key == candidates[0].key),
-            "{field:?} could belong to any of {:?}; name it beside its image, as in \
-             transform={{({first:?}, {field:?}): steps}}",
-            Vec::from_iter(candidates.iter().map(|image| name(image)))
+            "{field:?} could belong to any of {:?}; name it beside its image, as in {entry}",
+            Vec::from_iter(candidates.iter().map(|image| name(image))),
+            entry = one_entry(&[first, field])
         );
         Ok(candidates[0].field)
     }

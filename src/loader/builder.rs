@@ -285,7 +285,7 @@ impl LoaderBuilder {
             caller_key: Key::new(seed, format!("caller\0{sampler}")),
             counters,
             readahead: Readahead::new(&self.dataset),
-            remote_buffer: self.dataset.remote_buffer(),
+            remote_buffer: self.dataset.remote_buffer,
             order_key: Key::new(seed, format!("order\0{sampler}")),
             mixer: Mixer::new(&self.dataset, outputs, order.tuple_size().is_some())?,
             variants,

@@ -12,6 +12,7 @@ use crate::kernel::floats::cast;
 use crate::kernel::{DType, Isa, Size};
 use crate::random::Key;
 use crate::transform::{Annotations, Boxes, Crops, Points, Task, Tracker};
+use crate::wording::MAP_BATCH;
 use crate::{Error, Result};
 
 /// An image field, with all that goes along with it.
@@ -55,7 +56,8 @@ impl Carrier {
     pub fn check(&self) -> Result<()> {
         require!(
             self.fields.is_empty() || !self.tracker.is_mixed,
-            "MixUp and CutMix mix pixels and labels, but no boxes or points; mix those in map_batch"
+            "MixUp and CutMix mix pixels and labels, but no boxes or points; mix those in \
+             {MAP_BATCH}"
         );
         require!(
             self.fields.is_empty() || self.tracker.specs.iter().all(|spec| spec.views.is_none()),

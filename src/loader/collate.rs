@@ -9,6 +9,7 @@ use crate::codec::Array;
 use crate::error::require;
 use crate::kernel::DType;
 use crate::transform::ArraySpec;
+use crate::wording::{PACK_SHAPE, READ_FIELDS, as_list};
 use crate::{Error, Result};
 
 /// How the samples of a field are joined. Each way gives one buffer, and so one copy to a GPU.
@@ -81,10 +82,12 @@ impl Collator {
         shapes: &[Vec<usize>],
     ) -> Result<Self> {
         match (collate, shapes) {
-            (Collate::Stack, [first, second, ..]) => {
-                let way = spec.spatial_axes.map_or(FOR_ARRAYS, |_| FOR_IMAGES);
-                Err(unstackable(name, way, first, second))
-            }
+            (Collate::Stack, [first, second, ..]) => Err(unstackable(
+                name,
+                spec.spatial_axes.is_some(),
+                first,
+                second,
+            )),
             (Collate::Stack, _) => Ok(Self::Stack),
             (Collate::List, _) => Ok(Self::List),
             (Collate::Concat, _) => {
@@ -131,7 +134,7 @@ impl Collator {
             // Only the extremes of a drawn size were seen when the loader was made.
             Self::Stack => {
                 if let Some(other) = shapes.iter().find(|shape| **shape != shapes[0]) {
-                    return Err(unstackable(name, FOR_IMAGES, shapes[0], other));
+                    return Err(unstackable(name, true, shapes[0], other));
                 }
             }
             _ => {}
@@ -223,13 +226,19 @@ impl Collator {
     }
 }
 
-const FOR_IMAGES: &str = "give it one shape (an image with a crop, or a resize to both sides)";
-const FOR_ARRAYS: &str = "take SampleRows of a bag, leave the field out with fields=[...], find \
-                          stray files with `pack --shape`";
-
-fn unstackable(name: &str, way: &str, first: &[usize], second: &[usize]) -> Error {
+fn unstackable(name: &str, is_image: bool, first: &[usize], second: &[usize]) -> Error {
+    let ways = match is_image {
+        true => "Add a step that gives all one size, such as CenterCrop, RandomResizedCrop or a \
+                 Resize to a height and a width"
+            .into(),
+        false => format!(
+            "Take the same number of rows from each with SampleRows, leave the field out with \
+             {READ_FIELDS}, find stray files with {PACK_SHAPE}"
+        ),
+    };
     Error::Usage(format!(
-        "it comes out in different shapes, such as {first:?} and {second:?}, so it does not \
-         stack; {way}, or pass collate={{{name:?}: \"list\"}} (or \"pad\", \"concat\")"
+        "its samples have different shapes, such as {first:?} and {second:?}, so a batch does not \
+         stack into one array. {ways}, or keep their shapes with {}",
+        as_list(name)
     ))
 }

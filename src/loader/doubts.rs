@@ -14,6 +14,7 @@ use crate::format::FieldKind;
 use crate::kernel::{Affine, Size};
 use crate::remote::Lease;
 use crate::transform::BoxFormat;
+use crate::wording::following;
 
 const SAMPLES: u64 = 64;
 /// A stated format is doubted if over this share of the boxes do not fit their images.
@@ -23,7 +24,7 @@ const MISFITS: f64 = 0.2;
 /// checks pass over what they cannot read, so an outage is reported here.
 pub(super) fn fetch_tried(dataset: &Dataset) -> Result<Lease> {
     let fields = &dataset.schema().fields;
-    if dataset.remote_buffer().is_none() || fields.len() < 2 {
+    if dataset.remote_buffer.is_none() || fields.len() < 2 {
         return Ok(Lease::default());
     }
     let indices = Vec::from_iter(tried_samples(dataset, SAMPLES));
@@ -140,8 +141,9 @@ fn left_whole(dataset: &Dataset, carrier: &Carrier, field: usize) -> Option<Stri
         name(dataset, boxes.find(|it| rows(it.field) == own)?.field),
     );
     Some(format!(
-        "{field:?} has a row for each box, and keeps those whose boxes SanitizeBoundingBoxes drops; \
-         to drop them too, pass follow={{{boxes:?}: [{field:?}]}}"
+        "{field:?} has a row for each box, and keeps those whose boxes SanitizeBoundingBoxes \
+         drops; to drop them too, pass {option}",
+        option = following(boxes, field)
     ))
 }
 

@@ -32,7 +32,7 @@ pub(super) fn batches_ahead(order: &dyn Order, batching: Batching) -> usize {
 }
 
 impl Part {
-    pub fn all(number: u64, batch: &BatchOrder) -> impl Iterator<Item = Self> {
+    fn all(number: u64, batch: &BatchOrder) -> impl Iterator<Item = Self> {
         let Range { mut start, end } = batch.positions;
         std::iter::from_fn(move || {
             let window_end = batch.order.window_end(start);
@@ -83,9 +83,48 @@ impl Part {
     }
 }
 
+/// What a pass has yet to fetch, and what it holds.
+#[derive(Default)]
+pub(super) struct Backlog {
+    unfetched: VecDeque<Part>,
+    /// Each with the last batch that needs it.
+    leases: VecDeque<(u64, Lease)>,
+    /// The bytes of all leases.
+    held: usize,
+}
+
+impl Backlog {
+    pub fn add(&mut self, number: u64, batch: &BatchOrder) {
+        self.unfetched.extend(Part::all(number, batch));
+    }
+
+    /// What to fetch next, if under `bytes` are held. The next two batches go whatever is held.
+    pub fn next(&self, taken: u64, prefetch: u64, bytes: usize) -> Option<Vec<Part>> {
+        let wait = self.unfetched.front()?.number - taken;
+        (wait < 2 || self.held < bytes).then_some(())?;
+        together(&self.unfetched, wait < prefetch)
+    }
+
+    /// The first `count` parts are on their way.
+    pub fn hold(&mut self, count: usize, lease: Lease) {
+        let last = self.unfetched[count - 1].number;
+        self.unfetched.drain(..count);
+        self.held += lease.bytes();
+        self.leases.push_back((last, lease));
+    }
+
+    /// Gives up the leases that no batch from `taken` on needs.
+    pub fn spent(&mut self, taken: u64) -> Vec<Lease> {
+        let count = self.leases.iter().take_while(|it| it.0 < taken).count();
+        let spent = Vec::from_iter(self.leases.drain(..count).map(|it| it.1));
+        self.held -= spent.iter().map(Lease::bytes).sum::<usize>();
+        spent
+    }
+}
+
 /// The first parts that belong together, unless more of their window is still to come and they can
 /// wait for that.
-pub(super) fn together(parts: &VecDeque<Part>, is_urgent: bool) -> Option<Vec<Part>> {
+fn together(parts: &VecDeque<Part>, is_urgent: bool) -> Option<Vec<Part>> {
     let end = parts.front()?.window_end;
     // The first batch goes alone, so that nothing competes with it.
     let is_alone = end.is_none() && parts[0].number == 0;

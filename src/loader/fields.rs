@@ -12,6 +12,7 @@ use crate::error::require;
 use crate::format::{Field, FieldKind, Mode};
 use crate::random::Key;
 use crate::transform::{ArraySpec, Pipeline, PipelineOptions, Step};
+use crate::wording::one_entry;
 use crate::{Error, Result};
 
 const MAX_STEPS: usize = 1024;
@@ -288,11 +289,17 @@ impl FieldOptions {
             .iter()
             .filter(|(_, field)| read.len() == 1 || is_image(**field))
             .collect();
+        let names = Vec::from_iter(read.keys().map(String::as_str));
+        let images = Vec::from_iter(candidates.iter().map(|(name, _)| name.as_str()));
         require!(
-            candidates.len() == 1,
-            "a plain list of steps needs exactly one image field, and the fields are {:?}; \
-             name the field, as in transform={{\"field\": [steps]}}",
-            Vec::from_iter(read.keys())
+            images.len() == 1,
+            "a plain list of steps needs exactly one image field, and the fields are {names:?}; \
+             say which fields the steps are for, as in {}",
+            one_entry(if images.is_empty() {
+                &names[..names.len().min(1)]
+            } else {
+                &images
+            })
         );
         Ok(candidates[0].0.clone())
     }

@@ -11,6 +11,7 @@ use super::{Collate, Part};
 use crate::codec::Array;
 use crate::transform::ArraySpec;
 use crate::transform::item::{describe, interleaved, planar, settled};
+use crate::wording::as_list;
 use crate::{Error, Item, Result};
 
 #[derive(Clone, Default)]
@@ -57,8 +58,11 @@ impl Gathering {
         let unlike = |sample: usize, other: usize| {
             about(sample)(Error::Usage(format!(
                 "it came out as {}, and sample {:?} as {}, so they do not join; return one type \
-                 and shape, or pass collate={{{name:?}: \"list\"}} (or \"pad\") for shapes that vary",
-                descriptions[sample], keys[other], descriptions[other]
+                 and shape, or pass {list} for shapes that vary",
+                descriptions[sample],
+                keys[other],
+                descriptions[other],
+                list = as_list(name)
             )))
         };
         let first = items

@@ -28,6 +28,32 @@ const INBOX_BUFFERS: usize = 512;
 /// Feeds a dataset to training in batches. Each pass over it is the next epoch.
 ///
 /// A sample depends on the seed, the epoch and its position alone: never on threads or restarts.
+///
+/// ```
+/// use shardlens::transform::{RandomResizedCrop, ToTensor};
+/// use shardlens::{Dataset, Loader, Shuffle, steps};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// let dataset = Dataset::open("photos.shards")?;
+/// let options = Loader::builder(&dataset, 2)
+///     .sampler(Shuffle::new())
+///     .seed(7)
+///     .transform(steps![RandomResizedCrop::new(32, 32), ToTensor]);
+///
+/// let loader = options.clone().build()?;
+/// let mut pass = loader.iter();
+/// let first = pass.next().expect("an epoch has four batches")?;
+/// assert_eq!(first.array("image")?.shape(), [2, 3, 32, 32]);
+/// let checkpoint = loader.state();
+///
+/// // Another loader, as after a restart, goes on with the same batch.
+/// let resumed = options.build()?;
+/// resumed.load_state(&checkpoint)?;
+/// let (expected, found) = (pass.next().unwrap()?, resumed.iter().next().unwrap()?);
+/// assert_eq!(expected.array("image")?.bytes(), found.array("image")?.bytes());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Loader(pub(super) Arc<Inner>);
 
 pub(super) struct Settings {

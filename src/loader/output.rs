@@ -13,6 +13,7 @@ use crate::format::{Field, FieldKind, Form, Value};
 use crate::kernel::{Affine, Size};
 use crate::random::Key;
 use crate::transform::{Crops, Pipeline, Task};
+use crate::wording::READ_FIELDS;
 use crate::{Error, Result};
 
 pub(super) struct Output {
@@ -241,8 +242,8 @@ fn check_channels(name: &str, grids: &IndexSet<Vec<usize>>) -> Result<()> {
 
 fn lacking(name: &str) -> Error {
     Error::Usage(format!(
-        "not every sample has the field; load the view dataset.having({name:?}), \
-         or leave the field out with fields=[...]"
+        "not every sample has the field; load the view dataset.having({name:?}), or leave the \
+         field out with {READ_FIELDS}"
     ))
 }
 

@@ -49,7 +49,8 @@ impl Ranks {
         })?;
         require!(
             rank < world_size,
-            "rank {rank} is not in a world of size {world_size}; pass a world_size above it"
+            "rank {rank} is not in a world of size {world_size}; ranks count from 0, so the rank \
+             must be below world_size"
         );
         Ok((rank, world_size))
     }

@@ -21,7 +21,7 @@ pub(super) struct Readahead {
 impl Readahead {
     /// Beside a URL, fetching gives the hints.
     pub fn new(dataset: &Dataset) -> Self {
-        let fixed = dataset.remote_buffer().map(|_| false);
+        let fixed = dataset.remote_buffer.map(|_| false);
         Self {
             fixed: fixed.or_else(|| dataset.is_mounted().then_some(true)),
             ..Self::default()

@@ -5,9 +5,14 @@ use crate::Result;
 use crate::error::{if_available, require};
 use crate::patches::SLIDE;
 use crate::sampler::Sampler;
+use crate::wording::{ONE_RANK, STATED_RANKS};
 
-const REMEDY: &str = "To read all on this rank, as when you write a slide's features, pass world_size=1; \
-                      to divide them on purpose, pass rank and world_size";
+fn remedy() -> String {
+    format!(
+        "To read all on this rank, as when you write a slide's features, pass {ONE_RANK}; to \
+         divide them on purpose, pass {STATED_RANKS}"
+    )
+}
 
 impl Inner {
     /// An error for a loader of one slide, and a warning for one that goes through several in order.
@@ -34,12 +39,14 @@ impl Inner {
         require!(
             slides.len() != 1,
             "the patches of the one slide {:?} would be divided among {world_size} ranks, so each would see \
-             only a part of its bag. {REMEDY}",
-            slides[0].0
+             only a part of its bag. {remedy}",
+            slides[0].0,
+            remedy = remedy()
         );
         let is_in_order = self.settings.sampler == Sampler::default().strategy().definition();
         Ok(is_in_order.then(|| format!(
-            "the patches of each slide are divided among {world_size} ranks, so each sees only a part of a bag. {REMEDY}"
+            "the patches of each slide are divided among {world_size} ranks, so each sees only a part of a bag. {}",
+ remedy()
         )))
     }
 }

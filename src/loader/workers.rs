@@ -46,9 +46,7 @@ struct Queue {
     ordered: u64,
     /// So many batches after those that were taken may be made.
     prefetch: u64,
-    unfetched: VecDeque<fetching::Part>,
-    /// Each with the last batch that needs it, and its bytes.
-    leases: VecDeque<(u64, usize, Lease)>,
+    backlog: fetching::Backlog,
     /// Whether freeing a plan may take seconds.
     has_huge: bool,
     /// Batches with pieces that no thread has taken, each with the first such piece.
@@ -92,14 +90,6 @@ impl Queue {
 
     fn admit(&mut self, number: u64, planning: Planning) {
         self.unplanned.push_back((number, Arc::new(planning), 0));
-    }
-
-    /// What to fetch next, if under `bytes` are held. The next two batches go whatever is held.
-    fn next_fetch(&self, bytes: usize) -> Option<Vec<fetching::Part>> {
-        let wait = self.unfetched.front()?.number - self.taken;
-        let held = self.leases.iter().map(|lease| lease.1);
-        (wait < 2 || held.sum::<usize>() < bytes).then_some(())?;
-        fetching::together(&self.unfetched, wait < self.prefetch)
     }
 }
 
@@ -156,7 +146,7 @@ impl Workers {
         shared.change(|queue| {
             match planning {
                 Some(planning) => queue.admit(queue.ordered, planning),
-                None => (queue.unfetched).extend(fetching::Part::all(queue.ordered, &batch)),
+                None => queue.backlog.add(queue.ordered, &batch),
             }
             queue.ordered += 1;
             queue.has_huge |= is_huge;
@@ -249,9 +239,8 @@ impl Shared {
         let mut queue = self.lock();
         while !self.stop.load(Relaxed) {
             let taken = queue.taken;
-            let spent = queue.leases.iter().take_while(|it| it.0 < taken).count();
-            let spent = Vec::from_iter(queue.leases.drain(..spent));
-            let parts = queue.next_fetch(buffer / 2);
+            let spent = queue.backlog.spent(taken);
+            let parts = queue.backlog.next(taken, queue.prefetch, buffer / 2);
             if spent.is_empty() && parts.is_none() {
                 queue = self.fetch_is_due.wait(queue).expect(UNPOISONED);
                 continue;
@@ -271,10 +260,8 @@ impl Shared {
         let ended = parts[..count].iter().filter(|part| part.ends_batch());
         let ended = Vec::from_iter(ended.map(|it| (it.number, Planning::new(it.batch.clone()))));
         let first = (parts[0].number == 0).then(|| lease.clone());
-        let lease = (parts[count - 1].number, lease.bytes(), lease);
         self.change(|queue| {
-            queue.unfetched.drain(..count);
-            queue.leases.push_back(lease);
+            queue.backlog.hold(count, lease);
             ended
                 .into_iter()
                 .for_each(|(number, it)| queue.admit(number, it));

@@ -11,11 +11,16 @@ use crate::dataset::View;
 use crate::error::require;
 use crate::format::{Column, Entry, Recipe, Schema};
 use crate::source::Notes;
+use crate::wording::{APPLY_EXIF, CAST, CODEC, JOIN, LABELS_OPTION, PATTERN, POOL_ONLY};
 use crate::{BadFile, Error, Result};
 
-pub(super) const NO_RECORD: &str = "the dataset has no record of how it was packed. Its lossy \
-    options, pooling and compression were taken over; if it was packed with --pattern, --labels, \
-    --pool-only, --cast, --codec or --apply-exif, they must be given again";
+pub(super) fn no_record() -> String {
+    format!(
+        "the dataset has no record of how it was packed. Its lossy options, pooling and \
+         compression were taken over; if it was packed with {PATTERN}, {LABELS_OPTION}, \
+         {POOL_ONLY}, {CAST}, {CODEC} or {APPLY_EXIF}, they must be given again"
+    )
+}
 
 /// The samples whose keys the dataset lacks and never had.
 pub(super) fn new_samples(
@@ -66,7 +71,7 @@ fn check_fields(survey: &Survey, adds_nothing: bool, notes: &mut Notes) -> Resul
     let message = format!(
         "the source has the fields {:?} for samples that the dataset holds without them, and an \
          append only adds samples; pack those fields into a dataset of their own, and put the two \
-         side by side with Dataset.join",
+         side by side with {JOIN}",
         survey.unlike.new_fields
     );
     require!(adds_nothing, "{message}");
@@ -76,7 +81,7 @@ fn check_fields(survey: &Survey, adds_nothing: bool, notes: &mut Notes) -> Resul
 
 fn check_record(pack: &Pack, recipe: Option<&Recipe>, notes: &mut Notes) -> Result<()> {
     let Some(recipe) = recipe else {
-        notes.warnings.push(NO_RECORD.into());
+        notes.warnings.push(no_record());
         return Ok(());
     };
     if let Some(table) = recipe
@@ -87,7 +92,7 @@ fn check_record(pack: &Pack, recipe: Option<&Recipe>, notes: &mut Notes) -> Resu
         require!(
             pack.labels.is_some(),
             "the dataset has the columns {:?} from a label table, which the new samples would \
-             lack; give the table with --labels (labels= in Python)",
+             lack; give the table with {LABELS_OPTION:#}",
             table.columns
         );
     }
@@ -159,7 +164,7 @@ impl Gaps {
         let lacking = (!lacking.is_empty()).then(|| {
             format!(
                 "the new samples lack {lacking:?}, which the dataset has; check that the source \
-                 was read as meant, with --pattern or --labels"
+                 was read as meant, with {PATTERN} or {LABELS_OPTION}"
             )
         });
         let gained = (self.had_samples && !gained.is_empty())

@@ -13,6 +13,7 @@ use crate::error::require;
 use crate::format::{Entry, Io, Record, Schema, Shard};
 use crate::progress::{Observer, report};
 use crate::remote::is_url;
+use crate::wording::EXPECT;
 use crate::{BadFile, Result, threads};
 
 impl Pack {
@@ -33,7 +34,7 @@ impl Pack {
         require!(
             !is_url(folder),
             "a dataset at a URL is not held against its source; verify the local one so, and this \
-             one by that one's fingerprint, with --expect"
+             one by that one's fingerprint, with {EXPECT}"
         );
         let mut found = verifier.run_observed(folder, observer)?;
         let Ok(store) = Store::open(folder, Default::default(), Io::Pread) else {

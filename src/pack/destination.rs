@@ -12,6 +12,7 @@ use super::unfinished::is_set_aside;
 use crate::error::require;
 use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, delete, remove, sync_folder};
 use crate::remote::refuse_url;
+use crate::wording::{APPEND, OVERWRITE, REPAIR_CALL};
 use crate::{Error, Result};
 
 pub(super) struct Destination {
@@ -60,8 +61,8 @@ impl Destination {
         } else if !may_replace {
             acquired.forget_finished_journal();
             return Err(Error::Usage(format!(
-                "{shown} already holds a dataset; choose another folder, add to it with --append, \
-                 or replace it with --overwrite (append=True or overwrite=True in Python)"
+                "{shown} already holds a dataset; choose another folder, add to it with \
+                 {APPEND:#}, or replace it with {OVERWRITE:#}"
             )));
         }
         Ok(acquired)
@@ -119,8 +120,8 @@ impl Destination {
         let own = manifest.map(|it| self.folder.join(it.catalogue.name(Catalogue::EXTENSION)));
         require!(
             self.orphans.is_empty() || own.is_some_and(|own| self.orphans.contains(&own)),
-            "{} holds another dataset, whose manifest is lost; restore it with `shardlens repair`, \
-             or replace it with --overwrite (overwrite=True in Python)",
+            "{} holds another dataset, whose manifest is lost; restore it with {REPAIR_CALL}, or \
+             replace it with {OVERWRITE:#}",
             self.folder.display()
         );
         Ok(())

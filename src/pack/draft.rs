@@ -297,7 +297,11 @@ fn picture(pixels: &Array) -> Result<Picture, Cause> {
         || !matches!(pixels.dtype(), DType::U8 | DType::U16)
     {
         return Err(format!(
-            "an image must be uint8 or uint16, as height x width x 1 to 4 channels, not {pixels:?}"
+            "an image's pixels must be uint8 or uint16, in the shape (height, width, channels) \
+             with 1 to 4 channels, and these are {} of shape {:?}; put the channels last, and \
+             scale floats to whole levels",
+            pixels.dtype(),
+            pixels.shape()
         ));
     }
     Ok(Picture::new(size, channels, pixels.dtype().size()))

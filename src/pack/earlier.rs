@@ -14,6 +14,7 @@ use super::draft::{Draft, Slides};
 use crate::dataset::{Store, View};
 use crate::format::{Cell, Digest, RecordedLayout, Removed, digest};
 use crate::source::{Notes, SOURCE_COLUMN, Sources, splits_of_classes};
+use crate::wording::{CAST, VERIFY_SOURCE};
 use crate::{Error, Result};
 
 /// How many of a part's keys are looked up, and how many of its samples are then compared.
@@ -166,9 +167,9 @@ impl<'a> Earlier<'a> {
             if let Some(key) = found.different.first() {
                 notes.warnings.push(format!(
                     "{} of {} samples that were compared, such as {key:?}, differ from what the \
-                     dataset has under their keys, and are not stored again; `verify --source` lists \
-                     them all. If they are other samples, give their folder together with the \
-                     earlier source, which starts their keys with its name",
+                     dataset has under their keys, and are not stored again; {VERIFY_SOURCE} \
+                     lists them all. If they are other samples, give their folder together with \
+                     the earlier source, which starts their keys with its name",
                     found.different.len(),
                     found.different.len() + found.same
                 ));
@@ -189,8 +190,8 @@ impl<'a> Earlier<'a> {
         {
             return Err(Error::Usage(format!(
                 "the dataset has the key {key:?} with other content than any source gives, and no \
-                 record of its options, so it cannot be told which source it was packed from; give \
-                 the options that it was packed with, such as --cast"
+                 record of its options, so it cannot be told which source it was packed from; \
+                 give the options that it was packed with, such as {CAST}"
             )));
         }
         sources.rename_parts(names, has_sources);

@@ -6,6 +6,7 @@ use crate::codec::file::FileOptions;
 use crate::codec::{Encoding, ImageCodec};
 use crate::error::require;
 use crate::format::{FieldKind, Schema};
+use crate::wording::LOSSY_FIELD;
 use crate::{Error, Result};
 
 /// An option's values by field, where `None` stands for every field that is not named.
@@ -102,9 +103,8 @@ impl ImageOptions {
         let names = image_fields(schema);
         require!(
             names.len() < 2,
-            "max-side and jpeg-quality would harm a mask, and there are several image fields, \
-             {names:?}; name each field that they are for, as in --max-side FIELD=512 or \
-             max_side={{\"FIELD\": 512}}"
+            "shrinking or JPEG compression would harm a mask, and there are several image fields, \
+             {names:?}; name each field that they are for, as in {LOSSY_FIELD}"
         );
         Ok(())
     }

@@ -18,6 +18,7 @@ use crate::error::require;
 use crate::format::{Io, Schema, Shard, Staged};
 use crate::progress::{Observer, report};
 use crate::source::Notes;
+use crate::wording::CONCAT;
 use crate::{BadFile, Error, Result};
 
 /// Joins datasets in their order, or the [parts](super::Pack::part) of one pack in theirs.
@@ -127,7 +128,7 @@ impl Merge {
 fn repeated(key: &BString, store: &Store) -> Error {
     Error::Data(format!(
         "the key {key:?} of {} is in an earlier dataset too; pack their sources together, which \
-         starts each key with its source's name, or read them as one with Dataset([...])",
+         starts each key with its source's name, or read them as one with {CONCAT}",
         store.folder.display()
     ))
 }

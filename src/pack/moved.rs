@@ -15,6 +15,7 @@ use crate::Result;
 use crate::dataset::View;
 use crate::error::require;
 use crate::source::Sources;
+use crate::wording::OVERWRITE;
 
 /// The most starts of keys that are looked into, and how many samples of each are compared.
 const STARTS: usize = 256;
@@ -44,7 +45,7 @@ pub(super) fn check_unmoved(
         require!(
             given.contains(&old) || is_same() != Some(true),
             "the source now gives the key {:?} to what the dataset has as {old:?}, so it would be \
-             stored twice; give only the new files, or pack them all again with --overwrite",
+             stored twice; give only the new files, or pack them all again with {OVERWRITE}",
             sources.sample_key(sample)
         );
     }

@@ -5,11 +5,10 @@ use crate::codec::{Array, Cause};
 use crate::dataset::annotations::{AREA, BOXES, KEYPOINTS, LABELS};
 use crate::kernel::{Affine, Size};
 use crate::source::{Objects, Units};
+use crate::wording::APPLY_EXIF;
 
 /// Rounding and inclusive ends put a box so far beyond its image.
 const SLACK: f64 = 1.0;
-
-const UPRIGHT: &str = "pack it with --apply-exif (apply_exif=True in Python)";
 
 /// `stored` is the size of the image once it is encoded, and `found` what came to light on the way.
 pub(super) fn arrays(
@@ -115,7 +114,7 @@ fn placement(objects: &Objects, size: Size, found: &mut Findings) -> Result<Affi
     let Units::Pixels(recorded) = objects.units else {
         return match found.turn.is_some() && !is_turned && !is_empty {
             true => Err(format!(
-                "YOLO's boxes lie on the upright image, and this is upright only by its EXIF tag; {UPRIGHT}"
+                "YOLO's boxes lie on the upright image, and this is upright only by its EXIF tag; pack it with {APPLY_EXIF:#}"
             )),
             false => Ok(Affine::stretch(Size::square(1), size)),
         };
@@ -127,7 +126,7 @@ fn placement(objects: &Objects, size: Size, found: &mut Findings) -> Result<Affi
         (Some(recorded), Some(turn)) if recorded == size.transposed() => match is_turned {
             true => Ok(turned(turn, recorded)),
             false => Err(format!(
-                "it is {size}, and its annotations record it as {recorded}, which it is after the turn in its EXIF tag; {UPRIGHT}"
+                "it is {size}, and its annotations record it as {recorded}, which it is after the turn in its EXIF tag; pack it with {APPLY_EXIF:#}"
             )),
         },
         (Some(recorded), _) if recorded != size => Err(format!(

@@ -22,6 +22,18 @@ use crate::{BadFile, Error, Result};
 ///
 /// Nothing is published unless all of it is, and each thread holds only a few samples at a time.
 /// A pack that was interrupted or failed continues from its finished shards when it is run again.
+///
+/// ```
+/// use shardlens::{Pack, Storage};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// // photos/cat/ has six files, and photos/dog/ two.
+/// let pack = Pack::new(["photos"]).storage(Storage::new().max_side(None, 32));
+/// let report = pack.run("photos.shards")?;
+/// assert_eq!(report.samples, 8);
+/// assert!(report.left_out.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Pack {

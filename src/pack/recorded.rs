@@ -18,11 +18,16 @@ use crate::format::{
     AnnotationRecipe, Codec, FieldKind, Name, Recipe, SourceRecipe, StorageRecipe, TableRecipe,
 };
 use crate::source::Labels;
+use crate::wording::{
+    APPLY_EXIF, BASELINE_JPEG, CAST, CLASSES_OPTION, CODEC, COLUMNS_OPTION, COMPRESS, FIELD,
+    JPEG_QUALITY, JSON_COLUMNS, MAGS, MAX_SIDE, NAME_OPTION, ON, PATTERN, POOL, POOL_ONLY, RENAME,
+    SET, SET_SEPARATOR, SHAPE, SQUEEZE, Spelling, TOKEN_FIRST, TYPE, UPRIGHT_OPTION,
+};
 use crate::{Error, Result};
 
 /// An option that was not given takes the recorded value, and one that was must equal it.
 fn agree<T: Clone + Debug + Default + PartialEq>(
-    option: &str,
+    option: Spelling,
     given: &mut T,
     recorded: &T,
 ) -> Result<()> {
@@ -33,9 +38,8 @@ fn agree<T: Clone + Debug + Default + PartialEq>(
     };
     require!(
         *given == unset || given == recorded,
-        "--{option} ({}= in Python) is {}, and the dataset was packed {before}; leave the option \
+        "{option:#} is {}, and the dataset was packed {before}; leave the option \
          out, or pack these samples into a dataset of their own and merge the two",
-        option.replace('-', "_").replace("field", "fields"),
         plainly(given)
     );
     given.clone_from(recorded);
@@ -132,24 +136,24 @@ impl Storage {
         if !self.images.codec.is_empty() && !is_raw(&own.codec) && is_raw(&recorded.codec) {
             own.codec.insert(String::new(), "auto".into());
         }
-        agree("codec", &mut own.codec, &recorded.codec)?;
-        agree("apply-exif", &mut own.apply_exif, &recorded.apply_exif)?;
+        agree(CODEC, &mut own.codec, &recorded.codec)?;
+        agree(APPLY_EXIF, &mut own.apply_exif, &recorded.apply_exif)?;
         agree(
-            "baseline-jpeg",
+            BASELINE_JPEG,
             &mut own.baseline_jpeg,
             &recorded.baseline_jpeg,
         )?;
-        agree("cast", &mut own.cast, &recorded.cast)?;
-        agree("squeeze", &mut own.squeeze, &recorded.squeeze)?;
-        agree("compress", &mut own.compress, &recorded.compress)?;
-        agree("pool-only", &mut own.pool_only, &recorded.pool_only)?;
+        agree(CAST, &mut own.cast, &recorded.cast)?;
+        agree(SQUEEZE, &mut own.squeeze, &recorded.squeeze)?;
+        agree(COMPRESS, &mut own.compress, &recorded.compress)?;
+        agree(POOL_ONLY, &mut own.pool_only, &recorded.pool_only)?;
         agree_on_losses(&mut own, recorded)?;
 
         // The rest only say which samples are accepted, or where shards end.
         own.shard_size = own.shard_size.or(recorded.shard_size);
         own.allow_truncated |= recorded.allow_truncated;
         for (name, shape) in &recorded.shape {
-            agree("shape", own.shape.entry(name.clone()).or_default(), shape)?;
+            agree(SHAPE, own.shape.entry(name.clone()).or_default(), shape)?;
         }
         for (column, names) in &recorded.ids {
             let own = own.ids.entry(column.clone()).or_insert(names.clone());
@@ -183,14 +187,10 @@ fn name_the_field<T>(values: &mut BTreeMap<String, T>, field: &str) {
 }
 
 fn agree_on_losses(own: &mut StorageRecipe, recorded: &StorageRecipe) -> Result<()> {
-    agree("max-side", &mut own.max_side, &recorded.max_side)?;
-    agree(
-        "jpeg-quality",
-        &mut own.jpeg_quality,
-        &recorded.jpeg_quality,
-    )?;
-    agree("pool", &mut own.pool, &recorded.pool)?;
-    agree("token-first", &mut own.token_first, &recorded.token_first)
+    agree(MAX_SIDE, &mut own.max_side, &recorded.max_side)?;
+    agree(JPEG_QUALITY, &mut own.jpeg_quality, &recorded.jpeg_quality)?;
+    agree(POOL, &mut own.pool, &recorded.pool)?;
+    agree(TOKEN_FIRST, &mut own.token_first, &recorded.token_first)
 }
 
 /// A list of ids may grow at its end.
@@ -198,10 +198,14 @@ pub(super) fn check_ids(column: &str, own: &[Name], recorded: &[Name]) -> Result
     let is_erased = |id: usize| recorded[id].bytes() == super::erasure::placeholder(id);
     let differing =
         (0..recorded.len()).find(|&id| own.get(id) != Some(&recorded[id]) && !is_erased(id));
-    let option = if column == "label" { "classes" } else { "mags" };
+    let option = if column == "label" {
+        CLASSES_OPTION
+    } else {
+        MAGS
+    };
     differing.map_or(Ok(()), |id| {
         Err(Error::Usage(format!(
-            "--{option} ({option}= in Python) must give the {column} {:?} the id {id}, which it has \
+            "{option:#} must give the {column} {:?} the id {id}, which it has \
              in the dataset; leave the option out, or add new names at the end of the list",
             recorded[id].bytes()
         )))
@@ -265,7 +269,7 @@ fn found_within(roots: &[PathBuf], place: &[u8]) -> Option<PathBuf> {
 fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
     let mut labels = labels.clone();
     let ((is_workbook, is_text), own) = (labels.takes(), &mut labels.options);
-    agree("on", &mut own.on, &recorded.on).or_else(|error| {
+    agree(ON, &mut own.on, &recorded.on).or_else(|error| {
         // Stating the join that was found by itself contradicts nothing.
         if recorded.on.is_none() {
             Ok(())
@@ -273,12 +277,12 @@ fn continue_table(labels: &Labels, recorded: &TableRecipe) -> Result<Labels> {
             Err(error)
         }
     })?;
-    agree("rename", &mut own.rename, &recorded.rename)?;
-    agree("type", &mut own.types, &recorded.types)?;
-    agree("set", &mut own.sets, &recorded.sets)?;
-    agree("columns", &mut own.keep, &recorded.keep)?;
+    agree(RENAME, &mut own.rename, &recorded.rename)?;
+    agree(TYPE, &mut own.types, &recorded.types)?;
+    agree(SET, &mut own.sets, &recorded.sets)?;
+    agree(COLUMNS_OPTION, &mut own.keep, &recorded.keep)?;
     agree(
-        "set-separator",
+        SET_SEPARATOR,
         &mut own.set_separator,
         &recorded.set_separator,
     )?;
@@ -383,18 +387,18 @@ impl Pack {
         let reading = &mut self.reading;
         // Where the layout was recognised, a pattern says how another source lies.
         if !(recorded.pattern.is_empty() && recorded.field.is_empty()) {
-            agree("pattern", &mut reading.patterns, &recorded.pattern)?;
-            agree("field", &mut reading.fields, &recorded.field)?;
+            agree(PATTERN, &mut reading.patterns, &recorded.pattern)?;
+            agree(FIELD, &mut reading.fields, &recorded.field)?;
         } else if reading.patterns.is_empty() && reading.fields.is_empty() {
             reading.layout_name = reading.layout_name.take().or(recorded.layout_name.clone());
         }
         agree(
-            "json-columns",
+            JSON_COLUMNS,
             &mut reading.json_columns,
             &recorded.json_columns,
         )?;
-        agree("name", &mut reading.name, &recorded.name)?;
-        agree("upright", &mut reading.upright, &recorded.upright)?;
+        agree(NAME_OPTION, &mut reading.name, &recorded.name)?;
+        agree(UPRIGHT_OPTION, &mut reading.upright, &recorded.upright)?;
         reading.subset = reading.subset.take().or(recorded.subset.clone());
         reading.layout = recorded.layout.clone();
         reading

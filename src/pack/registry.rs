@@ -21,6 +21,7 @@ use crate::format::{
 use crate::kernel::grid::GridShape;
 use crate::patches::SLIDE;
 use crate::source::SOURCE_COLUMN;
+use crate::wording::{CAST, TOKEN_FIRST};
 use crate::{BadFile, Error, Result};
 
 const EARLIER: &str = "in an earlier run, ";
@@ -329,9 +330,14 @@ impl Registry {
                 Some(known) if known.is_like(field) => {}
                 Some(known) => {
                     let (name, own, theirs) = (&field.name, field.kind, known.kind);
+                    let is_float = |kind| matches!(kind, FieldKind::Array(it) if it.is_float());
+                    let remedy = match is_float(own) && is_float(theirs) {
+                        true => format!("give all floats one type with {CAST:#}"),
+                        false => "convert it to the type of the earlier ones".into(),
+                    };
                     return Err(Error::Data(format!(
-                        "{name:?} is of type {own} here, and of type {theirs} in earlier samples \
-                         (cast gives floats one type)"
+                        "{name:?} is of type {own} here, and of type {theirs} in earlier samples; \
+                         {remedy}"
                     )));
                 }
                 None => self
@@ -393,7 +399,7 @@ impl Registry {
             if own != earlier {
                 return Err(Error::Data(format!(
                     "{name:?} is pooled as a grid of {own} channels here, and of {earlier} in \
-                     earlier samples (--token-first is for the layout (h*h, channels) alone)"
+                     earlier samples ({TOKEN_FIRST} is for the layout (h*h, channels) alone)"
                 )));
             }
         }
@@ -434,7 +440,8 @@ fn check_listed<'a>(
         require!(
             listed.contains(name),
             "the {column} {name:?} is not in the list that fixes the ids (classes or mags), which \
-             starts with {:?}; add it there, as an item of its own",
+             starts with {:?}; give a name from that list, or add this one to it as an item of \
+             its own",
             Vec::from_iter(listed.iter().take(3))
         );
     }

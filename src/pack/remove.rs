@@ -22,6 +22,7 @@ use crate::error::require;
 use crate::examples::Examples;
 use crate::format::Io;
 use crate::progress::Observer;
+use crate::wording::{RESUME, SHOW_SAMPLES};
 use crate::{BadFile, Error, Result};
 
 /// Removes samples from a dataset for good. Only the shards that hold them are written again.
@@ -130,16 +131,14 @@ impl Remove {
         if let Some(destination) = &mut destination {
             require!(
                 Unfinished::find(destination)?.is_empty(),
-                "{} holds the unfinished work of a Writer, which may hold these samples too; finish \
-                 it first, with Writer(resume=True)",
+                "{} holds the unfinished work of a Writer, which may hold these samples too; \
+                 finish it first, with {RESUME}",
                 folder.display()
             );
             destination.finish_purge(&store.manifest)?;
         }
 
-        let whole = Dataset {
-            view: store.clone(),
-        };
+        let whole = Dataset::of(store.clone());
         let [gone, kept] = self.divide(&whole)?;
         let (had, keeps) = (used_ids(&gone)?, used_ids(&kept)?);
         let erasure = Erasure::new(&whole, |column, id| had[column][id] && !keeps[column][id])?;
@@ -205,7 +204,7 @@ impl Remove {
         }
         require!(
             goes.contains(&true),
-            "no sample meets the conditions, so nothing was removed; check them with `shardlens ls`"
+            "no sample meets the conditions, so nothing was removed; check them with {SHOW_SAMPLES}"
         );
         let part = |is_gone| {
             (0..whole.len())

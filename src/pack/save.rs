@@ -16,6 +16,7 @@ use crate::error::require;
 use crate::format::{Loss, Recipe};
 use crate::progress::Observer;
 use crate::source::{Notes, SOURCE_COLUMN};
+use crate::wording::COPY_CALL;
 
 /// Writes a view as a dataset. Stored bytes are copied and never encoded again, and a shard in which
 /// nothing changes is linked.
@@ -81,8 +82,8 @@ impl Save {
             "the shard size must be at least one byte"
         );
         require!(
-            self.view.remote_buffer().is_none(),
-            "samples at a URL are not saved from there; fetch their dataset with `shardlens copy` first"
+            self.view.remote_buffer.is_none(),
+            "samples at a URL are not saved from there; fetch their dataset with {COPY_CALL} first"
         );
         let (view, copying) = (&self.view, Copying::new(&self.view)?);
         let used = used_ids(view)?;

@@ -13,6 +13,7 @@ use crate::patches::SLIDE;
 use crate::progress::{Observer, report};
 use crate::source::{Content, Joined, Labels, Notes, SourceSample, Sources};
 use crate::threads::caught;
+use crate::wording::RENAME;
 use crate::{BadFile, Result};
 
 pub(super) struct Survey {
@@ -58,7 +59,7 @@ impl Survey {
             }
         }
         for (name, kind, names) in joined {
-            let renaming = format_args!("the label table (--rename {name}=NEW renames a column)");
+            let renaming = format_args!("the label table ({RENAME:+} {name}=NEW renames a column)");
             positions.push(
                 registry
                     .place_column(name, *kind, names.clone())

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use crate::codec::file::Conversion;
 use crate::examples::Examples;
 use crate::format::{Codec, FieldKind, Loss, Magnification, Record, Schema};
+use crate::wording::{BASELINE_JPEG, SQUEEZE};
 
 type Shapes = IndexMap<Vec<usize>, Examples>;
 
@@ -110,8 +111,8 @@ impl Tally {
         (20 * slow > all).then(|| {
             format!(
                 "{slow} of {all} JPEG files are off the fast path, and will load several times \
-                 more slowly; --baseline-jpeg (baseline_jpeg=True in Python) rewrites {mendable} \
-                 of them for it, with the same pixels"
+                 more slowly; {BASELINE_JPEG:#} rewrites {mendable} of them for it, with the same \
+                 pixels"
             )
         })
     }
@@ -134,8 +135,8 @@ impl Tally {
             if shapes().all(|shape| matches!(shape[..], [1, _, _])) && rows().min() != rows().max()
             {
                 warnings.push(format!(
-                    "every {name:?} has a first axis of 1, which steps would take for a bag's rows; \
-                     --squeeze {name} (squeeze= in Python) drops it"
+                    "every {name:?} has a first axis of 1, which steps would take for a bag's \
+                     rows; {SQUEEZE:+} {name}{SQUEEZE:-} drops it"
                 ));
             }
             let count = tally.non_finite_values;

@@ -15,6 +15,7 @@ use crate::error::require;
 use crate::format::{Access, Catalogue, FileId, Io, Location, MANIFEST, Manifest, Shard, Staged};
 use crate::progress::{Observer, report};
 use crate::remote::{Caller, Folder, is_url};
+use crate::wording::OVERWRITE_COPY;
 use crate::{Error, Remote, Result, threads};
 
 /// So many files are moved at once. That waits for the network or the disk, and not for cores.
@@ -25,6 +26,18 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(50);
 ///
 /// Every byte is held against its checksum, and the manifest goes last, so a copy is a dataset only
 /// once it is whole. Running it again leaves out the files that are there.
+///
+/// ```
+/// use shardlens::{Dataset, Transfer};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// // With the feature `remote`, either may be a URL such as s3://bucket/photos.shards.
+/// Transfer::new().run("photos.shards", "copy.shards")?;
+/// let (original, copy) = (Dataset::open("photos.shards")?, Dataset::open("copy.shards")?);
+/// assert_eq!(copy.fingerprint(), original.fingerprint());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Transfer {
@@ -164,7 +177,7 @@ impl Job<'_> {
         require!(
             self.options.overwrite || present.as_ref().is_some_and(is_this),
             "{} already holds another dataset, or another version of this one; choose another \
-             place, or replace it with --overwrite (overwrite=True in Python)",
+             place, or replace it with {OVERWRITE_COPY:#}",
             self.to.path().display()
         );
         Ok(present)

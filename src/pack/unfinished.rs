@@ -9,6 +9,7 @@ use super::destination::Destination;
 use super::journal::Checkpoint;
 use crate::Result;
 use crate::format::{Catalogue, Manifest, Shard, Staged, create_folder, sync_folder};
+use crate::wording::RESUME;
 
 /// The folders of work that was set aside are called this, and then a number.
 const SET_ASIDE: &str = "unfinished-";
@@ -135,8 +136,8 @@ impl Unfinished {
         }
         sync_folder(&folder)?;
         Ok(Some(format!(
-            "{} held unfinished work, which was set aside in {}. Writer(resume=True) continues such \
-             work; to keep this, move that folder and resume it there, or else delete it",
+            "{} held unfinished work, which was set aside in {}. {RESUME} continues such work; to \
+             keep this, move that folder and resume it there, or else delete it",
             folder.display(),
             aside.display()
         )))

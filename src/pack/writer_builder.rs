@@ -166,7 +166,7 @@ impl WriterBuilder {
             (Some(recorded), _) => self.storage.continuing(recorded),
             (None, None) => Ok(self.storage.clone()),
             (None, Some(store)) => {
-                warnings.push(super::appending::NO_RECORD.into());
+                warnings.push(super::appending::no_record());
                 self.storage.continuing_unrecorded(store)
             }
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::scale::Zoom;
 use crate::error::require;
 use crate::format::{FieldKind, Schema};
+use crate::wording::LAYOUT;
 use crate::{Error, Result};
 
 const MAX_SIZE: usize = 8192;
@@ -162,7 +163,8 @@ impl Patches {
         let slides = Vec::from_iter(slides.map(|field| &field.name));
         require!(
             !slides.is_empty(),
-            "patches are cut from whole slides, and the dataset has none; pack slides, with --layout slides if they are .tif files"
+            "patches are cut from whole slides, and the dataset has none; pack slides, with \
+             {LAYOUT:+} slides if they are .tif files"
         );
         match (&self.field, &slides[..]) {
             (Some(name), _) if slides.contains(&name) => schema.field(name),

@@ -9,6 +9,7 @@ use crate::codec::Cause;
 use crate::codec::slide::{MPP, OBJECTIVE_POWER};
 use crate::format::{Level, Magnification, Window};
 use crate::kernel::Size;
+use crate::wording::{PACK_LABELS, WHERE};
 
 /// A level that is this near to what was asked for is taken as it is.
 const TOLERANCE: f64 = 0.01;
@@ -69,14 +70,17 @@ impl Resolution {
             ),
             Zoom::Mpp(_) => (self.mpp.map(Zoom::Mpp), MPP.into()),
         };
-        let own = own.ok_or_else(|| format!(
-            "it states no {column}, so it cannot be cut at {zoom}; give it that column, with pack --labels or \
-             with_columns, or leave it out with where"
-        ))?;
+        let own = own.ok_or_else(|| {
+            format!(
+                "it states no {column}, so it cannot be cut at {zoom}; give it that column, with \
+             {PACK_LABELS} or with_columns, or leave it out with {WHERE}"
+            )
+        })?;
         match own.mag() / zoom.mag() {
             factor if factor >= 1.0 / (1.0 + TOLERANCE) => Ok(factor),
             _ => Err(format!(
-                "it was scanned at {own}, and {zoom} is finer; ask for less, or leave it out with where"
+                "it was scanned at {own}, and {zoom} is finer; ask for less, or leave it out with \
+                 {WHERE}"
             )),
         }
     }

@@ -13,6 +13,7 @@ use crate::format::{
     Cell, Column, ColumnKind, Field, FieldKind, Form, Magnification, Schema, Value,
 };
 use crate::kernel::Size;
+use crate::wording::ALL_GLASS;
 use crate::{Dataset, Error, Result};
 
 /// The view's own columns, which come before the slides'.
@@ -114,8 +115,9 @@ impl Dataset {
         }
         let others = [
             empty.warning(match how.coords {
-                Some(_) => "slide(s) have an empty coordinate file, and so no patches",
-                None => "slide(s) are too small, or have too little tissue, for a patch at some magnification (tissue=0 keeps glass too)",
+                Some(_) => "slide(s) have an empty coordinate file, and so no patches".into(),
+                None => format!("slide(s) are too small, or have too little tissue, for a patch at some \
+                 magnification ({ALL_GLASS} keeps glass too)"),
             }),
             otherwise.warning(
                 "slide(s) have coordinates for patches that cover another area, and only their corners are \

@@ -11,6 +11,7 @@ use crate::error::require;
 use crate::loader::PeekedImage;
 use crate::random::{Key, Permutation};
 use crate::transform::{BoxFormat, Step};
+use crate::wording::SHOW_SCHEMA;
 use crate::{Dataset, Error, FieldKind, Loader, Result};
 
 /// So many slides fill a sheet of about 70 million pixels.
@@ -176,7 +177,7 @@ impl PreviewBuilder {
         let mut images = Vec::from_iter(images.map(|field| &field.name));
         require!(
             !images.is_empty(),
-            "the dataset has no image field to show; `shardlens info` lists what it holds"
+            "the dataset has no image field to show; {SHOW_SCHEMA} lists what it holds"
         );
         let named = || self.fields.iter().chain(&self.masks);
         if let Some(name) = named().find(|name| !images.contains(name)) {

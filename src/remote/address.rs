@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::error::require;
+use crate::wording::COPY_CALL;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +75,8 @@ pub(crate) fn mangled(path: &Path) -> Option<PathBuf> {
 pub fn refuse_url(path: &Path) -> Result<()> {
     require!(
         !is_url(path),
-        "{} is a URL, and datasets are written and changed only in local folders; work in one, and \
-         move the dataset there or back with `shardlens copy FROM TO`",
+        "{} is a URL, and datasets are written and changed only in local folders; work in one, \
+         and move the dataset there or back with {COPY_CALL}",
         without_secrets(path).display()
     );
     Ok(())

@@ -20,6 +20,20 @@ use crate::{Error, Result};
 ///
 /// A class is a category or an integer of the column, or a combination of those of several. Empty classes are
 /// ignored, and samples that lack a column are never drawn.
+///
+/// ```
+/// use shardlens::{Balanced, Dataset, Loader};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// // There are six cats and two dogs.
+/// let dataset = Dataset::open("photos.shards")?;
+/// let sampler = Balanced::new("label").replacement(false);
+/// let batch = Loader::builder(&dataset, 8).sampler(sampler).build()?.iter().next().unwrap()?;
+/// let dogs: i64 = batch.array("label")?.as_slice::<i64>()?.iter().sum();
+/// assert_eq!(dogs, 4);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Balanced {

@@ -17,6 +17,23 @@ use crate::{Error, Result};
 /// from [`ByBatch::bucket`](crate::transform::ByBatch::bucket).
 ///
 /// A bucket's last step is filled with samples that are not `valid`, unless `drop_last` drops it.
+///
+/// ```
+/// use shardlens::transform::{ByBatch, CenterCrop};
+/// use shardlens::{Buckets, Dataset, Loader, steps};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// // The photographs are 48 high and 64 wide.
+/// let loader = Loader::builder(&Dataset::open("photos.shards")?, 4)
+///     .sampler(Buckets::new([(32, 24), (24, 32)]))
+///     .transform(steps![ByBatch::bucket(CenterCrop::new)])
+///     .build()?;
+/// for batch in &loader {
+///     assert_eq!(batch?.array("image")?.shape(), [4, 3, 24, 32]);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Buckets {

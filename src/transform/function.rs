@@ -10,6 +10,7 @@ use super::{Kind, Step};
 use crate::error::require;
 use crate::stopwatch::{Phase, measure};
 use crate::threads::unwound;
+use crate::wording::{MAP_SAMPLE, MASKS_OFF, MASKS_ON, WITH_MASKS};
 use crate::{Error, Item, Result};
 
 /// What a [`Function`] gives if it fails.
@@ -100,7 +101,7 @@ impl Function {
         require!(
             !is_mask || self.masks.is_some(),
             "it is a mask, and the step {} may or may not move pixels; say whether masks pass \
-             through it, with Python(step, masks=True) or masks=False, or use map_sample",
+             through it, with {WITH_MASKS} or {MASKS_OFF}, or use {MAP_SAMPLE}",
             self.name
         );
         Ok(())
@@ -130,8 +131,8 @@ impl Function {
         let after = settled(result.clone(), true)?;
         require!(
             sides(&after) == before,
-            "the step {} has masks=False and gave {}, which no longer lines up with masks, boxes \
-             or geometry; keep the size, or for masks alone pass masks=True",
+            "the step {} has {MASKS_OFF} and gave {}, which no longer lines up with masks, boxes \
+             or geometry; keep the size, or for masks alone pass {MASKS_ON}",
             self.name,
             describe(&after)
         );

@@ -14,6 +14,7 @@ use crate::error::require;
 use crate::format::{FieldKind, Form, Mode, Pooled, Value};
 use crate::kernel::{Affine, DType, Region, Shape, Size};
 use crate::random::Key;
+use crate::wording::READ_FIELDS;
 use crate::{Error, Item, Result};
 
 #[derive(Clone, Copy, Default)]
@@ -243,10 +244,10 @@ impl Pipeline {
                 (vec![spec], Steps::Array(steps))
             }
             FieldKind::Slide => {
-                return Err(Error::Usage(
-                    "it holds whole slides, which are too large for batches; load their patches, as in \
-                     dataset.patches(256), or leave the field out with fields=[...]".into(),
-                ));
+                return Err(Error::Usage(format!(
+                    "it holds whole slides, which are too large for batches; load their patches, \
+                     as in dataset.patches(256), or leave the field out with {READ_FIELDS}"
+                )));
             }
             FieldKind::Text | FieldKind::Bytes => {
                 require!(

@@ -18,6 +18,7 @@ use crate::examples::Examples;
 use crate::format::{Cell, FieldKind};
 use crate::kernel::DType;
 use crate::progress::{Observer, report};
+use crate::wording::{CLASSES_OPTION, SHOW_CLASSES};
 use crate::{Dataset, Error, Result, threads};
 
 /// How many samples each thread writes between two reports of progress.
@@ -187,8 +188,9 @@ impl Job<'_> {
             .map(|&at| &self.dataset.schema().fields[at]);
         if self.dataset.is_annotated() && fields.clone().any(|field| field.name == LABELS) {
             self.report.warnings.push(format!(
-                "{LABELS:?} holds the numbers of classes, and the table does not keep their order; to \
-                 pack the files again, give --classes with the names as `shardlens info --json` lists them"
+                "{LABELS:?} holds the numbers of classes, and the table does not keep their \
+                 order; to pack the files again, give {CLASSES_OPTION} with the names as \
+                 {SHOW_CLASSES} lists them"
             ));
         }
         for field in fields.filter(|field| field.kind == FieldKind::Array(DType::BF16)) {

@@ -11,11 +11,16 @@ use crate::{Dataset, Result, threads};
 
 /// Writes a dataset or a view as ordinary files, with a CSV table of its columns.
 ///
-/// ```no_run
-/// let dataset = shardlens::Dataset::open("photos.shards")?;
-/// let report = shardlens::Unpack::new(&dataset).run("photos")?;
+/// ```
+/// use shardlens::{Dataset, Unpack};
+///
+#[doc = include_str!("../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// let dogs = Dataset::open("photos.shards")?.filter("label", "dog")?;
+/// let report = Unpack::new(&dogs).run("dogs")?;
 /// assert!(report.is_ok(), "{:?}", report.damaged);
-/// # Ok::<(), shardlens::Error>(())
+/// assert!(std::fs::exists("dogs/dog/1.png")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

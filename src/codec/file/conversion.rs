@@ -2,6 +2,7 @@
 
 use super::Turn;
 use crate::kernel::Size;
+use crate::wording::{APPLY_EXIF, PREVIEW_CALL};
 
 /// What is found while one image is encoded.
 #[derive(Debug, Default)]
@@ -90,40 +91,40 @@ impl Conversion {
     }
 
     /// What follows the count in a warning, if the samples deserve to be named.
-    pub fn warning(self) -> Option<&'static str> {
+    pub fn warning(self) -> Option<String> {
         match self {
             Self::NotTurned => Some(
-                "image(s) are upright only by their EXIF tag, and keep their pixels as stored, as in \
-                 ImageFolder, while Hugging Face's load_dataset turns them; \
-                 --apply-exif (apply_exif=True in Python) turns them",
+                format!("image(s) are upright only by their EXIF tag, and keep their pixels as stored, as \
+                 in ImageFolder, while Hugging Face's load_dataset turns them; {APPLY_EXIF:#} \
+                 turns them"),
             ),
             Self::Truncated => {
-                Some("image(s) are cut short or damaged, and were kept as far as they decode")
+                Some("image(s) are cut short or damaged, and were kept as far as they decode".into())
             }
             Self::SlideWithMore => Some(
                 "slide(s) hold further focal planes, channels or regions, and only the first is packed; \
-                 save the others as slides of their own",
+                 save the others as slides of their own".into(),
             ),
             Self::SlideWithHiddenLevels => Some(
                 "slide(s) have coarser levels that OpenSlide does not read, so low magnifications will be \
-                 slow or refused; save them with JPEG tiles, or with their levels as pages of the TIFF",
+                 slow or refused; save them with JPEG tiles, or with their levels as pages of the TIFF".into(),
             ),
             Self::SlideNamedTwice => Some(
                 "slide(s) have the same name in the column \"slide\" as an earlier one, so tables, splits and \
-                 samplers take them for one; rename the files",
+                 samplers take them for one; rename the files".into(),
             ),
             Self::SlideWithoutScale => Some(
                 "slide(s) state no resolution and no objective power; to cut them at a magnification, give \
-                 them a column mpp or objective_power in the label table",
+                 them a column mpp or objective_power in the label table".into(),
             ),
             Self::BoxOutside => Some(
                 "image(s) have a box that has no area or reaches over a pixel beyond them, and it is kept \
-                 as it is; the steps ClampBoundingBoxes and SanitizeBoundingBoxes clip and drop such boxes",
+                 as it is; the steps ClampBoundingBoxes and SanitizeBoundingBoxes clip and drop such boxes".into(),
             ),
             Self::BoxesInDoubt => Some(
-                "image(s) have an EXIF turn that their recorded size does not show, and their boxes are \
-                 taken to fit the pixels as they are packed; look at them with `shardlens preview`, and \
-                 add or drop --apply-exif if they do not",
+                format!("image(s) have an EXIF turn that their recorded size does not show, and their \
+                 boxes are taken to fit the pixels as they are packed; look at them with \
+                 {PREVIEW_CALL}, and add or drop {APPLY_EXIF} if they do not"),
             ),
             _ => None,
         }

@@ -1,7 +1,7 @@
 //! A JPEG file, which keeps its bytes unless an option changes its pixels.
 
 use super::orientation::JpegTags;
-use super::reading::SALVAGE_HINT;
+use super::reading::salvageable;
 use super::stated_size::checked_size;
 use super::{Conversion, FileOptions, Findings, Pixels};
 use crate::codec::Cause;
@@ -49,7 +49,7 @@ fn salvage(
     let possible = bytes.len() * MAX_PIXELS_PER_BYTE;
     checked_size(size.width as u32, size.height as u32, possible)?;
     if !options.allow_truncated {
-        return Err(format!("{cause}; {SALVAGE_HINT}"));
+        return Err(salvageable(cause));
     }
     found.push(Conversion::Truncated);
     found.extend((components == 4).then_some(Conversion::Cmyk));

@@ -4,7 +4,7 @@ use ::png::{BitDepth, ColorType, Decoder, Info, InterlaceInfo, Limits, Transform
 
 use super::orientation::Turn;
 use super::pixels::unpacked;
-use super::reading::SALVAGE_HINT;
+use super::reading::salvageable;
 use super::stated_size::checked_size;
 use super::stream::{Reader, Stream};
 use super::{Conversion, FileOptions, Findings, Pixels};
@@ -28,7 +28,7 @@ pub(super) fn read(
     if let Err(error) = read_rows(&mut reader, &mut rows, stride) {
         match (stream.ran_out(), options.allow_truncated) {
             (true, true) => found.push(Conversion::Truncated),
-            (true, false) => return Err(format!("{}; {SALVAGE_HINT}", stream.cause(error))),
+            (true, false) => return Err(salvageable(stream.cause(error))),
             (false, _) => return Err(stream.cause(error)),
         }
     }

@@ -13,9 +13,12 @@ use super::stream::{CUT_SHORT, Stream};
 use super::{Conversion, Findings, Pixels, bmp, gif, jpeg2000, png, tiff};
 use crate::codec::Cause;
 use crate::codec::image::Picture;
+use crate::wording::ALLOW_TRUNCATED;
 
-pub(super) const SALVAGE_HINT: &str =
-    "--allow-truncated (allow_truncated=True in Python) keeps what decodes";
+/// The cause of a file that is cut short, with its remedy.
+pub(super) fn salvageable(cause: impl std::fmt::Display) -> Cause {
+    format!("{cause}; {ALLOW_TRUNCATED:#} keeps what decodes")
+}
 
 /// How image files are read.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,6 +2,7 @@
 
 use crate::codec::Cause;
 use crate::kernel::Size;
+use crate::wording::LAYOUT;
 
 /// Up to this many pixels, it is cheap to find out by decoding.
 const TRUSTED_AREA: usize = 1 << 24;
@@ -15,7 +16,8 @@ pub(super) fn checked_size(width: u32, height: u32, possible: usize) -> Result<S
     };
     if !size.is_allowed() {
         return Err(format!(
-            "it is {size}, and an image must have between 1 and 2^28 pixels (--layout slides packs a tiled TIFF as a whole slide)"
+            "it is {size}, and an image must have between 1 and 2^28 pixels ({LAYOUT:+} slides \
+             packs a tiled TIFF as a whole slide)"
         ));
     }
     if size.area() > possible.max(TRUSTED_AREA) {

@@ -10,6 +10,7 @@ use crate::pack::keys::KeySet;
 use crate::pack::registry::Registry;
 use crate::pack::sink::Sink;
 use crate::pack::{Storage, commits};
+use crate::wording::{DROP, RESUME};
 use crate::{Error, Result};
 
 pub(super) const NEW_IDS: &str = "the order of the categories was lost with the catalogue: ids now follow the sorted names, \
@@ -78,7 +79,7 @@ fn check_orders(destination: &Destination, orders: &[Order], drop: bool) -> Resu
     };
     if !drop && !orders.iter().all(follows) {
         return Err(Error::Data(format!(
-            "{} lacks shards as well as its manifest; restore them, or accept that with --drop",
+            "{} lacks shards as well as its manifest; restore them, or accept that with {DROP}",
             destination.folder().display()
         )));
     }
@@ -94,7 +95,7 @@ fn from_shards(mut destination: Destination, drop: bool, report: &mut RepairRepo
     }
     if !destination.files(commits::EXTENSION).is_empty() {
         return Err(Error::Data(format!(
-            "{shown} holds the unfinished work of a Writer; finish it with Writer(resume=True)"
+            "{shown} holds the unfinished work of a Writer; finish it with {RESUME}"
         )));
     }
     let mut shards: Vec<(ShardEntry, Schema)> = Vec::new();

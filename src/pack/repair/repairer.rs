@@ -17,6 +17,7 @@ use crate::pack::registry::Registry;
 use crate::pack::sink::Sink;
 use crate::pack::{Pack, Storage};
 use crate::progress::Observer;
+use crate::wording::DROP;
 use crate::{BadFile, Error, Result};
 
 /// Mends a dataset where it lies.
@@ -170,10 +171,11 @@ impl Repair {
         if sealed.0.catalogue == store.manifest.catalogue {
             report.rebuilt.push("catalogue");
         } else if !self.drop {
-            report.warnings.push(
-                "the shards alone do not give the catalogue that was lost, which also held the order of the categories, \
-                 the files left out and the samples removed; give the source if you have not, or accept a new one with --drop".into(),
-            );
+            report.warnings.push(format!(
+                "the shards alone do not give the catalogue that was lost, which also held the \
+                 order of the categories, the files left out and the samples removed; give the \
+                 source if you have not, or accept a new one with {DROP}"
+            ));
             return Ok(());
         } else if !is_known {
             report.rebuilt.push("catalogue");

@@ -11,6 +11,7 @@ use crate::source::archive;
 use crate::source::listing::Listing;
 use crate::source::notes::Notes;
 use crate::spelling::quoted;
+use crate::wording::{FIELD, OPTIONAL, PATTERN};
 
 pub(super) const SPLIT: &str = "split";
 pub(super) const LABEL: &str = "label";
@@ -40,14 +41,15 @@ pub(super) fn numbered_classes(highest: i64) -> IndexSet<BString> {
 }
 
 pub(super) fn missing(field: &str) -> Cause {
-    format!("it is missing (--optional {field} allows that)")
+    format!("it is missing ({OPTIONAL:+} {field} allows that)")
 }
 
 /// The cause for a sample's file whose sample lacks a field, which another has as `example`.
 pub(super) fn lacking(field: &str, example: Option<BString>) -> Cause {
     let example = example.map_or(String::new(), |path| format!("another has {path:?}; "));
     format!(
-        "its sample is missing a file for the field {field:?} ({example}--optional {} allows that)",
+        "its sample is missing a file for the field {field:?} ({example}{OPTIONAL:+} {} allows \
+         that)",
         quoted(field)
     )
 }
@@ -94,8 +96,8 @@ impl Strays {
     }
 
     pub fn report(self, notes: &mut Notes) {
-        notes.warnings.extend(self.0.warning(
-            "file(s) do not fit the layout, and are not packed (--pattern or --field can take them)",
-        ));
+        notes.warnings.extend(self.0.warning(format!(
+            "file(s) do not fit the layout, and are not packed ({PATTERN} or {FIELD} can take them)"
+        )));
     }
 }

@@ -16,6 +16,7 @@ use crate::source::sample::SourceSample;
 use crate::source::table::{
     self, CellTable, Labels, Reader, Values, composed, json_cell, normalise,
 };
+use crate::wording::{JSON_COLUMNS, RENAME};
 
 /// The field of WebDataset's `.json` members, and of such side files.
 const JSON: &str = "json";
@@ -32,12 +33,12 @@ pub(super) fn add(source: Box<dyn Source>, context: &mut Context<'_>) -> Result<
         return Ok(source);
     }
     let values = read(&*source, context)
-        .map_err(|error| error.about("--json-columns (lines count the samples)"))?;
+        .map_err(|error| error.about(format!("{JSON_COLUMNS} (lines count the samples)")))?;
     let own = source.columns();
     for Values { name, .. } in &values {
         require!(
             !own.contains_key(name),
-            "the source has a column {name:?} already; give the JSON's another name with --rename"
+            "the source has a column {name:?} already; give the JSON's another name with {RENAME}"
         );
     }
     Ok(Box::new(WithJsonColumns {

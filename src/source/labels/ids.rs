@@ -13,6 +13,7 @@ use crate::dataset::percent_encoded;
 use crate::examples::Examples;
 use crate::format::ColumnKind;
 use crate::source::table::{CellTable, at_line, composed};
+use crate::wording::ON;
 use crate::{Error, Result};
 
 /// The row of a sample that has none.
@@ -179,8 +180,8 @@ impl Matcher<'_> {
         let ids = (0..self.rows.len()).filter_map(|sample| self.id(sample).transpose());
         Ok(Error::Data(format!(
             "no row matches a sample: the table's {:?} has ids such as {:?}, and the dataset's \
-             {:?} has {:?}; write the ids alike, or join other columns with \
-             --on TABLE_COLUMN=DATASET_COLUMN (on= in Python)",
+             {:?} has {:?}; write the ids alike, or join other columns with {ON:+} \
+             TABLE_COLUMN=DATASET_COLUMN{ON:-}",
             self.table.names[self.link.column],
             Vec::from_iter(rows.map(|&row| self.cell(row))),
             self.link.target.name,

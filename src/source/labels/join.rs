@@ -13,6 +13,7 @@ use crate::source::table::{
     CellTable, Columns, Labels, Purpose, Reader, Values, is_path, normalise, read_bytes,
     spelling_warning,
 };
+use crate::wording::{ON, RENAME, SET, TABLE_ON, TYPE};
 use crate::{Error, Result};
 
 /// Samples that a table can be joined to.
@@ -118,7 +119,7 @@ impl Labels {
             require!(
                 self.options == TableRecipe::default(),
                 "the header of a table from unpack states its columns; edit that, and leave out \
-                 --on, --rename, --type, --set and the table's other options"
+                 {ON}, {RENAME}, {TYPE}, {SET} and the table's other options"
             );
             return unpacked.join(samples);
         }
@@ -141,7 +142,7 @@ fn join_by_position(table: &CellTable, columns: &Columns, len: usize) -> Result<
     require!(
         table.len() == len,
         "it has {} values for {len} samples; give one for each sample in their order, or add a \
-         column of ids and name it with on=",
+         column of ids and name it with {TABLE_ON}",
         table.len()
     );
     let pairing = Pairing {
@@ -174,9 +175,9 @@ fn why_unlinked(
     }
     Ok(table.has_row_numbers.then(|| {
         Error::Usage(format!(
-            "its first column has no name, and was taken for the row numbers of pandas or R; if it \
-             holds the ids, call it key in the header, and otherwise join one of {:?} with \
-             --on TABLE_COLUMN=DATASET_COLUMN (on= in Python)",
+            "its first column has no name, and was taken for the row numbers of pandas or R; if \
+             it holds the ids, call it key in the header, and otherwise join one of {:?} with \
+             {ON:+} TABLE_COLUMN=DATASET_COLUMN{ON:-}",
             Vec::from_iter(table.names.iter().take(50))
         ))
     }))
@@ -208,7 +209,7 @@ fn join_by_evidence(
                 }
             }
             Err(Error::Data(cause)) if links.len() > 1 => {
-                failures += &format!("\n  --on {}: {cause}", link.spec(columns));
+                failures += &format!("\n  {ON:+} {}: {cause}", link.spec(columns));
                 if is_meant {
                     certain_failure.get_or_insert(cause);
                 }
@@ -218,7 +219,7 @@ fn join_by_evidence(
     }
     require!(
         fitting.len() <= 1,
-        "several columns name the samples; choose with --on (on= in Python) from {}",
+        "several columns name the samples; choose with {ON:#} from {}",
         Vec::from_iter(fitting.iter().map(|(link, _)| link.spec(columns))).join(", ")
     );
     let Some((link, mut joined)) = fitting.pop() else {

@@ -6,6 +6,7 @@ use super::join::Joinable;
 use crate::error::require;
 use crate::format::{ColumnKind, Entry};
 use crate::source::table::{Columns, KEY_NAMES, normalise};
+use crate::wording::ON;
 use crate::{Error, Result};
 
 /// What the ids are compared with: the samples' keys, or one of their columns.
@@ -99,10 +100,10 @@ impl<'a> Link<'a> {
         }
         require!(
             !links.is_empty(),
-            "{}; join with --on TABLE_COLUMN=DATASET_COLUMN (on= in Python), where the table's \
-             header has {:?} and the dataset has {:?}",
+            "{}; join with {ON:+} TABLE_COLUMN=DATASET_COLUMN{ON:-}, where the table's header has \
+             {:?} and the dataset has {:?}",
             on.map_or(
-                "no column's name says that it names the samples".into(),
+                "it is not clear which column names the samples".into(),
                 |on| { format!("{on:?} is not a column of both the table and the dataset") }
             ),
             Vec::from_iter(columns.names.iter().take(50)),

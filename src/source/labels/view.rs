@@ -8,6 +8,7 @@ use crate::dataset::{Dataset, Derivation, View};
 use crate::error::require;
 use crate::format::{Cell, Column, ColumnKind, Entry, Magnification, Schema};
 use crate::source::Labels;
+use crate::wording::REPLACE;
 use crate::{Error, Result};
 
 /// A dataset with its categories' names at hand.
@@ -128,7 +129,8 @@ fn listed_ids(
     );
     require!(
         names.iter().take(old.len()).eq(old),
-        "the classes of {column:?} must start with the dataset's own, such as {:?}; list those first, or pass replace=True",
+        "the classes of {column:?} must start with the dataset's own, such as {:?}; list those \
+         first, or pass {REPLACE}",
         &old[..old.len().min(3)]
     );
     match new.iter().find(|name| !names.contains(*name)) {

@@ -15,6 +15,7 @@ use crate::dataset::ENCODED;
 use crate::error::require;
 use crate::examples::Examples;
 use crate::format::Entry;
+use crate::wording::{COLUMN_NAMES, DELIMITER, RENAME, SHEET};
 use crate::{Error, Result};
 
 /// Named columns whose values have types.
@@ -250,7 +251,7 @@ impl CellTable {
             } else if named.insert(name.clone(), cells).is_some() {
                 format!(
                     "the header has {name:?} twice; give each column a name of its own, with \
-                     --column-names if the table has no header"
+                     {COLUMN_NAMES} if the table has no header"
                 )
             } else {
                 continue;
@@ -266,8 +267,9 @@ impl CellTable {
         let others = (2..self.names.len()).map(|number| format!(",column_{}", number + 1));
         let label = if self.names.len() > 1 { ",label" } else { "" };
         let cause = format!(
-            "the table seems to have no header, since this line has {cell:?}; name its columns, as \
-             in --column-names {first}{label}{} (column_names= in Python), or add a first line that names the columns",
+            "the table seems to have no header, since this line has {cell:?}; name its columns, \
+             as in {COLUMN_NAMES:+} {first}{label}{}{COLUMN_NAMES:-}, or add a first line that \
+             names the columns",
             String::from_iter(others.take(8))
         );
         at_line(self.header_line, cause)
@@ -311,15 +313,16 @@ fn check_options(labels: &Labels, format: Option<Format>) -> Result<()> {
     let (options, is) = (&labels.options, |wanted| format == Some(wanted));
     require!(
         options.sheet.is_none() || is(Format::Workbook),
-        "--sheet is for .xlsx files, and this is none; leave it out"
+        "{SHEET} is for .xlsx files, and this is none; leave it out"
     );
     require!(
         options.delimiter.is_none() || is(Format::Delimited),
-        "--delimiter is for CSV and other text, and this is none; leave it out"
+        "{DELIMITER} is for CSV and other text, and this is none; leave it out"
     );
     require!(
         options.column_names.is_empty() || is(Format::Workbook) || is(Format::Delimited),
-        "--column-names is for a table without a header, and this one names its columns; use --rename"
+        "{COLUMN_NAMES} is for a table without a header, and this one names its columns; use \
+         {RENAME}"
     );
     Ok(())
 }

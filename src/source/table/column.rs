@@ -12,6 +12,7 @@ use super::text::at_line;
 use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry, Magnification};
 use crate::spelling::quoted;
+use crate::wording::{NA, SET_SEPARATOR, TYPE};
 use crate::{Error, Result};
 
 /// In these columns, and those that end in `_id`, numbers are names.
@@ -85,8 +86,8 @@ impl Cells<'_> {
         let name = self.name;
         doubtful.map_or(Ok(()), |(line, cell)| {
             let cause = format!(
-                "could be a fraction or {meaning}; {remedy}, or read fractions with \
-                 --type {name}=float (types= in Python)"
+                "could be a fraction or {meaning}; {remedy}, or read fractions with {TYPE:+} \
+                 {name}=float{TYPE:-}"
             );
             Err(self.error(line, cell, &cause))
         })
@@ -139,9 +140,9 @@ impl Cells<'_> {
 
     fn not_a_number(&self, line: u32, cell: &str) -> Error {
         let cause = format!(
-            "is not a plain number; write it as 1234.5, with no unit or thousands separator, \
-             read it as missing with --na {} (na= in Python), or read the column as names with \
-             --type {}=category (types= in Python)",
+            "is not a plain number; write it as 1234.5, with no unit or thousands separator, read \
+             it as missing with {NA:+} {}{NA:-}, or read the column as names with {TYPE:+} \
+             {}=category{TYPE:-}",
             quoted(cell),
             self.name
         );
@@ -177,11 +178,11 @@ impl Cells<'_> {
         } else {
             "float"
         };
-        let typed = |kind: &str| format!("--type {}", quoted(&format!("{}={kind}", self.name)));
+        let typed = |kind: &str| format!("{TYPE:+} {}", quoted(&format!("{}={kind}", self.name)));
         let remedy = match words.first() {
             _ if is_tags => format!("{} says that names are meant", typed("set")),
             Some(word) => format!(
-                "--na {} reads that word as missing, and {} says that names are meant",
+                "{NA:+} {} reads that word as missing, and {} says that names are meant",
                 quoted(word),
                 typed("category")
             ),
@@ -207,7 +208,8 @@ impl Cells<'_> {
             whole.add(format_args!("{cell:?} (line {line})"));
         }
         whole.warning(format_args!(
-            "cell(s) of the set {:?} were each read as one member (--set-separator {} splits them)",
+            "cell(s) of the set {:?} were each read as one member ({SET_SEPARATOR:+} {} splits \
+             them)",
             self.name,
             quoted(separator)
         ))

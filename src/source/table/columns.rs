@@ -7,6 +7,7 @@ use super::options::Labels;
 use super::text::normalise;
 use crate::error::require;
 use crate::format::ColumnKind;
+use crate::wording::SET;
 use crate::{Error, Result};
 
 /// What tables call the column that names each sample.
@@ -115,7 +116,7 @@ impl<'a> Columns<'a> {
     fn add_set(&mut self, name: &str, members: &[String]) -> Result<()> {
         require!(
             !name.is_empty() && !members.is_empty(),
-            "the set {name:?} needs a name and columns; write it as --set NAME=A,B,C"
+            "the set {name:?} needs a name and columns; write it as {SET:+} NAME=A,B,C"
         );
         let members = members.iter().map(|member| self.find(member));
         let members = members.collect::<Result<_>>()?;

@@ -6,6 +6,7 @@ use super::columns::KEY_NAMES;
 use super::rows::Row;
 use super::text::normalise;
 use crate::source::listing::FileKind;
+use crate::wording::DELIMITER;
 use crate::{Error, Result};
 
 /// How many rows are looked at to find the delimiter and the header.
@@ -129,10 +130,9 @@ fn among(rows: &[Row], purpose: Purpose) -> Result<Row> {
         .or_else(|| candidates.next())
         .cloned()
         .ok_or_else(|| {
-            Error::Data(
-                "no line has two cells; the table needs a header, a column of ids and a column \
-                 of labels, with commas, semicolons or tabs between them, or what --delimiter says"
-                    .into(),
-            )
+            Error::Data(format!(
+                "no line has two cells; the table needs a header, a column of ids and a column of \
+                 labels, with commas, semicolons or tabs between them, or what {DELIMITER} says"
+            ))
         })
 }

@@ -13,6 +13,19 @@ use crate::format::{ColumnKind, Entry, TableRecipe};
 ///
 /// Column names are trimmed and lower-cased, with spaces as underscores. The options accept them
 /// in that form, or as the table writes them. Nothing is read or checked until the table is joined.
+///
+/// ```
+/// use shardlens::{Dataset, Labels};
+///
+#[doc = include_str!("../../doctest_photos.md")]
+/// # shardlens::Pack::new(["photos"]).run("photos.shards")?;
+/// std::fs::write("owners.csv", "file,owner\ncat/0.png,shelter\ndog/1.png,shelter\n")?;
+/// let dataset = Dataset::open("photos.shards")?;
+/// let (labelled, warnings) = dataset.with_columns(&Labels::new("owners.csv"), false)?;
+/// assert_eq!(labelled.filter("owner", "shelter")?.len(), 2);
+/// assert!(warnings[0].starts_with("6 sample(s) have no row"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Labels {

@@ -7,6 +7,7 @@ use super::text::{at_line, normalise};
 use crate::Result;
 use crate::dataset::looks_like_formula;
 use crate::error::require;
+use crate::wording::{COLUMN_NAMES, DELIMITER};
 
 /// The later ones are the less likely to occur inside cells, so they win a tie.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
@@ -57,7 +58,7 @@ impl Row {
             return Ok(());
         };
         let (source, expected) = match is_given {
-            true => ("--column-names".into(), header.record.len()),
+            true => (format!("{COLUMN_NAMES}"), header.record.len()),
             false => (format!("the header on line {}", header.line), header.extent),
         };
         Err(at_line(
@@ -156,9 +157,9 @@ pub(super) fn find_delimiter(
     Ok(match splits(&delimiter) == 0 && has_spaces {
         true => (
             b' ',
-            Some(
-                "the cells were split at spaces; --delimiter says what stands between them".into(),
-            ),
+            Some(format!(
+                "the cells were split at spaces; {DELIMITER} says what stands between them"
+            )),
         ),
         false => (delimiter, None),
     })

@@ -11,6 +11,7 @@ use crate::Result;
 use crate::error::require;
 use crate::examples::Examples;
 use crate::format::{ColumnKind, Entry, Magnification};
+use crate::wording::TYPE;
 
 const BAR: &str = "|";
 
@@ -64,10 +65,12 @@ impl Reader<'_> {
             let is_split = |it: &&Values| it.kind == ColumnKind::Set && it.names.is_empty();
             let split = Vec::from_iter(values.iter().filter(is_split).map(|it| &it.name));
             warnings.push(match split.is_empty() {
-                true => format!("no cell holds the set separator {separator:?}, so no column was split"),
+                true => {
+                    format!("no cell holds the set separator {separator:?}, so no column was split")
+                }
                 false => format!(
-                    "the column(s) {split:?} were split at {separator:?} into sets; --type COLUMN=set \
-                     names the only ones to split"
+                    "the column(s) {split:?} were split at {separator:?} into sets; {TYPE:+} \
+                     COLUMN=set names the only ones to split"
                 ),
             });
         }
@@ -101,7 +104,7 @@ impl Reader<'_> {
         }
         let name = cells.name;
         warnings.extend(dropped.warning(format_args!(
-            "cell(s) of {name:?} were read as missing (--type {name}={kind} keeps them as names)"
+            "cell(s) of {name:?} were read as missing ({TYPE:+} {name}={kind} keeps them as names)"
         )));
         match (classes, cells.stated) {
             (Some(classes), _) => name_ids(&mut entries, classes),

@@ -9,6 +9,7 @@ use super::rows::Row;
 use super::text::{at_line, check_len, composed};
 use crate::spelling::quoted;
 use crate::threads::caught;
+use crate::wording::SHEET;
 use crate::{Error, Result};
 
 /// The XML of a cell is several times as long as its text.
@@ -74,7 +75,10 @@ fn read(bytes: &[u8], wanted: Option<&str>) -> Result<(Vec<Row>, Option<String>)
         ));
     };
     let warning = others.first().map(|other| {
-        format!("the sheet {first:?} was read, and not {others:?}; choose with --sheet {} (sheet= in Python)", quoted(other))
+        format!(
+            "the sheet {first:?} was read, and not {others:?}; choose with {SHEET:+} {}{SHEET:-}",
+            quoted(other)
+        )
     });
     Ok((sheet_rows(&mut workbook, first)?, warning))
 }

@@ -9,6 +9,7 @@ use crate::random::Key;
 use crate::transform::draws::Draws;
 use crate::transform::image::{ImagePipeline, ImageStep, Plan};
 use crate::transform::{ArraySpec, Crops, Kind, Mixing, PipelineOptions, Step, register};
+use crate::wording::{MAP_SAMPLE, WITHOUT_MASKS};
 
 /// It makes the draws that the image's own steps make, as the image's mask would.
 pub(crate) struct Tracker {
@@ -66,9 +67,9 @@ fn geometric(steps: &[Step]) -> Result<Vec<Step>> {
                 require!(
                     function.masks == Some(false) || function.native.is_some(),
                     "nothing can follow the pixels through the step {name}, as boxes, points and \
-                     geometry must. If it moves none, say so with Python(step, masks=False). If it \
-                     is torchvision's flip, crop or resize, put it before the step that makes \
-                     floats. Otherwise do its work in map_sample"
+                     geometry must. If it moves none, say so with {WITHOUT_MASKS}. If it is \
+                     torchvision's flip, crop or resize, put it before the step that makes \
+                     floats. Otherwise do its work in {MAP_SAMPLE}"
                 );
                 geometric(function.native.as_deref().unwrap_or_default())?
             }

@@ -14,6 +14,7 @@ use crate::format::{Pooled, Value};
 use crate::kernel::{DType, Shape};
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Step};
+use crate::wording::AS_IMAGE;
 use crate::{Error, Result};
 
 /// A pooled copy stands for `Grid` and `AdaptiveAvgPool`.
@@ -64,11 +65,11 @@ impl ArrayPipeline {
                     pipeline.steps.push(step.clone());
                 }
                 _ => {
-                    return Err(Error::Usage(
-                        "it holds arrays, and a step is for images; remove that step, or write \
-                         pixels as an image, with Writer(fields={NAME: \"image\"})"
-                            .into(),
-                    ));
+                    return Err(Error::Usage(format!(
+                        "this field holds arrays, and one of its steps works only on images; \
+                         remove that step or, if the arrays are pixels, write them as images, \
+                         with {AS_IMAGE}"
+                    )));
                 }
             }
         }

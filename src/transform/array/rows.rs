@@ -8,6 +8,7 @@ use crate::kernel::DType;
 use crate::random::Permutation;
 use crate::transform::Drawn;
 use crate::transform::draws::Draws;
+use crate::wording::squeezed_rows;
 use crate::{Error, Result};
 
 const MAX_ROWS: usize = 1 << 24;
@@ -96,8 +97,9 @@ impl SampleRows {
         require!(
             self.squeeze.is_some() || deep.is_empty() || deep.iter().any(|form| form.shape[0] != 1),
             "its bags have a first axis of length 1, as in {:?}, so SampleRows would give {count} \
-             copies of each; to take rows from the next axis, use SampleRows({count}, squeeze=True)",
-            deep[0].shape
+             copies of each; to take rows from the next axis, use {step}",
+            deep[0].shape,
+            step = squeezed_rows(count)
         );
         Ok(())
     }

@@ -11,6 +11,7 @@ use crate::kernel::{Planes, Region, Size};
 use crate::random::{Key, Stream};
 use crate::transform::draws::Draws;
 use crate::transform::{Drawn, Kind, Step};
+use crate::wording::NOISE;
 
 const MAX_RECTANGLES: usize = 100;
 
@@ -82,7 +83,7 @@ impl RandomErasing {
         );
         require!(
             !self.is_flat || self.values.is_none(),
-            "RandomErasing: flat_noise goes with value=\"random\"; drop it"
+            "RandomErasing: flat_noise goes with {NOISE}; drop it"
         );
         let Proportions { scale, ratio } = self.proportions;
         require!(

@@ -7,6 +7,7 @@ use crate::kernel::write::Layout;
 use crate::kernel::{DType, Isa, Size};
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Step};
+use crate::wording::ON_FLOATS;
 use crate::{Error, Result};
 
 /// `image` ends in channels × height × width. Nothing scales it, as in torchvision.
@@ -58,11 +59,10 @@ pub(in crate::transform) fn apply_to_floats(
                 }
             }
             _ => {
-                return Err(Error::Usage(
+                return Err(Error::Usage(format!(
                     "a function gave floats, and a step after it works on 8-bit pixels; move that \
-                     step before the function, or run torchvision's own with Python(step)"
-                        .into(),
-                ));
+                     step before the function, or {ON_FLOATS}"
+                )));
             }
         }
     }

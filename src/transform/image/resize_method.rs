@@ -10,6 +10,7 @@ use crate::kernel::resize::{Interpolation, Resampling};
 use crate::kernel::{Affine, Isa, Planes, Region, Size};
 use crate::random::Stream;
 use crate::transform::draws::{Drawn, Draws};
+use crate::wording::NO_ANTIALIAS;
 
 #[derive(Clone, Debug)]
 pub(super) struct Method {
@@ -66,7 +67,7 @@ impl Method {
         for filter in &self.filters {
             require!(
                 self.antialias || matches!(filter, Filter::Bilinear | Filter::Bicubic),
-                "{step}: antialias=False goes with bilinear and bicubic only, since Pillow and \
+                "{step}: {NO_ANTIALIAS} goes with bilinear and bicubic only, since Pillow and \
                  OpenCV disagree on what {} is; drop antialias to get Pillow's",
                 filter.name()
             );

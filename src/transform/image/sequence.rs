@@ -11,6 +11,7 @@ use crate::error::require;
 use crate::format::Mode;
 use crate::transform::draws::Draws;
 use crate::transform::{Kind, Step};
+use crate::wording::MAP_BATCH;
 use crate::{Error, Result};
 
 /// Choices multiply the sizes that an image can have, and each is checked when the loader is made.
@@ -83,13 +84,14 @@ fn on_images(step: &Step) -> Result<Arc<dyn ImageStep>> {
 pub(in crate::transform) fn misplaced(step: &Step) -> Error {
     let message = match &step.0 {
         Kind::Array(_) | Kind::Rows(_) => {
-            "it holds images, and a step is for arrays; remove that step"
+            "this field holds images, and one of its steps, such as SampleRows or Grid, works \
+             only on arrays; remove that step"
         }
         Kind::Coordinates => "AppendCoordinates gives floats; put it after Normalize or ToTensor",
-        Kind::Mix(_) => {
+        Kind::Mix(_) => &format!(
             "MixUp and CutMix work on the finished batch; make one of them, or a choice among \
-             them alone, the last step. Code that is to follow them goes in map_batch"
-        }
+             them alone, the last step. Code that is to follow them goes in {MAP_BATCH}"
+        ),
         Kind::Views(_) => {
             "Views, FiveCrop and TenCrop cannot be inside RandomApply or RandomChoice; move them out"
         }

@@ -25,7 +25,7 @@ type Counts = Option<Vec<(BString, u64)>>;
 impl Arguments {
     pub fn run(self, terminal: &mut Terminal) -> Result<u8> {
         let dataset = self.store.open(&self.dataset)?;
-        let summary = Summary::read_remote(&self.dataset, &self.store.build()?)?;
+        let summary = Summary::of(&dataset)?;
         let mut columns = Vec::new();
         for column in &dataset.schema().columns {
             columns.push((

@@ -73,6 +73,7 @@ enum Command {
 
 /// Runs the command, whose first argument is the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    shardlens::word_for_scripts();
     let parsed = Command::try_parse_from(arguments);
     let wants_speed = match &parsed {
         Ok(command) => matches!(command, Command::Pack(_) | Command::Bench(_)),

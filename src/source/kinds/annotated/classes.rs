@@ -10,6 +10,7 @@ use crate::Result;
 use crate::dataset::annotations::CLASSES;
 use crate::error::require;
 use crate::source::kinds::options::Reading;
+use crate::wording::CLASSES_OPTION;
 
 /// Gives the objects the labels that they are stored with, and returns the name of each.
 ///
@@ -52,7 +53,7 @@ pub(super) fn settle(found: &mut Found, reading: &Reading) -> Result<IndexSet<BS
         let name = &own[object.label as usize];
         require!(
             stated.is_none() || classes.contains(name),
-            "an object is of the class {name:?}, which --classes does not list; add it there"
+            "an object is of the class {name:?}, which {CLASSES_OPTION} does not list; add it there"
         );
         object.label = match classes.get_index_of(name) {
             Some(label) => label,

@@ -17,6 +17,7 @@ use crate::source::kinds::conventions::MAX_CLASSES;
 use crate::source::kinds::interface::Context;
 use crate::source::listing::{At, Listed, Listing};
 use crate::source::sample::{Object, Units};
+use crate::wording::{ANNOTATIONS, CLASSES_OPTION};
 use crate::{Error, Result};
 
 /// So many images of one name are told apart by their folders' names.
@@ -232,7 +233,8 @@ impl<'a> Reader<'a> {
         match scored[..] {
             [(best, first), (next, second), ..] if best == next || found.len() > MAX_NAMESAKES => {
                 Err(format!(
-                    "may be {:?} or {:?}; give their folder as the source, and the file with --annotations",
+                    "may be {:?} or {:?}; give their folder as the source, and the file with \
+                     {ANNOTATIONS}",
                     Listed::new(self.listings, first).shown(),
                     Listed::new(self.listings, second).shown()
                 ))
@@ -262,8 +264,9 @@ impl<'a> Reader<'a> {
             match self.found.names.entry(label) {
                 Entry::Occupied(known) if *known.get() != name => {
                     return Err(format!(
-                        "category {label} is {name:?}, and was {:?} before; give each class one id in all \
-                         files, or pack them one by one with --annotations and the same --classes",
+                        "category {label} is {name:?}, and was {:?} before; give each class one \
+                         id in all files, or pack them one by one with {ANNOTATIONS} and the same \
+                         {CLASSES_OPTION}",
                         known.get()
                     ));
                 }
@@ -353,7 +356,7 @@ impl<'a> Reader<'a> {
             match earlier {
                 Some(other) if other != file.at() => {
                     return Err(Error::Usage(format!(
-                        "{:?} and {:?} both annotate {name:?}; choose with --annotations",
+                        "{:?} and {:?} both annotate {name:?}; choose with {ANNOTATIONS}",
                         Listed::new(self.listings, other).shown(),
                         file.shown()
                     )));

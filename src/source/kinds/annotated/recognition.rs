@@ -12,6 +12,7 @@ use crate::source::kinds::conventions::is_split;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::{Listed, Listing};
+use crate::wording::{ANNOTATIONS, FIELD, LAYOUT, PATTERN};
 use crate::{Error, Result};
 
 /// As `--layout` takes them, in the order of [`FORMATS`].
@@ -70,8 +71,8 @@ pub(in crate::source) fn is_wanted(reading: &Reading) -> Result<bool> {
     let is_other = reading.layout_name.is_some() && stated_format(reading).is_none();
     require!(
         !is_wanted || !(is_other || !reading.patterns.is_empty() || !reading.fields.is_empty()),
-        "annotation files say which images are packed, and so would --pattern, --field or another \
-         --layout; drop one or the other"
+        "annotation files say which images are packed, and so would {PATTERN}, {FIELD} or another \
+         {LAYOUT}; drop one or the other"
     );
     Ok(is_wanted)
 }
@@ -134,8 +135,9 @@ pub(in crate::source) fn recognise(
     }
     require!(
         !is_wanted,
-        "no annotations{} were found for the images of {:?}; give the images' folder as the source, and \
-         with --annotations COCO's JSON file, or the folder of YOLO's text files or of VOC's XML files",
+        "no annotations{} were found for the images of {:?}; give the images' folder as the \
+         source, and with {ANNOTATIONS} COCO's JSON file, or the folder of YOLO's text files or \
+         of VOC's XML files",
         stated_format(reading).map_or(String::new(), |format| format!(" in {}", format.title())),
         reading.roots
     );
@@ -191,8 +193,8 @@ impl<'a> Candidates<'a> {
             let is_added = reader.add(file, document, context)?;
             require!(
                 is_added || !is_named(&file),
-                "none of the images of {:?} is in the source; give their folder as the source, and this \
-                 file with --annotations",
+                "none of the images of {:?} is in the source; give their folder as the source, \
+                 and this file with {ANNOTATIONS}",
                 file.shown()
             );
             has_any |= is_added;
@@ -207,8 +209,9 @@ impl<'a> Candidates<'a> {
             }
         }
         if has_any {
-            let what =
-                "JSON file(s) are not read (--annotations chooses the files of boxes or keypoints)";
+            let what = format!(
+                "JSON file(s) are not read ({ANNOTATIONS} chooses the files of boxes or keypoints)"
+            );
             context.notes.warnings.extend(unread.warning(what));
         }
         Ok(reader
@@ -262,7 +265,7 @@ impl<'a> Candidates<'a> {
             warn(
                 context,
                 format!(
-                    "the boxes in {title} are not read, since {doubt}; --layout {name} reads them"
+                    "the boxes in {title} are not read, since {doubt}; {LAYOUT:+} {name} reads them"
                 ),
             );
             return None;

@@ -13,6 +13,7 @@ use crate::source::kinds::conventions::MAX_CLASSES;
 use crate::source::kinds::interface::Context;
 use crate::source::listing::{Listed, Listing};
 use crate::source::sample::{Extras, Object, Units};
+use crate::wording::{ANNOTATIONS, APPEND};
 use crate::{Error, Result};
 
 /// A share beyond this is a number of pixels.
@@ -118,9 +119,9 @@ impl Settings {
                 }
                 (Some((first, _)), _) => {
                     return Err(Error::Usage(format!(
-                        "{:?} and {:?} name the classes differently. If each has label files of its \
-                         own, pack those one by one with --append; if one is out of date, name the \
-                         other with --annotations",
+                        "{:?} and {:?} name the classes differently. If each has label files of \
+                         its own, pack those one by one with {APPEND}; if one is out of date, \
+                         name the other with {ANNOTATIONS}",
                         first.shown(),
                         file.shown()
                     )));
@@ -249,8 +250,9 @@ pub(super) fn read(
     let photos = pairs.read(listings, sources, context, parse)?;
     if outlines > 0 {
         context.notes.warnings.push(format!(
-            "{outlines} object(s) are read as polygons, and packed as the upright boxes around them; if \
-             they have keypoints instead, give a YAML file with kpt_shape as --annotations"
+            "{outlines} object(s) are read as polygons, and packed as the upright boxes around \
+             them; if they have keypoints instead, give a YAML file with kpt_shape as \
+             {ANNOTATIONS}"
         ));
     }
     Ok(Found {

@@ -17,6 +17,7 @@ use crate::source::kinds::conventions::{LABEL, SPLIT};
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::listing::{Listed, Listing};
 use crate::source::notes::Notes;
+use crate::wording::{SUBSET, UPRIGHT_OPTION};
 use crate::{BadFile, Result};
 
 /// What follows the class in a row of QMNIST's labels.
@@ -114,7 +115,7 @@ fn open(
         }
     }
     Ok(Some(Stacked::boxed(
-        set.describe(title, &subsets),
+        set.describe(&title, &subsets),
         parts,
         context.notes,
     )))
@@ -179,12 +180,16 @@ impl Set {
             return title.into();
         }
         let labels = match self.has_subsets {
-            true => "; the labels are each set's own numbers (--subset packs one set, with names)",
-            false => "",
+            true => format!(
+                "; the labels are each set's own numbers ({SUBSET} packs one set, with names)"
+            ),
+            false => String::new(),
         };
         let images = match self.is_turned {
-            true => "turned upright",
-            false => "left transposed, as published and as in torchvision (--upright turns them)",
+            true => "turned upright".into(),
+            false => format!(
+                "left transposed, as published and as in torchvision ({UPRIGHT_OPTION} turns them)"
+            ),
         };
         format!(
             "{title} {}{labels}; the images are {images}",

@@ -5,6 +5,7 @@ use bstr::BString;
 use crate::Result;
 use crate::error::require;
 use crate::source::kinds::options::Reading;
+use crate::wording::{NAME_OPTION, SUBSET, UPRIGHT_OPTION};
 
 const DIGITS: &str =
     "0 - zero,1 - one,2 - two,3 - three,4 - four,5 - five,6 - six,7 - seven,8 - eight,9 - nine";
@@ -65,20 +66,23 @@ impl Pair {
 pub(super) fn identify(
     family: Family,
     reading: &Reading,
-) -> Result<(&'static str, Option<Vec<BString>>)> {
+) -> Result<(String, Option<Vec<BString>>)> {
     require!(
         family == Family::Emnist || (reading.subset.is_none() && !reading.upright),
-        "--subset and --upright are for EMNIST, and these are not its files; leave them out"
+        "{SUBSET} and {UPRIGHT_OPTION} are for EMNIST, and these are not its files; leave them out"
     );
     let name = reading
         .name
         .as_ref()
         .map(|name| name.to_lowercase().replace(['-', '_'], ""));
     let (title, classes) = match (family, name.as_deref()) {
-        (Family::Mnist, None) => (
-            "IDX files; the labels are numbers, as several sets have these file names (--name mnist, fashion-mnist or kmnist names them)",
-            None,
-        ),
+        (Family::Mnist, None) => {
+            let title = format!(
+                "IDX files; the labels are numbers, as several sets have these file names \
+             ({NAME_OPTION:+} mnist, fashion-mnist or kmnist names them)"
+            );
+            return Ok((title, None));
+        }
         (Family::Mnist, Some("mnist")) => ("MNIST", Some(DIGITS)),
         (Family::Mnist, Some("fashionmnist" | "fashion")) => ("Fashion-MNIST", Some(CLOTHES)),
         (Family::Mnist, Some("kmnist")) => ("KMNIST", Some(KANA)),
@@ -86,13 +90,14 @@ pub(super) fn identify(
         (Family::Qmnist, None | Some("qmnist")) => ("QMNIST", Some(DIGITS)),
         _ => {
             return Err(crate::Error::Usage(format!(
-                "--name {:?} does not fit these files; it is mnist, fashion-mnist or kmnist, for files named as MNIST's are",
+                "{NAME_OPTION:+} {:?} does not fit these files; it is mnist, fashion-mnist or \
+                 kmnist, for files named as MNIST's are",
                 reading.name.as_deref().unwrap_or_default()
             )));
         }
     };
     Ok((
-        title,
+        title.into(),
         classes.map(|classes| classes.split(',').map(BString::from).collect()),
     ))
 }
@@ -121,7 +126,8 @@ pub(super) fn emnist_classes(subset: &str) -> Vec<BString> {
 pub(in crate::source) fn refuse_options(reading: &Reading) -> Result<()> {
     require!(
         reading.name.is_none() && reading.subset.is_none() && !reading.upright,
-        "--name, --subset and --upright are for the IDX files of MNIST and its kin, and this source is not read as those; leave them out"
+        "{NAME_OPTION}, {SUBSET} and {UPRIGHT_OPTION} are for the IDX files of MNIST and its kin, \
+         and this source is not read as those; leave them out"
     );
     Ok(())
 }

@@ -11,6 +11,7 @@ use crate::source::table::{
     CellTable, Columns, KEY_NAMES, Labels, Purpose, Reader, Values, at_line, is_path, is_prose,
     normalise,
 };
+use crate::wording::{LABELS_OPTION, RENAME};
 
 const PATH_ENDINGS: [&str; 5] = ["_file_name", "_filename", "_file_path", "_path", "_file"];
 
@@ -67,7 +68,7 @@ impl List {
         for name in fields.chain(self.values.iter().map(|values| &values.name)) {
             if !seen.insert(name) || Schema::default().check_new_name(name).is_err() {
                 let cause = format!(
-                    "the name {name:?} is taken; give the column another with --rename OLD=NEW"
+                    "the name {name:?} is taken; give the column another with {RENAME:+} OLD=NEW"
                 );
                 return Err(at_line(self.table.header_line, cause));
             }
@@ -126,7 +127,8 @@ fn file_columns(
         return Err(at_line(
             table.header_line,
             format!(
-                "none of the columns {:?} holds paths of images or arrays; if it holds ids, pack their folder with --labels and this table",
+                "none of the columns {:?} holds paths of images or arrays; if it holds ids, pack \
+                 their folder with {LABELS_OPTION} and this table",
                 columns.names
             ),
         ));

@@ -8,6 +8,7 @@ use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::Listing;
 use crate::source::table::CellTable;
+use crate::wording::LABELS_OPTION;
 use crate::{Error, Result};
 
 pub(in crate::source) fn recognise(
@@ -71,8 +72,10 @@ pub(in crate::source) fn warn_of_unread(listing: &Listing, context: &mut Context
     for file in candidates(listing) {
         unread.add(listing.shown(file));
     }
-    let what =
-        "table(s) were not read as lists of the samples, and give no columns (--labels joins one)";
+    let what = format!(
+        "table(s) were not read as lists of the samples, and give no columns ({LABELS_OPTION} \
+         joins one)"
+    );
     context.notes.warnings.extend(unread.warning(what));
 }
 

@@ -14,6 +14,7 @@ use crate::source::kinds::interface::{Columns, Context, Source};
 use crate::source::listing::{FileKind, Listing, prefixes};
 use crate::source::sample::{Content, SourceSample};
 use crate::source::table::spelling_warning;
+use crate::wording::ROOT;
 use crate::{Error, Result};
 
 pub(super) struct PathList {
@@ -204,7 +205,8 @@ impl Source for PathList {
                 None => sample.with(field, line().join(field), Err(missing(field))),
                 Some(file) if listing.place(file).is_none() && !listing.shown(file).is_file() => {
                     let cause = format!(
-                        "there is no such file (line {} of the list; --root says where its paths start)",
+                        "there is no such file (line {} of the list; {ROOT} says where its paths \
+                         start)",
                         list.table.line(row)
                     );
                     sample.with(field, listing.shown(file), Err(cause))

@@ -15,6 +15,7 @@ use crate::source::kinds::interface::{Columns, Context, Source};
 use crate::source::listing::{At, Listed, Listing};
 use crate::source::notes::Notes;
 use crate::source::sample::{Content, SourceSample};
+use crate::wording::OPTIONAL;
 
 /// Each set's name, and the folder of its classes.
 const SETS: [(&str, &str); 2] = [
@@ -226,8 +227,11 @@ impl Source for Caltech {
                 }
             }
             None if self.needs_annotations => {
-                let cause = "it has no annotation, while other images do (--optional box_coord --optional obj_contour allows that)";
-                image.with(FIELDS[0], self.file(sample).shown(), Err(cause.into()))
+                let cause = format!(
+                    "it has no annotation, while other images do ({OPTIONAL:+} box_coord {OPTIONAL:+} \
+                 obj_contour allows that)"
+                );
+                image.with(FIELDS[0], self.file(sample).shown(), Err(cause))
             }
             None => image,
         }

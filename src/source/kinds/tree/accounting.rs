@@ -14,6 +14,7 @@ use crate::source::kinds::options::Reading;
 use crate::source::listing::FileKind;
 use crate::source::notes::Notes;
 use crate::spelling::{quoted, spelled_path};
+use crate::wording::{FIELD, LABELS_OPTION, LAYOUT, PATTERN};
 use crate::{Error, spelled};
 
 const TO_PNG: &str = "convert them to PNG or JPEG";
@@ -194,7 +195,8 @@ fn namesakes(tree: &Tree, groups: &IndexMap<Group, Vec<u32>>) -> HashMap<usize, 
 fn unread(extension: &str) -> Option<String> {
     if FileKind::is_slide(format!(".{extension}").as_bytes()) {
         return Some(format!(
-            ".{extension} file(s) are whole slides, and are not packed beside other samples (--layout slides packs them instead)"
+            ".{extension} file(s) are whole slides, and are not packed beside other samples \
+             ({LAYOUT:+} slides packs them instead)"
         ));
     }
     let (format, _, remedy) = UNREAD
@@ -236,11 +238,12 @@ pub(super) fn report(tree: &Tree, reading: &Reading, notes: &mut Notes) {
             .map(|&(file, sample)| suggestion::join(tree, sample, file));
         let what = match (group, join) {
             (Group::Orphans(field), _) => format!(
-                "file(s) of the field {field:?} belong to no sample, and are not packed (--field says how the names correspond)"
+                "file(s) of the field {field:?} belong to no sample, and are not packed ({FIELD} \
+                 says how the names correspond)"
             ),
             (Group::ImagesAndArrays, join) => format!(
                 "file(s) do not fit the layout, and are not packed ({} can take them)",
-                join.unwrap_or("a further --pattern or --field".into())
+                join.unwrap_or(format!("a further {PATTERN} or {FIELD}"))
             ),
             (Group::Archives, _) => "archive(s) beside the samples were not opened (give them as sources, or extract them)".into(),
             (Group::Others(extension), join) => match (unread(extension), join) {
@@ -250,12 +253,13 @@ pub(super) fn report(tree: &Tree, reading: &Reading, notes: &mut Notes) {
                 ),
                 _ if TABLES.contains(&&extension[..]) && reading.has_labels => continue,
                 _ if TABLES.contains(&&extension[..]) => format!(
-                    "table(s) give no columns (--labels {} joins one)",
+                    "table(s) give no columns ({LABELS_OPTION:+} {} joins one)",
                     quoted(&spelled_path(&tree.listing.shown(files[0] as usize)))
                 ),
                 _ if reading.has_labels && files.iter().all(|&file| Some(&tree.listing.shown(file as usize)) == reading.table.as_ref()) => continue,
                 _ if ANNOTATIONS.contains(&&extension[..]) || files.len() as u64 >= MANY => {
-                    "file(s) may be data, and are not packed (--field NAME=PATTERN packs any files, and --labels joins a list)".into()
+                    format!("file(s) may be data, and are not packed ({FIELD:+} NAME=PATTERN packs any \
+                     files, and {LABELS_OPTION} joins a list)")
                 }
                 _ => continue,
             },

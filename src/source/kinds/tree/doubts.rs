@@ -13,6 +13,7 @@ use super::suggestion::{self, is_role, without_role};
 use crate::random::probes;
 use crate::source::kinds::conventions::{LABEL, SPLIT, is_split};
 use crate::spelling::{quoted, spelled_path};
+use crate::wording::{FIELD, LABELS_OPTION, LAYOUT, PATTERN};
 
 /// So many samples are compared with all the others.
 const PROBES: usize = 256;
@@ -33,7 +34,7 @@ pub(super) fn about(tree: &Tree) -> Vec<String> {
         class_names(tree),
         disjoint_splits(tree),
     ];
-    let finish = |doubt| format!("{doubt}. If the reading is right, --layout {name} says so");
+    let finish = |doubt| format!("{doubt}. If the reading is right, {LAYOUT:+} {name} says so");
     let [wrapper, rest @ ..] = doubts;
     wrapper
         .into_iter()
@@ -47,7 +48,8 @@ fn wrapper(tree: &Tree) -> Option<String> {
         && !tree.columns.contains_key(SPLIT);
     (could_be_class && !tree.listing.within.is_empty()).then(|| {
         format!(
-            "the folder {:?} holds all the samples, and was passed through; --layout class-folders takes it for a class",
+            "the folder {:?} holds all the samples, and was passed through; {LAYOUT:+} \
+             class-folders takes it for a class",
             tree.listing.within
         )
     })
@@ -112,7 +114,7 @@ fn namesakes(tree: &Tree) -> Option<String> {
     let [own, other] = pair.map(|file| BString::from(tree.path(file)));
     let options = match tree.layout.has_bags() {
         true => format!(
-            "--pattern {}",
+            "{PATTERN:+} {}",
             quoted(&format!("{}{{field}}/**/{{slide}}.h5", tree.within()))
         ),
         false => suggestion::join(tree, pair[0], pair[1]),
@@ -132,7 +134,7 @@ fn class_names(tree: &Tree) -> Option<String> {
             ""
         }
     );
-    let pattern = |rest: &str| format!("--pattern {}", quoted(&format!("{start}{rest}")));
+    let pattern = |rest: &str| format!("{PATTERN:+} {}", quoted(&format!("{start}{rest}")));
     let some = |fits: &dyn Fn(&[u8]) -> bool| {
         Vec::from_iter(names.iter().filter(|name| fits(name)).take(5))
     };
@@ -171,7 +173,7 @@ fn class_names(tree: &Tree) -> Option<String> {
         (splits, "splits", remedy)
     } else if are_telling(&roles) && (roles.len() > 1 || names.len() == 1) {
         let remedy = format!(
-            "{} packs them without labels, and --field NAME=PATTERN makes a field of each",
+            "{} packs them without labels, and {FIELD:+} NAME=PATTERN makes a field of each",
             pattern("**/*")
         );
         (roles, "the parts of a sample", remedy)
@@ -212,8 +214,8 @@ fn disjoint_splits(tree: &Tree) -> Option<String> {
         .find(|(_, labels)| labels.is_disjoint(known))?;
     let name = |column: usize, code: &u64| &tree.columns[column].names[*code as usize];
     Some(format!(
-        "the splits {:?} and {:?} share no class: one has {:?}, and the other {:?}; --pattern {} packs them without \
-         labels, which --labels can then give",
+        "the splits {:?} and {:?} share no class: one has {:?}, and the other {:?}; {PATTERN:+} \
+         {} packs them without labels, which {LABELS_OPTION} can then give",
         name(split, largest),
         name(split, other),
         name(label, known.first()?),

@@ -7,6 +7,7 @@ use regex::bytes::{CaptureLocations, Regex};
 use crate::error::require;
 use crate::format::Magnification;
 use crate::spelling::quoted;
+use crate::wording::{FIELD, PATTERN};
 use crate::{Error, Result};
 
 /// What a placeholder takes from a path.
@@ -149,11 +150,11 @@ impl Pattern {
     pub fn as_option(&self, within: &str) -> String {
         match &self.field {
             Some(field) => format!(
-                "--field {}={}",
+                "{FIELD:+} {}={}",
                 quoted(field),
                 quoted(&format!("{within}{}", self.text))
             ),
-            None => format!("--pattern {}", quoted(&format!("{within}{}", self.text))),
+            None => format!("{PATTERN:+} {}", quoted(&format!("{within}{}", self.text))),
         }
     }
 

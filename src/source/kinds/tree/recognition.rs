@@ -13,6 +13,7 @@ use crate::source::kinds::annotated;
 use crate::source::kinds::interface::{Context, Source};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::{FileKind, Listing};
+use crate::wording::{FIELD, LAYOUT, PATTERN};
 use crate::{Error, Result};
 
 /// For `--layout`: any general row, with the side files that its images have.
@@ -32,7 +33,7 @@ pub(in crate::source) fn given_layouts(reading: &Reading) -> Result<Vec<Layout>>
     };
     require!(
         !has_patterns,
-        "--layout chooses patterns, and --pattern and --field give them; choose one"
+        "{LAYOUT} chooses patterns, and {PATTERN} and {FIELD} give them; choose one"
     );
     let is_named = |layout: &&Layout| {
         layout.row.is_some_and(|row| {
@@ -141,7 +142,7 @@ fn plant(mut listing: Listing, given: &[Layout], context: &mut Context<'_>) -> R
     }
     require!(
         !wants_sides || !sides.is_empty(),
-        "{} has no .txt, .caption or .json files beside images; name others with --field",
+        "{} has no .txt, .caption or .json files beside images; name others with {FIELD}",
         tree.listing.root.display()
     );
     tree.check_joined_fields()?;

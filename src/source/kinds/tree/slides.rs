@@ -12,6 +12,7 @@ use crate::examples::Examples;
 use crate::source::kinds::conventions::{LABEL, SPLIT, is_split};
 use crate::source::kinds::options::Reading;
 use crate::source::listing::{FileKind, Listing};
+use crate::wording::LAYOUT;
 
 /// The GDC gives each slide a folder with such a name.
 static UUID: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,9 +76,9 @@ pub(super) fn packed_as_bytes(tree: &Tree) -> Option<String> {
             slides.add(tree.listing.shown(file));
         }
     }
-    slides.warning(
-        "whole slide(s) are packed as plain bytes (to cut patches from them, add --layout slides)",
-    )
+    slides.warning(format!(
+        "whole slide(s) are packed as plain bytes (to cut patches from them, add {LAYOUT:+} slides)"
+    ))
 }
 
 /// A warning if the first TIFF is packed as an image, and is probably a slide.
@@ -86,9 +87,14 @@ pub(super) fn packed_as_images(tree: &Tree) -> Option<String> {
     let mut files = tree.order.iter().map(|&file| file as usize);
     let file = files.find(|&file| FileKind::is_tiff(listing.name(file)))?;
     let is_image = listing.kind(file) == FileKind::Image && listing.real_path(file).is_some();
-    (is_image && listing.slide(file).is_ok_and(|it| it.is_likely() && !it.is_certain())).then(|| {
+    (is_image
+        && listing
+            .slide(file)
+            .is_ok_and(|it| it.is_likely() && !it.is_certain()))
+    .then(|| {
         format!(
-            "{:?} looks like a whole slide, and is packed as one image (to cut patches from it, add --layout slides)",
+            "{:?} looks like a whole slide, and is packed as one image (to cut patches from it, \
+             add {LAYOUT:+} slides)",
             listing.shown(file)
         )
     })

@@ -8,6 +8,7 @@ use crate::source::archive::normalise;
 use crate::source::listing::FileKind;
 use crate::spelled;
 use crate::spelling::quoted;
+use crate::wording::{FIELD, OPTIONAL};
 
 /// What folders and the ends of names say when they tell a sample's files apart.
 const ROLES: [&str; 27] = [
@@ -119,7 +120,7 @@ pub(super) fn join(tree: &Tree, own: u32, other: u32) -> String {
         .unwrap_or("other".into());
     let field = quoted(&field);
     format!(
-        "--field {first}={} --field {field}={} --optional {field}",
+        "{FIELD:+} {first}={} {FIELD:+} {field}={} {OPTIONAL:+} {field}",
         quoted(&format!("{}{{id:join}}{own_end}", starts[0])),
         quoted(&format!("{}{{id:join}}{}", starts[1], ends[1])),
     )
