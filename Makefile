@@ -42,21 +42,24 @@ define apt-install
 endef
 
 .PHONY: help demo test lint test-rust test-python test-ffcv format bench bench-scale bench-sampling bench-integrity bench-changing bench-layouts bench-functions bench-ceilings bench-slides bench-shapes bench-remote crash fuzz test-arm gpu-check develop compilers photos
-.PHONY: wheel sdist maturin install-check notices declarations
+.PHONY: docs promises wheel wheel-arm sdist maturin install-check notices declarations
 .NOTPARALLEL:
 
 help:
 	@echo "make demo [DATA=folder]    pack real pictures, verify them, train a few steps"
-	@echo "make test                  the next three"
+	@echo "make test                  the next four"
+	@echo "make docs                  build the manual as a searchable site, into build/site"
 	@echo "make lint                  rustfmt, clippy, ruff, mypy, and that NOTICES.txt is current"
 	@echo "make test-rust             the Rust tests"
 	@echo "make test-python           the Python tests"
 	@echo "make test-ffcv             run the manual's FFCV snippets, after installing FFCV"
 	@echo "make test-arm              the kernels' tests and the golden hashes for 64-bit Arm, under qemu"
+	@echo "make promises              run the first release's data, tests and Rust API against today's code"
 	@echo "make format                apply rustfmt and ruff"
 	@echo "make develop               build the Python package and the command into .venv"
 	@echo "make declarations          write the Python of the steps and options that Rust declares"
 	@echo "make wheel                 build a wheel for release, into dist/"
+	@echo "make wheel-arm             the same for 64-bit Arm"
 	@echo "make sdist                 build the source distribution, into dist/"
 	@echo "make notices               write NOTICES.txt from the linked crates' licences"
 	@echo "make install-check         install the last commit in every way, and run a job with each"
@@ -85,7 +88,11 @@ help:
 demo: develop
 	$(BIN)/python examples/demo.py $(if $(DATA),"$(DATA)")
 
-test: lint test-rust test-python
+test: lint docs test-rust test-python
+
+docs: $(TOOLS)
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	@echo "To read and search it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory build/site"
 
 lint: compilers $(TOOLS)
 	cargo fmt --all --check
@@ -106,7 +113,11 @@ test-python: develop $(SERVERS)
 test-ffcv: develop $(PEERS)
 	SHARDLENS_PEERS_PYTHON="$(CURDIR)/.venv-peers/bin/python" $(BIN)/pytest tests/python/test_docs.py -k ffcv
 
-test-arm: compilers | $(BIN)/uv
+promises: develop
+	@command -v cargo-semver-checks >/dev/null || cargo install --locked cargo-semver-checks
+	PYTHONPATH=.:tools/stores $(BIN)/python tools/promises/prove.py
+
+test-arm: compilers maturin
 	@{ command -v qemu-aarch64 && command -v aarch64-linux-gnu-g++; } >/dev/null || \
 		$(call apt-install,qemu-user g++-aarch64-linux-gnu)
 	tools/arm/test.sh
@@ -174,7 +185,10 @@ develop: compilers $(TOOLS)
 	$(BIN)/maturin develop --release --uv
 
 wheel: compilers maturin
-	CARGO_INCREMENTAL=0 $(BIN)/maturin build --release --locked --strip --out dist
+	tools/wheel/build.sh dist
+
+wheel-arm: compilers maturin
+	. tools/arm/toolchain.sh && tools/wheel/build.sh dist aarch64
 
 sdist: compilers maturin
 	$(BIN)/maturin sdist --out dist

@@ -46,9 +46,13 @@ def mirror(folder: Path, stored: str) -> Path:
     return twin
 
 
-def _build(commit: str, folder: Path) -> Path:
+def extract(commit: str, folder: Path) -> None:
     files = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     subprocess.run(["tar", "-x", "--touch"], input=files, cwd=folder, check=True)
+
+
+def _build(commit: str, folder: Path) -> Path:
+    extract(commit, folder)
     # In the working tree's folder, cargo would take what this build leaves for that tree's own.
     environment = {**os.environ, "CARGO_TARGET_DIR": str(FOLDER / "target")}
     build = [

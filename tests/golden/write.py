@@ -1,5 +1,6 @@
 """Writes what `v1/` lacks, and changes nothing that it has. See README.md."""
 
+import contextlib
 import json
 import os
 import sys
@@ -213,6 +214,32 @@ def write_boxes(out, scratch):
     return samples
 
 
+def add_visits(writer, numbers):
+    """Two for each patient. It returns them as they are read."""
+    samples = {
+        f"visit-{n}": {"features": np.full((n + 1, 3), n, "f4"), "case": f"p{n // 2}"}
+        for n in numbers
+    }
+    for key, values in samples.items():
+        writer.add(key, **values)
+    return samples
+
+
+def write_removed(out, _scratch):
+    with sl.Writer(out) as writer:
+        samples = add_visits(writer, range(6))
+    sl.remove(out, where={"case": "p1"})
+    return {key: it for key, it in samples.items() if it["case"] != "p1"}
+
+
+def write_unfinished(out):
+    """A writer that committed three samples, and was stopped."""
+    with contextlib.suppress(KeyboardInterrupt), sl.Writer(out, resume=True) as writer:
+        add_visits(writer, range(3))
+        writer.commit()
+        raise KeyboardInterrupt
+
+
 WRITERS = {
     "images": write_images,
     "values": write_values,
@@ -221,6 +248,7 @@ WRITERS = {
     "packed": write_packed,
     "slides": write_slides,
     "boxes": write_boxes,
+    "removed": write_removed,
 }
 
 
@@ -235,8 +263,32 @@ def write_dataset(name):
     return {"tables": describe_tables(open_dataset(name)), "samples": samples}
 
 
+# The options of loaders whose samplers are their users' own.
+OWN_SAMPLERS = {
+    "DistributedSampler": lambda dataset: {
+        "batch_size": 3,
+        "sampler": torch.utils.data.DistributedSampler(dataset, 2, 1),
+    },
+    "a sampler for each rank": lambda dataset: {
+        "batch_size": 3,
+        "sampler": range(len(dataset) - 1, 0, -2),
+        "per_rank": True,
+        "rank": 1,
+        "world_size": 2,
+    },
+    "a batch sampler": lambda _: {"batch_sampler": [[4, 1], [7], [0, 2, 3]]},
+}
+
+
+def loader_of_state(case):
+    if case in CASES:
+        return make_loader(case)
+    dataset = open_dataset("values")
+    return sl.Loader(dataset, seed=7, fields=[], **OWN_SAMPLERS[case](dataset))
+
+
 def save_state(case):
-    loader = make_loader(case)
+    loader = loader_of_state(case)
     loader.set_epoch(3)
     batches = iter(loader)
     next(batches)
@@ -256,10 +308,12 @@ def extend(file, names, make):
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     extend("contents.json", WRITERS, write_dataset)
+    if not (FOLDER / "unfinished").exists():
+        write_unfinished(FOLDER / "unfinished")
     extend("batches.json", CASES, hash_batches)
     extend("batches.json", ["divisions"], lambda _: hash_divisions())
     extend(
         "state.json",
-        ["shuffled", "balanced", "cycling", "weighted", "buckets"],
+        ["shuffled", "balanced", "cycling", "weighted", "buckets", *OWN_SAMPLERS],
         save_state,
     )

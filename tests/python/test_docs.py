@@ -25,6 +25,7 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+import launching
 import pytest
 import shardlens as sl
 from manual import PAGES, ROOT, anchors, blocks, links
@@ -48,13 +49,16 @@ def inputs(tmp_path_factory):
 def shell(tmp_path_factory):
     """Runs a script that finds only these commands, so that none can install anything."""
     python = shlex.quote(sys.executable)
+    launcher = shlex.quote(launching.__file__)
+    confined = shlex.join(f"{name}={it}" for name, it in launching.ENVIRONMENT.items())
     commands = {
         "shardlens": f'exec {python} -m shardlens "$@"',
         "python": f'exec {python} "$@"',
         # The targets run this suite or take minutes, so they need only exist.
         "make": f'PATH={shlex.quote(os.environ["PATH"])} make -n -C "$ROOT" "$@"',
         # The package under test came from this checkout; tools/install-check does it afresh.
-        "pip": '[ "$*" = "install . torch" ]',
+        "pip": '[ "$*" = "install . torch" ] || [ "$*" = "install . torch pillow" ]',
+        "torchrun": f'exec /usr/bin/env {confined} {python} {launcher} "$@"',
     }
     folder = tmp_path_factory.mktemp("bin")
     for name, script in commands.items():
@@ -175,9 +179,13 @@ def test_links_lead_to_files_and_headings(page):
     assert broken == []
 
 
-def test_the_readme_links_to_every_page():
-    linked = {ROOT / link.partition("#")[0] for link in links(ROOT / "README.md")}
-    assert set(ROOT.glob("docs/*.md")) - linked == set()
+def test_the_readme_or_the_references_index_links_to_every_page():
+    linked = {
+        (index.parent / link.partition("#")[0]).resolve()
+        for index in (ROOT / "README.md", ROOT / "docs/reference/README.md")
+        for link in links(index)
+    }
+    assert set(ROOT.glob("docs/**/*.md")) - linked == set()
 
 
 def code_words():
@@ -205,7 +213,7 @@ def test_every_command_and_option_is_in_the_manual(command_words):
 
 def test_every_option_in_the_manual_exists(command_words):
     # Pages on installing and timing name the options of other programs.
-    pages = set(ROOT.glob("docs/*.md")) - {INSTALLING, ROOT / "docs/performance.md"}
+    pages = set(ROOT.glob("docs/**/*.md")) - {INSTALLING, ROOT / "docs/performance.md"}
     text = "".join(page.read_text() for page in pages)
     mentioned = set(re.findall(r"(?<=`)--[a-z][a-z-]+(?![\w=-])", text))
     assert mentioned - command_words == set()

@@ -12,12 +12,11 @@ from golden_batches import (
     FOLDER,
     hash_batches,
     hash_divisions,
-    make_loader,
 )
 from golden_contents import describe_samples, describe_tables
 from pictures import write_tree
 from shardlens import transforms as T
-from write import APPENDED, PICTURES, save_pictures
+from write import APPENDED, PICTURES, add_visits, loader_of_state, save_pictures
 
 CONTENTS, BATCHES, STATES = (
     json.loads((FOLDER / f"{name}.json").read_text())
@@ -69,6 +68,23 @@ def test_a_golden_dataset_takes_an_append(tmp_path):
     assert samples == CONTENTS["images"]["samples"]
 
 
+def test_removed_samples_stay_removed(tmp_path):
+    path = copy_of("removed", tmp_path)
+    with sl.Writer(path, append=True) as writer:
+        assert [f"visit-{n}" in writer for n in (2, 3, 6)] == [True, True, False]
+    assert sl.Dataset(path).categories("case") == ["p0", "(removed 1)", "p2"]
+
+
+def test_a_writers_committed_work_is_resumed(tmp_path):
+    path = shutil.copytree(FOLDER / "unfinished", tmp_path / "resumed")
+    with sl.Writer(path, resume=True) as writer:
+        add_visits(writer, [3, 4])
+    with sl.Writer(tmp_path / "unbroken") as writer:
+        add_visits(writer, range(5))
+    unbroken = describe_samples(sl.Dataset(tmp_path / "unbroken"))
+    assert describe_samples(sl.Dataset(path)) == unbroken
+
+
 @pytest.mark.parametrize("harm", ["a tile", "the tables"])
 def test_tiles_of_the_first_codec_are_verified_and_repaired_from_their_source(
     tmp_path, harm
@@ -118,6 +134,6 @@ def test_every_step_has_a_case():
 
 @pytest.mark.parametrize("case", STATES)
 def test_a_saved_state_continues_where_it_stopped(case):
-    loader = make_loader(case)
+    loader = loader_of_state(case)
     loader.load_state_dict(STATES[case]["state"])
     assert [batch["index"].tolist() for batch in loader] == STATES[case]["rest"]

@@ -1,4 +1,4 @@
-"""Other decoders' test images against Pillow. docs/packing.md lists the exceptions."""
+"""Other decoders' test images against Pillow. docs/reference/packing.md lists the exceptions."""
 
 import os
 from pathlib import Path
