@@ -2,7 +2,6 @@ site_name: shardlens
 site_dir: build/site
 use_directory_urls: false
 hooks: [tools/site/hooks.py]
-exclude_docs: __pycache__
 not_in_nav: |
   /examples/
   /tools/
@@ -22,6 +21,8 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -29,7 +30,7 @@ markdown_extensions:
 
 plugins:
   - search:
-      # Names such as RandomResizedCrop, sl.pack and --skip-bad are found by their parts too.
+      # Names such as sl.pack and --skip-bad are found by their parts too.
       separator: '[\s\-,:!=\[\]()"`/.]+'
   - mkdocstrings:
       handlers:

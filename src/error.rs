@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::remote::{is_url, mangled, without_secrets};
-use crate::wording::{DRY_RUN, SKIP_BAD};
+use crate::wording::{DRY_RUN, REPAIR_FROM_SOURCE, SKIP_BAD};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -54,7 +54,7 @@ pub enum Error {
     Locked(PathBuf),
 
     /// A file of a dataset is not what was written.
-    #[error("{} is damaged: {cause}; restore it from a copy, or pack the source again", path.display())]
+    #[error("{} is damaged: {cause}; restore it from a copy, or from its source with {}", path.display(), REPAIR_FROM_SOURCE)]
     #[non_exhaustive]
     Damaged {
         /// The manifest, catalogue or shard.

@@ -23,6 +23,7 @@ from .errors import (
     DeviceError,
     Error,
     LockedError,
+    PackWarning,
     UsageError,
     WorkerError,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "Error",
     "Loader",
     "LockedError",
+    "PackWarning",
     "Pad",
     "Preview",
     "Sampler",

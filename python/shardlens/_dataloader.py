@@ -38,7 +38,9 @@ OPTIONS: dict[str, tuple[Any, str]] = {
     "timeout": (0, _NO_WORKERS),
     "worker_init_fn": (None, _NO_WORKERS),
 }
-REMEDIES = {name: remedy for name, (_, remedy) in OPTIONS.items()}
+REMEDIES = {name: remedy for name, (_, remedy) in OPTIONS.items()} | {
+    "target_transform": 'change sample["label"] in a function, and pass that as map_sample='
+}
 
 
 class _View:

@@ -1,6 +1,7 @@
 """Packing and merging, as the command does them."""
 
 import json
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from ._arguments import Path, as_path, as_paths
 from ._declared import ReadingOptions, StorageOptions, TableOptions
 from ._pack_options import check_options, describe_options
 from ._tables import Table, describe_table
-from .errors import UsageError
+from .errors import PackWarning, UsageError
 
 
 class Source(ReadingOptions, StorageOptions, TableOptions, total=False):
@@ -71,15 +72,21 @@ def pack(
             `max_side` and `overwrite`.
 
     Returns:
-        The report, with the number of `samples`, the files `left_out`, and `warnings`.
-            Read those: they are not raised.
+        The report, with the number of `samples`, the files `left_out`, and the
+            `warnings`, each of which is also given as a `PackWarning`.
     """
     check_options(options, Source, "skip_bad", "append", "part", "dry_run")
     described = describe_source(source, options, num_threads)
     described.update(
         out=as_path(out), skip_bad=skip_bad, append=append, part=part, dry_run=dry_run
     )
-    report: dict[str, Any] = json.loads(_native.pack(("pack", described)))
+    return announced(json.loads(_native.pack(("pack", described))))
+
+
+def announced(report: dict[str, Any]) -> dict[str, Any]:
+    """Gives a report's warnings to the caller's caller."""
+    for note in report["warnings"]:
+        warnings.warn(note, PackWarning, stacklevel=3)
     return report
 
 

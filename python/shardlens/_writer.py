@@ -109,6 +109,7 @@ class Writer:
         self._native.add(str(key), fields, columns)
         if self._is_first:
             self._is_first = False
+            _check_scalars(fields)
             self._warn()
 
     def commit(self) -> None:
@@ -134,6 +135,17 @@ class Writer:
             self.close()
         else:
             self._native.discard()
+
+
+def _check_scalars(fields: list[tuple[str, bool, Any]]) -> None:
+    """Going through a tensor of labels gives arrays without axes, which are fields."""
+    for name, _, given in fields:
+        if name == "label" and isinstance(given, tuple) and given[1] == ():
+            warnings.warn(
+                "label is an array or a tensor, and is stored as a field, by which nothing "
+                "can select or balance; for a column, give the class's name or label.item()",
+                stacklevel=3,
+            )
 
 
 def _is_picture(value: Any) -> bool:

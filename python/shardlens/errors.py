@@ -35,3 +35,7 @@ class DeviceError(Error, RuntimeError):
 
 class WorkerError(Error, RuntimeError):
     """A process that runs Python steps has died, or raised what cannot be handed over."""
+
+
+class PackWarning(UserWarning):
+    """Something in the source was left out, or may have been read otherwise than meant."""

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import time
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +16,7 @@ from . import _packing
 from ._arguments import Path, as_absolute, as_list
 from ._packing import Source
 from ._writer import Writer
-from .errors import BadFilesError, Error, LockedError, UsageError
+from .errors import BadFilesError, Error, LockedError, PackWarning, UsageError
 
 try:
     import ray
@@ -75,7 +76,7 @@ def pack(
     reports = _run_parts(sources, folders, retries, given)
     merged = _packing.merge(folders, out, overwrite=overwrite)
     _remove_parts(folder)
-    return {**merged, **_joint_report(reports)}
+    return _packing.announced({**merged, **_joint_report(reports)})
 
 
 def _check_destination(sources: list[str], out: str, overwrite: bool) -> None:
@@ -87,6 +88,10 @@ def _check_destination(sources: list[str], out: str, overwrite: bool) -> None:
                 f"{out} lies in the source {source}, where each part would find the "
                 "others' files; choose a folder outside it"
             )
+    if not overwrite and os.path.exists(os.path.join(out, "manifest.json")):
+        raise UsageError(
+            f"{out} already holds a dataset; choose another folder, or pass overwrite=True"
+        )
     Writer(out, overwrite=overwrite)._native.discard()
 
 
@@ -149,7 +154,10 @@ def _pack_part(
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
-            return _packing.pack(sources, folder, part=part, **options)
+            with warnings.catch_warnings():
+                # The caller gives those of all parts together.
+                warnings.simplefilter("ignore", PackWarning)
+                return _packing.pack(sources, folder, part=part, **options)
         except Error as error:
             # The worker that this one replaces may still be dying, with the lock.
             is_locked = isinstance(error, LockedError)

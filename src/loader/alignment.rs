@@ -10,7 +10,7 @@ use crate::dataset::Dataset;
 use crate::error::require;
 use crate::format::FieldKind;
 use crate::kernel::{Affine, Size};
-use crate::wording::one_entry;
+use crate::wording::{as_mask, one_entry};
 use crate::{Error, Result};
 
 const SAMPLES: u64 = 8;
@@ -102,6 +102,31 @@ pub(super) fn check_masks(
         warnings.insert(message);
     }
     Ok(())
+}
+
+/// Warns of a field that is called a mask, and would go through its steps as a photograph.
+pub(super) fn check_unstated_masks(
+    dataset: &Dataset,
+    with_steps: impl Fn(&str) -> bool,
+    outputs: &[Output],
+    warnings: &mut IndexSet<String>,
+) {
+    const WORDS: [&str; 5] = ["mask", "masks", "seg", "segmentation", "trimap"];
+    for output in outputs {
+        let field = &dataset.schema().fields[output.field];
+        let is_photograph = field.kind == FieldKind::Image
+            && field.mode.is_none()
+            && output.pipeline.options.mask.is_none();
+        let is_called_so = field.name.split('_').any(|word| WORDS.contains(&word));
+        if is_photograph && is_called_so && with_steps(&field.name) {
+            warnings.insert(format!(
+                "{:?} looks like a mask, and its steps would blend and scale its values as a \
+                 photograph's; to keep them, pass {}. If that is meant, state the field's mode",
+                field.name,
+                as_mask(&field.name)
+            ));
+        }
+    }
 }
 
 /// Warns of bags with as many rows as each other, out of which different rows are taken.

@@ -73,6 +73,8 @@ impl FieldOptions {
         let mut outputs = own.map(output).collect::<Result<Vec<_>>>()?;
         let is_stated = |name: &str| self.masks.contains_key(name);
         alignment::check_masks(dataset, &outputs, is_stated, warnings)?;
+        let with_steps = |name: &str| steps.get(name).is_some_and(|it| !it.1.is_empty());
+        alignment::check_unstated_masks(dataset, with_steps, &outputs, warnings);
         alignment::check_rows(dataset, &outputs, warnings);
         warnings.extend(self.without_effect(dataset, &outputs));
 

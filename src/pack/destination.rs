@@ -12,7 +12,7 @@ use super::unfinished::is_set_aside;
 use crate::error::require;
 use crate::format::{Catalogue, MANIFEST, Manifest, Shard, Staged, delete, remove, sync_folder};
 use crate::remote::refuse_url;
-use crate::wording::{APPEND, OVERWRITE, REPAIR_CALL};
+use crate::wording::{APPEND, OVERWRITE, OVERWRITE_JOB, REPAIR_CALL};
 use crate::{Error, Result};
 
 pub(super) struct Destination {
@@ -32,6 +32,20 @@ impl Destination {
     /// Claims a folder that is new or empty, holds what an interrupted writer left, or if
     /// `may_replace`, holds a dataset.
     pub fn acquire(folder: &Path, may_replace: bool) -> Result<Self> {
+        Self::claim(
+            folder,
+            may_replace,
+            &format!("or replace it with {OVERWRITE_JOB:#}"),
+        )
+    }
+
+    /// The same, for a job that could also add to a dataset.
+    pub fn acquire_for_samples(folder: &Path, may_replace: bool) -> Result<Self> {
+        let ways = format!("add to it with {APPEND:#}, or replace it with {OVERWRITE:#}");
+        Self::claim(folder, may_replace, &ways)
+    }
+
+    fn claim(folder: &Path, may_replace: bool, other_ways: &str) -> Result<Self> {
         refuse_url(folder)?;
         let (shown, is_new) = (folder.display(), !folder.exists());
         require!(
@@ -61,8 +75,7 @@ impl Destination {
         } else if !may_replace {
             acquired.forget_finished_journal();
             return Err(Error::Usage(format!(
-                "{shown} already holds a dataset; choose another folder, add to it with \
-                 {APPEND:#}, or replace it with {OVERWRITE:#}"
+                "{shown} already holds a dataset; choose another folder, {other_ways}"
             )));
         }
         Ok(acquired)

@@ -66,7 +66,8 @@ impl Job {
         let pool = threads::pool(pack.threads)?;
         pack.storage.check_given()?;
         let appends = pack.append && Manifest::is_in(output);
-        let mut destination = Destination::acquire(output, pack.storage.overwrite || appends)?;
+        let mut destination =
+            Destination::acquire_for_samples(output, pack.storage.overwrite || appends)?;
         let (store, mut notes) = (pack.continued(output)?, Notes::default());
         let (pack, mut registry) = pack.starting_from(store.as_ref())?;
         let earlier = store.as_ref().map(Earlier::new).transpose()?;

@@ -15,7 +15,7 @@ use crate::error::require;
 use crate::format::{Access, Catalogue, FileId, Io, Location, MANIFEST, Manifest, Shard, Staged};
 use crate::progress::{Observer, report};
 use crate::remote::{Caller, Folder, is_url};
-use crate::wording::OVERWRITE_COPY;
+use crate::wording::OVERWRITE_JOB;
 use crate::{Error, Remote, Result, threads};
 
 /// So many files are moved at once. That waits for the network or the disk, and not for cores.
@@ -177,7 +177,7 @@ impl Job<'_> {
         require!(
             self.options.overwrite || present.as_ref().is_some_and(is_this),
             "{} already holds another dataset, or another version of this one; choose another \
-             place, or replace it with {OVERWRITE_COPY:#}",
+             place, or replace it with {OVERWRITE_JOB:#}",
             self.to.path().display()
         );
         Ok(present)

@@ -68,8 +68,10 @@ impl WriterBuilder {
             .try_for_each(|(index, count)| PartMark::check(index, count))?;
         self.storage.check_given()?;
         let has_dataset = Manifest::is_in(output);
-        let mut destination =
-            Destination::acquire(output, self.storage.overwrite || (continues && has_dataset))?;
+        let mut destination = Destination::acquire_for_samples(
+            output,
+            self.storage.overwrite || (continues && has_dataset),
+        )?;
         let (unfinished, mut warnings) = self.find_work(&mut destination)?;
 
         let replaces = unfinished

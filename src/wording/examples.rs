@@ -12,6 +12,10 @@ pub(crate) fn one_entry(fields: &[&str]) -> String {
     either(script, format!("transform_fields(&[{names}], steps)"))
 }
 
+pub(crate) fn as_mask(field: &str) -> String {
+    either(format!("masks={field:?}"), format!("mask({field:?}, 0)"))
+}
+
 pub(crate) fn as_boxes(field: &str) -> String {
     either(
         format!("boxes={{{field:?}: \"xyxy\"}}"),

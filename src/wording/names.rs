@@ -42,7 +42,7 @@ spellings! {
     ON: "--on" or "on=", "Labels::on";
     OPTIONAL: "--optional" or "optional=", "Pack::optional";
     OVERWRITE: "--overwrite" or "overwrite=True", "Storage::overwrite";
-    OVERWRITE_COPY: "--overwrite" or "overwrite=True", "Transfer::overwrite";
+    OVERWRITE_JOB: "--overwrite" or "overwrite=True", "the job's method overwrite";
     PATTERN: "--pattern" or "pattern=", "Pack::pattern";
     POOL: "--pool" or "pool=", "Storage::pool";
     POOL_ONLY: "--pool-only" or "pool_only=True", "Storage::pool_only";
@@ -85,6 +85,7 @@ spellings! {
     PACK_SQUEEZE: "`pack --squeeze`", "Storage::squeeze";
     PREVIEW_CALL: "`shardlens preview`", "Preview::builder";
     READ_FIELDS: "fields=[...]", "LoaderBuilder::fields";
+    REPAIR_FROM_SOURCE: "`shardlens repair --source`", "Repair::source";
     REPAIR_CALL: "`shardlens repair`", "Repair::run";
     REPLACE: "replace=True", "true for replace";
     RESUME: "Writer(resume=True)", "WriterBuilder::resume";

@@ -49,6 +49,16 @@ def test_random_steps_that_part_a_mask_from_its_image_are_refused(scenes, transf
         loading(scenes, transform)
 
 
+def test_a_mask_that_is_not_stated_is_warned_of(scenes, recwarn):
+    steps = {("image", "mask"): T.Resize((5, 5))}
+    with pytest.warns(UserWarning, match='looks like a mask.*masks="mask"'):
+        loading(scenes, steps, masks=None)
+    loading(scenes, steps, masks="mask")
+    for mode in ("RGB", "L"):
+        loading(scenes, steps, masks=None, mode={"mask": mode})
+    assert list(recwarn) == []
+
+
 def test_other_partings_are_warned_of(scenes):
     with pytest.warns(UserWarning, match=TUPLE_FORM):
         loading(scenes, {"image": T.CenterCrop(4)})

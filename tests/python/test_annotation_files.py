@@ -410,6 +410,16 @@ def test_folders_that_say_more_keep_their_layout_with_a_warning(tmp_path):
         )
 
 
+def test_vocs_masks_are_not_packed_as_photographs_without_objects(tmp_path):
+    voc = write_voc(tmp_path / "VOCdevkit/VOC2012")
+    for folder in ("SegmentationClass", "SegmentationObject", "SegmentationClassAug"):
+        for number in range(5):
+            write_picture(voc / folder / f"2007_{number:06}.png", mode="P")
+    dataset, _ = pack(voc.parent, layout="voc-boxes")
+    assert dataset.counts("split") == {"train": 8, "val": 4}
+    assert len(dataset) == 12
+
+
 def test_fiftyones_folder_of_images_is_no_class(tmp_path):
     assert objects(pack(write_voc(tmp_path / "voc", "data", "labels"))[0]) == expected()
 

@@ -14,6 +14,7 @@ from pictures import write_picture
 from PIL import Image
 from shardlens import _native
 from shardlens import transforms as T
+from test_command import shardlens
 
 CROP = T.CenterCrop(8)
 PIXELS = np.zeros((20, 20, 3), "uint8")
@@ -72,6 +73,10 @@ def write(first=None, fields=None, columns=None, cast=None, classes=None, **samp
 
 def join(other="bags.shards", own="bags.shards", rows=(0, 1, 2), **options):
     assert len(sl.Dataset(own).join(sl.Dataset(other).subset(rows), **options))
+
+
+def merge(out="scenes.shards", **options):
+    sl.merge(["photos.shards"], out, **options)
 
 
 def pixels_as_arrays(fields=None, **options):
@@ -301,6 +306,10 @@ CASES = [
         },
         labels="ages.csv",
     ),
+    *mistake(
+        merge,
+        {"folder, or replace it": {"out": "other"}, "overwrite=True": Typed()},
+    ),
     *mistake(join, {'prefix="other_"': Typed()}),
     *mistake(join, {"drop_incomplete=True": Typed()}, rows=[0], prefix="other_"),
     *mistake(
@@ -359,16 +368,44 @@ CASES = [
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("job", "arguments", "words", "changes"), CASES)
-def test_the_remedy_works(
-    job, arguments, words, changes, inputs, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+def test_the_remedy_works(job, arguments, words, changes, work):
     with pytest.raises(sl.Error) as raised:
         job(**arguments)
     assert words in str(raised.value)
     if isinstance(changes, Typed):
         changes = changes.changes(words)
     job(**arguments | (changes() if callable(changes) else changes))
+
+
+@pytest.fixture
+def work(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+
+
+def test_damage_names_the_repair_that_mends_it(work):
+    (shard,) = Path("photos.shards").glob("*.shard")
+    shard.unlink()
+    with pytest.raises(sl.DamagedError, match="`shardlens repair --source`"):
+        load(transform=CROP)
+    shardlens("repair", "photos.shards", "--source", "photos")
+    load(transform=CROP)
+
+
+def test_pack_gives_its_warnings_and_verify_says_what_the_dataset_lacks(work):
+    Path("broken/cat/0.txt").write_text("the only caption")
+    with pytest.warns(sl.PackWarning) as given:
+        report = sl.pack("broken", "out", skip_bad=True, max_side=8)
+    assert [str(it.message) for it in given] == report["warnings"]
+    assert given[0].filename == __file__
+    printed = shardlens("verify", "out", "--source", "broken").stdout
+    assert "LOSSY" in printed and "left out: 1 bad file" in printed
+
+
+def test_a_label_that_is_a_tensor_is_warned_of(work):
+    with pytest.warns(UserWarning, match=r"label.item\(\)"):
+        write(label=np.array(1))
+    write(label=np.array(1).item())
+    assert list(sl.Dataset("out").columns) == ["label"]
 
 
 NAMES = (ROOT / "src/wording/names.rs").read_text()

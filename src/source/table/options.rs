@@ -23,7 +23,7 @@ use crate::format::{ColumnKind, Entry, TableRecipe};
 /// let dataset = Dataset::open("photos.shards")?;
 /// let (labelled, warnings) = dataset.with_columns(&Labels::new("owners.csv"), false)?;
 /// assert_eq!(labelled.filter("owner", "shelter")?.len(), 2);
-/// assert!(warnings[0].starts_with("6 sample(s) have no row"));
+/// assert!(warnings[0].contains("6 sample(s) have no row"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]

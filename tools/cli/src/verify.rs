@@ -1,7 +1,7 @@
 //! `shardlens verify`.
 
 use indicatif::HumanCount;
-use shardlens::{Depth, Problem, ProblemKind, Result, Verification, Verifier};
+use shardlens::{Depth, Problem, ProblemKind, Result, Summary, Verification, Verifier};
 
 use crate::remote::Store;
 use crate::source::Examination;
@@ -61,6 +61,9 @@ impl Arguments {
                 "ok: checked {checked} {} samples{source}",
                 HumanCount(found.samples)
             ));
+            if pack.is_some() {
+                print_what_only_the_source_holds(&Summary::read(&shared.dataset)?, terminal);
+            }
         } else {
             print_problems(&found, terminal);
             let is_damaged = found
@@ -73,11 +76,28 @@ impl Arguments {
                 false => format!("different: {count} problem(s), though the dataset itself is sound"),
             });
             if pack.is_some() && !is_damaged {
-                terminal.line("If the source has not changed, repeat the options of its pack, such as --pattern and --cast.");
+                terminal.line("If the source has not changed, give --source for each one that was packed or appended, and repeat the options of its pack, such as --pattern and --cast.");
             }
         }
         Ok(status(&found))
     }
+}
+
+/// People verify before they delete the source.
+fn print_what_only_the_source_holds(summary: &Summary, terminal: &mut Terminal) {
+    for loss in &summary.lossy {
+        terminal.line(format_args!("LOSSY: {loss}"));
+    }
+    if !summary.left_out.is_empty() {
+        let count = summary.left_out.len();
+        terminal.line(format_args!(
+            "left out: {count} bad file(s), which `info` lists"
+        ));
+    }
+    terminal.line(
+        "Only what was packed is compared, as it was stored. `pack --dry-run` counts the files \
+         that are not packed.",
+    );
 }
 
 pub fn status(found: &Verification) -> u8 {

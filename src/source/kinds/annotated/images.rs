@@ -28,8 +28,17 @@ pub(super) fn is_role(folder: &[u8]) -> bool {
         .any(|role| folder.eq_ignore_ascii_case(role.as_bytes()))
 }
 
+/// VOC's masks lie beside its photographs, in `SegmentationClass`, `SegmentationObject` and their like.
+fn is_mask(file: Listed<'_>) -> bool {
+    let holds_masks = |folder: &[u8]| {
+        folder.starts_with(b"SegmentationClass") || folder.starts_with(b"SegmentationObject")
+    };
+    folders(file.folder()).any(holds_masks)
+}
+
 pub(super) fn all(listings: &[Listing]) -> impl Iterator<Item = Listed<'_>> {
-    Listed::all(listings).filter(|file| file.listing.kind(file.file) == FileKind::Image)
+    Listed::all(listings)
+        .filter(|file| file.listing.kind(file.file) == FileKind::Image && !is_mask(*file))
 }
 
 /// A path from its end on, each part with a slash after it.
