@@ -46,6 +46,9 @@ impl Callable {
 /// A `Returned` of the package.
 struct Returned(Py<PyAny>);
 
+// Only Python changes the object, and no panic unwinds through Python.
+impl std::panic::RefUnwindSafe for Returned {}
+
 pub fn foreign(returned: Py<PyAny>) -> Item {
     Item::Foreign(Arc::new(Returned(returned)))
 }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::{self, Debug};
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::draws::Draws;
@@ -56,7 +57,8 @@ pub struct Call {
 }
 
 /// A result that the next function gets as it is.
-pub trait Foreign: Any + Debug + Send + Sync {
+// Without `RefUnwindSafe`, an `Item` could not cross `catch_unwind`.
+pub trait Foreign: Any + Debug + RefUnwindSafe + Send + Sync {
     /// The value as the library's steps and batches take it, if it has such a form. With
     /// `as_image` a step on images is waiting for it.
     fn settle(&self, as_image: bool) -> Result<Option<Item>, Failure>;

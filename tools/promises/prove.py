@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -77,6 +78,18 @@ def python(release: Path) -> bool:
     return failed == expected
 
 
+def describe_api(crate: Path, out: Path) -> str:
+    """semver-checks would by itself take the newest `tch`, which needs another torch."""
+    target = earlier.FOLDER / "rustdoc"
+    command = ["cargo", "rustdoc", "--quiet", "--locked", "--lib", "-p", "shardlens"]
+    command += ["--features", "tch,tch/doc-only", "--", "-Zunstable-options"]
+    command += ["--output-format=json", "--cap-lints=allow"]
+    command += ["--document-private-items", "--document-hidden-items"]
+    variables = {"CARGO_TARGET_DIR": str(target), "RUSTC_BOOTSTRAP": "1"}
+    subprocess.run(command, cwd=crate, env=os.environ | variables, check=True)
+    return str(shutil.move(target / "doc/shardlens.json", out))
+
+
 def rust(release: Path) -> bool:
     changed = [
         name
@@ -86,9 +99,9 @@ def rust(release: Path) -> bool:
     if changed:
         print(f"these are no longer the release's: {changed}")
     # A new minor version of 0.x may break anything, so the kind of release is stated.
-    command = ["cargo", "semver-checks", "--package", "shardlens"]
-    command += ["--release-type", "minor", "--only-explicit-features"]
-    command += ["--features", "tch", "--baseline-root", str(release)]
+    command = ["cargo", "semver-checks", "--release-type", "minor"]
+    command += ["--baseline-rustdoc", describe_api(release, release / "old.json")]
+    command += ["--current-rustdoc", describe_api(ROOT, release / "new.json")]
     return not subprocess.run(command, cwd=ROOT, check=False).returncode and not changed
 
 
