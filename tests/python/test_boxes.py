@@ -460,6 +460,7 @@ def test_boxes_go_with_the_image_that_they_are_named_beside(scenes):
     options = {
         "fields": ["image", "mask", "xyxy"],
         "boxes": {"xyxy": "xyxy"},
+        "mode": {"mask": "L"},
         "collate": {"image": "list", "mask": "list"},
     }
     for it in samples(sl.Loader(scenes, 8, transform=flips, **options)):

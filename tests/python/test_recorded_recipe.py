@@ -160,7 +160,7 @@ def test_verify_and_repair_need_no_option_again(patches):
 def test_an_option_that_contradicts_the_record_is_refused_by_name(patches, other):
     (source, out), (name,) = patches, other
     before = files(out)
-    with pytest.raises(sl.UsageError, match=f"{name}= in Python"):
+    with pytest.raises(sl.UsageError, match=f"{name}=(True)? in Python"):
         sl.pack(source, out, append=True, **other)
     assert files(out) == before
 

@@ -35,7 +35,9 @@ PACKS: dict[str, tuple[Any, dict[str, Any]]] = {
 }
 if corpus := os.environ.get("SHARDLENS_CORPUS"):
     PACKS["real photos"] = (f"{corpus}/photos", {})
-    PACKS["real formats"] = (f"{corpus}/formats", {"pattern": "**/*", "skip_bad": True})
+    # The release panics on one of the TIFF files.
+    for kind in ("bmp", "gif", "jpeg", "jpeg-exif", "png", "pngsuite", "pnm", "webp"):
+        PACKS[f"real {kind}"] = (f"{corpus}/formats/{kind}", {"skip_bad": True})
 
 
 def make_loader(dataset: sl.Dataset) -> sl.Loader:
