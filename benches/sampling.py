@@ -175,6 +175,11 @@ def bytes_from_disk() -> int:
     return int(re.findall(r"^read_bytes: (\d+)", counters, re.MULTILINE)[0])
 
 
+def cached_bytes(files: list[Path]) -> int:
+    command = ["fincore", "--bytes", "--noheadings", "--output=RES", *map(str, files)]
+    return sum(map(int, subprocess.check_output(command).split()))
+
+
 def epoch_rate(loader: Any, expected: int) -> float:
     began = time.perf_counter()
     count = sum(len(batch["key"]) for batch in loader)
@@ -188,7 +193,8 @@ def cold_then_warm(io: Io, workload: Workload) -> tuple[float, float]:
     before = bytes_from_disk()
     loader = workload.loader(io)
     cold = epoch_rate(loader, workload.samples)
-    share = (bytes_from_disk() - before) / (workload.sample_bytes * workload.samples)
+    # A crop needs only a part of its file, so the measure is what is in memory now.
+    share = (bytes_from_disk() - before) / cached_bytes(workload.shards)
     if share < FROM_DISK:
         raise BenchmarkError(
             f"only {share:.0%} of {workload.path} came from the disk: close what has "
