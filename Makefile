@@ -59,7 +59,7 @@ help:
 	@echo "make develop               build the Python package and the command into .venv"
 	@echo "make declarations          write the Python of the steps and options that Rust declares"
 	@echo "make wheel                 build a wheel for release, into dist/"
-	@echo "make wheel-arm             the same for 64-bit Arm"
+	@echo "make wheel-arm             the same for 64-bit Arm, into dist/arm/"
 	@echo "make sdist                 build the source distribution, into dist/"
 	@echo "make notices               write NOTICES.txt from the linked crates' licences"
 	@echo "make install-check         install the last commit in every way, and run a job with each"
@@ -188,7 +188,7 @@ wheel: compilers maturin
 	tools/wheel/build.sh dist
 
 wheel-arm: compilers maturin
-	. tools/arm/toolchain.sh && tools/wheel/build.sh dist aarch64
+	. tools/arm/toolchain.sh && tools/wheel/build.sh dist/arm aarch64
 
 sdist: compilers maturin
 	$(BIN)/maturin sdist --out dist
