@@ -91,13 +91,13 @@ class Writer:
         fields, columns = [], []
         for name, value in values.items():
             kind = self._fields.get(name)
-            found = type(value).__name__
             if _is_picture(value):
                 kind, value = kind or "image", _pixels(value, kind)
             given = _convert(value)
             if given is None:
                 continue
             if kind is not None and not isinstance(given, _FIELD_TYPES[kind]):
+                found = type(values[name]).__name__
                 raise UsageError(
                     f"sample {key!r}: fields= declares {name!r} as {kind!r}, and its "
                     f"value has the type {found}; give {_WANTED[kind]}"
