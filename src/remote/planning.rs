@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::call::Failure;
 use super::folder::Object;
-use super::span::{self, Piece, Span};
+use super::span::{self, Leased, Piece, Span};
 use super::waiting::Caller;
 use crate::{Error, Result};
 
@@ -36,7 +36,7 @@ struct Plan {
 
 /// Keeps fetched bytes in memory, where any thread's reads find them.
 #[derive(Clone, Default)]
-pub(crate) struct Lease(Vec<Arc<Span>>);
+pub(crate) struct Lease(Arc<[Leased]>);
 
 impl Lease {
     pub fn bytes(&self) -> usize {
@@ -115,7 +115,7 @@ impl Plan {
         span::start(new.iter().map(|(_, span)| span));
         known.dedup_by_key(|span| Arc::as_ptr(span));
         known.extend(new.into_iter().map(|(_, span)| span));
-        Ok(Lease(known))
+        Ok(Lease(known.into_iter().map(Leased::new).collect()))
     }
 }
 

@@ -2,7 +2,8 @@
 //! its hash, whether it came from the network or from the cache.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ const GAP_RATIO: usize = 8;
 const PADDING: usize = 64;
 /// About how many bytes one job looks for in the cache.
 const LOOKUP_BYTES: usize = 1 << 20;
-/// A failure stands this long, for the rest of its batch. Later readers ask the store again.
+/// A leased span's failure stands this long, for the rest of its batch.
 const FAILURE_LIFE: Duration = Duration::from_secs(1);
 
 /// Tells a piece's true bytes from any others.
@@ -65,7 +66,33 @@ pub(super) struct Span {
     ticket: Mutex<Option<Ticket>>,
     /// When a reader was first told of its failure.
     reported: OnceLock<Instant>,
+    leases: AtomicUsize,
     pub arrival: Slot<Result<Arrival, Failure>>,
+}
+
+/// A span that is kept for later reads. The threads that fetch it hold it too, and may still do so
+/// when its reader has gone, so being held says nothing.
+pub(super) struct Leased(Arc<Span>);
+
+impl Leased {
+    pub fn new(span: Arc<Span>) -> Self {
+        span.leases.fetch_add(1, Relaxed);
+        Self(span)
+    }
+}
+
+impl Deref for Leased {
+    type Target = Span;
+
+    fn deref(&self) -> &Span {
+        &self.0
+    }
+}
+
+impl Drop for Leased {
+    fn drop(&mut self) {
+        self.leases.fetch_sub(1, Relaxed);
+    }
 }
 
 pub(super) struct Arrival {
@@ -125,11 +152,7 @@ impl Session {
         let mut found = Vec::from_iter(pieces.iter().map(|it| own?.get(&it.range)?.upgrade()));
         drop(spans);
         for span in &mut found {
-            span.take_if(|it| {
-                it.reported
-                    .get()
-                    .is_some_and(|at| at.elapsed() > FAILURE_LIFE)
-            });
+            span.take_if(|it| it.is_to_be_asked_again());
         }
         found
     }
@@ -149,6 +172,7 @@ impl Session {
                 meter: Caller::meter(),
                 ticket: Mutex::new(None),
                 reported: OnceLock::new(),
+                leases: AtomicUsize::new(0),
                 arrival: Slot::new(),
             };
             (own, Arc::new(span))
@@ -297,6 +321,12 @@ impl Span {
 
     pub fn has_failed(&self) -> bool {
         self.arrival.get().is_some_and(Result::is_err)
+    }
+
+    fn is_to_be_asked_again(&self) -> bool {
+        let is_old = |at: &Instant| at.elapsed() > FAILURE_LIFE;
+        self.has_failed()
+            && (self.leases.load(Relaxed) == 0 || self.reported.get().is_some_and(is_old))
     }
 
     /// One of its pieces, once that has arrived. It is `None` if the store has it damaged.

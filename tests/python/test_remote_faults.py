@@ -78,6 +78,18 @@ def test_a_failure_is_not_kept_once_the_store_is_back(s3, url, varied):
     assert dataset.raw(0) == sl.Dataset(varied).raw(0)
 
 
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("read", [lambda it: it.raw(0), lambda it: it[0]])
+def test_a_read_right_after_a_failed_one_asks_again(s3, url, tmp_path, read, is_cached):
+    cache = tmp_path / "cache" if is_cached else None
+    dataset = sl.Dataset(url, cache=cache, storage={"retry_for": 0.001})
+    dataset.keys()
+    for status in [500, 502] * 100:
+        s3.proxy.rule = lambda request, status=status: Answer(status)
+        with pytest.raises(ConnectionError, match=f"answer.* {status}"):
+            read(dataset)
+
+
 def test_an_outage_chooses_no_stand_in_and_passes_no_check(s3, skewed, tmp_path):
     copy = Packed(skewed.source, Path(shutil.copytree(skewed.path, tmp_path / "copy")))
     shard = copy.damage("common/000.jpg")
