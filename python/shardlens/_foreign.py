@@ -175,6 +175,15 @@ class ForeignSampler:
             )
         return itertools.chain(first, pieces)
 
+    def warn_of_straying(self, epoch: int) -> None:
+        warnings.warn(
+            f"{type(self.sampler).__name__} gives other indices for epoch {epoch} than it "
+            "did when the state was saved, so the rest of the epoch may repeat some "
+            "samples and miss others; fix any seed of its own, and restore it to what it "
+            "was when that epoch began, or start the next epoch with set_epoch",
+            stacklevel=4,
+        )
+
     def _uses_rank(self) -> bool:
         def read(twin: Any) -> object:
             return Reader(0, 0, is_batched=False).open(twin, 0, 0).take(1)

@@ -334,14 +334,16 @@ class Loader:
         try:
             if foreign:
                 epoch = native.epoch()
-                is_aside = native.overlaps() or (is_aside and foreign.can_look())
+                is_copied = native.overlaps() or (is_aside and foreign.can_look())
                 if foreign.is_listed:
-                    native.visit(foreign.listed(epoch, is_aside=is_aside))
+                    native.visit(foreign.listed(epoch, is_aside=is_copied))
                 else:
                     size = self._options["batch_size"]
                     native.follow(
-                        foreign.streamed(epoch, ranks, size, is_aside=is_aside)
+                        foreign.streamed(epoch, ranks, size, is_aside=is_copied)
                     )
+                if not is_aside and native.has_strayed():
+                    foreign.warn_of_straying(epoch)
             if self._options["drop_last"] and not self:
                 warnings.warn(
                     "the epoch is empty: it has too few samples for one full batch on "

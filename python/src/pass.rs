@@ -81,6 +81,11 @@ impl Pass {
         Ok(indices.map(|indices| PyArray1::from_vec(py, indices)))
     }
 
+    fn has_strayed(&mut self, py: Python<'_>) -> Outcome<bool> {
+        py.detach(|| self.pass.has_strayed())
+            .map_err(|error| self.cause(py, error))
+    }
+
     fn skip_batch(&mut self, py: Python<'_>) -> Outcome<()> {
         py.detach(|| self.pass.skip_batch())
             .map_err(|error| self.cause(py, error))

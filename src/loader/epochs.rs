@@ -6,15 +6,22 @@
 
 use std::thread::{self, ThreadId};
 
+use super::state::Digest;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Cursor {
     pub epoch: u64,
     pub position: u64,
+    /// Of the indices that the caller gave for this epoch.
+    pub order: Option<Digest>,
 }
 
 impl Cursor {
     pub fn start_of(epoch: u64) -> Self {
-        Self { epoch, position: 0 }
+        Self {
+            epoch,
+            ..Self::default()
+        }
     }
 }
 

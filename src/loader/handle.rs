@@ -237,7 +237,12 @@ impl Loader {
 
     /// What has been consumed, whatever has been prefetched.
     pub fn state(&self) -> LoaderState {
-        let (Cursor { epoch, position }, settings) = (self.0.epochs().consumed, &self.0.settings);
+        let Cursor {
+            epoch,
+            position,
+            order,
+        } = self.0.epochs().consumed;
+        let settings = &self.0.settings;
         let dataset = self.0.recipe.dataset.view.identity();
         let per_rank = settings.streamed.as_ref().filter(|it| it.per_rank);
         LoaderState {
@@ -253,6 +258,7 @@ impl Loader {
                 .map(|_| settings.batch_size),
             global_batch_size: Some(self.0.counted_step.load(Relaxed))
                 .filter(|&step| step > 0 && position > 0),
+            order,
         }
     }
 
@@ -274,6 +280,7 @@ impl Loader {
         self.0.epochs().jump(Cursor {
             epoch: state.epoch,
             position: state.position,
+            order: state.order.filter(|_| state.position > 0),
         });
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::epochs::{Cursor, Turn};
 use super::handle::Inner;
 use super::schedule::{BatchOrder, Schedule};
+use super::state::{Digest, Trail};
 use super::stream::{Pieces, Stream};
 use super::workers::Workers;
 use super::{Batch, Request};
@@ -25,6 +26,8 @@ pub struct Pass {
     ahead: VecDeque<BatchOrder>,
     workers: Option<Workers>,
     has_delivered: bool,
+    /// Of the caller's indices: a whole list, or what a stream gave before the pass's start.
+    given: Option<Digest>,
 }
 
 enum Stage {
@@ -44,6 +47,7 @@ impl Pass {
             ahead: VecDeque::new(),
             workers: None,
             has_delivered: false,
+            given: None,
         }
     }
 
@@ -69,7 +73,9 @@ impl Pass {
         if self.loader.settings.streamed.is_some() {
             return self.follow([Ok(indices)]);
         }
+        let digest = Trail::default().add(&indices).digest();
         self.stage = Stage::Ordered(Some(self.loader.order_of(Some(indices))?));
+        self.given = Some(digest);
         Ok(())
     }
 
@@ -91,8 +97,20 @@ impl Pass {
     /// Starts at the epoch's first batch, even where a loaded state lies further on.
     pub fn rewind(&mut self) -> Result<()> {
         self.check_unstarted()?;
-        self.begin().1.position = 0;
+        self.begin().1 = Cursor::start_of(self.epoch());
         Ok(())
+    }
+
+    /// Whether the pass resumes an epoch with other indices than the state was saved with, so that
+    /// its batches are not those of an unbroken run. Ask after [`Self::visit`] or [`Self::follow`].
+    ///
+    /// Of a stream only the consumed part is compared, and nothing if several ranks have one each.
+    pub fn has_strayed(&mut self) -> Result<bool> {
+        let Some(saved) = self.begin().1.order else {
+            return Ok(false);
+        };
+        self.look_ahead(1).inspect_err(|_| self.stop())?;
+        Ok(!self.ahead.is_empty() && self.given.is_some_and(|given| given != saved))
     }
 
     fn check_unstarted(&self) -> Result<()> {
@@ -137,15 +155,20 @@ impl Pass {
             return Ok(false);
         };
         self.has_delivered = true;
-        self.advance(batch.reached, batch.samples());
+        self.advance((batch.reached, batch.digest), batch.samples());
         Ok(true)
     }
 
-    fn advance(&mut self, position: u64, samples: usize) {
+    fn advance(&mut self, (position, order): (u64, Option<Digest>), samples: usize) {
         let (turn, start) = *self.begin();
-        self.loader
-            .epochs()
-            .advance(turn, Cursor { position, ..start });
+        self.loader.epochs().advance(
+            turn,
+            Cursor {
+                position,
+                order,
+                ..start
+            },
+        );
         self.loader.recipe.counters.add_batch(samples);
     }
 
@@ -180,7 +203,7 @@ impl Pass {
         let ahead = self.loader.batches_ahead()?;
         self.workers.take_if(|workers| !workers.are_here());
         self.look_ahead(ahead)?;
-        let Some(position) = self.ahead.front().map(|next| next.reached) else {
+        let Some(reached) = self.ahead.front().map(|next| (next.reached, next.digest)) else {
             self.complete();
             return Ok(Poll::Ready(None));
         };
@@ -196,7 +219,7 @@ impl Pass {
         self.look_ahead(ahead)?;
         self.has_delivered = true;
         if let Ok(batch) = &batch {
-            self.advance(position, batch.keys.len());
+            self.advance(reached, batch.keys.len());
         }
         if self.ahead.is_empty() {
             self.workers = None;
@@ -223,7 +246,10 @@ impl Pass {
     }
 
     fn schedule(&mut self, unstarted: Stage) -> Result<Schedule> {
-        let start = self.begin().1;
+        let start = Cursor {
+            order: self.given,
+            ..self.begin().1
+        };
         self.loader.check_shared_slides()?;
         let (loader, batching) = (&self.loader, self.loader.batching()?);
         match (unstarted, &loader.settings.streamed) {
@@ -235,9 +261,10 @@ impl Pass {
             (Stage::Streamed(pieces), Some(sampler)) => {
                 loader.check_resumed_world(start, batching.world_size)?;
                 let dataset = loader.recipe.dataset.clone();
-                Ok(Box::new(Stream::new(
-                    pieces, sampler, dataset, batching, start,
-                )))
+                let mut stream = Stream::new(pieces, sampler, dataset, batching, start);
+                stream.skip_consumed()?;
+                self.given = stream.digest();
+                Ok(Box::new(stream))
             }
             _ => Err(Error::Usage(
                 "a Streamed sampler has no order of its own; call follow on each pass".into(),

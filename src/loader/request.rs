@@ -72,6 +72,7 @@ impl Request {
             step: self.step,
             bucket: self.bucket,
             reached: 0,
+            digest: None,
         })
     }
 }

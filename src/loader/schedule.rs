@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::epochs::Cursor;
+use super::state::Digest;
 use crate::Result;
 use crate::random::Key;
 use crate::sampler::{Epoch, Order};
@@ -30,6 +31,8 @@ pub(super) struct BatchOrder {
     pub bucket: usize,
     /// The position that a checkpoint holds after this batch.
     pub reached: u64,
+    /// The hash of the caller's indices that it holds then.
+    pub digest: Option<Digest>,
 }
 
 impl BatchOrder {
@@ -92,6 +95,7 @@ impl Batching {
             first_place: first * order.members(),
             has_copies: order.has_copies(),
             reached: order.len().min(start.position + self.step()),
+            digest: start.order,
         })
     }
 

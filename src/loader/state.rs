@@ -36,6 +36,28 @@ pub struct LoaderState {
     /// The samples in a step of all ranks, if the order [depends on that](crate::Buckets).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub global_batch_size: Option<u64>,
+    /// Within an epoch whose indices the caller gave, a hash of them, by which a resumed pass
+    /// [notices others](crate::Pass::has_strayed).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<u32>,
+}
+
+/// Short enough for any format's numbers.
+pub(super) type Digest = u32;
+
+/// Hashes indices, however they are cut into pieces.
+#[derive(Default)]
+pub(super) struct Trail(blake3::Hasher);
+
+impl Trail {
+    pub fn add(&mut self, indices: &[u64]) -> &Self {
+        self.0.update(bytemuck::cast_slice(indices));
+        self
+    }
+
+    pub fn digest(&self) -> Digest {
+        bytemuck::pod_read_unaligned(&self.0.finalize().as_bytes()[..size_of::<Digest>()])
+    }
 }
 
 impl LoaderState {

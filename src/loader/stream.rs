@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::builder::MAX_BATCH_SIZE;
 use super::epochs::Cursor;
 use super::schedule::{BatchOrder, Batching};
+use super::state::{Digest, Trail};
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::error::require;
@@ -52,6 +53,8 @@ pub(super) struct Stream {
     place: u64,
     /// What is left of the last piece.
     unused: VecDeque<u64>,
+    /// Of what has been taken, unless other ranks take other indices: a state serves every rank.
+    trail: Option<Trail>,
 }
 
 impl Stream {
@@ -75,6 +78,7 @@ impl Stream {
             skipped: start.position.saturating_mul(items_a_position),
             place: sampler.first_place(batching.rank),
             unused: VecDeque::new(),
+            trail: (own.world_size == batching.world_size).then(Trail::default),
         }
     }
 
@@ -87,7 +91,9 @@ impl Stream {
         }
         let count = self.unused.len().min(count as usize);
         (self.taken, self.place) = (self.taken + count as u64, self.place + count as u64);
-        Ok(self.unused.drain(..count).collect())
+        let indices = Vec::from_iter(self.unused.drain(..count));
+        self.note(&indices);
+        Ok(indices)
     }
 
     /// The next batch, after the place of its first sample.
@@ -103,10 +109,22 @@ impl Stream {
         );
         let place = self.place;
         (self.taken, self.place) = (self.taken + 1, place + batch.len() as u64);
+        self.note(&batch);
         Ok(Some((place, batch)))
     }
 
-    fn skip_consumed(&mut self) -> Result<()> {
+    fn note(&mut self, indices: &[u64]) {
+        if let Some(trail) = &mut self.trail {
+            trail.add(indices);
+        }
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        self.trail.as_ref().map(Trail::digest)
+    }
+
+    /// Must come before the first batch.
+    pub fn skip_consumed(&mut self) -> Result<()> {
         const AT_ONCE: u64 = 1 << 16;
         while self.taken < self.skipped {
             let has_ended = match self.is_batched {
@@ -159,11 +177,11 @@ impl Stream {
             step: 0,
             bucket: 0,
             reached: 0,
+            digest: None,
         }))
     }
 
     fn next_batch(&mut self) -> Result<Option<BatchOrder>> {
-        self.skip_consumed()?;
         let step = self.taken;
         let batch = match self.is_batched {
             true => self.share_of_batches()?,
@@ -173,6 +191,7 @@ impl Stream {
             has_copies: true,
             step,
             reached: self.taken.div_ceil(self.items_a_position),
+            digest: self.digest(),
             ..batch
         }))
     }

@@ -11,7 +11,8 @@ use crate::dataset::Dataset;
 /// [`Pass::follow`](crate::Pass::follow).
 ///
 /// A resumed pass reads the epoch's indices from their start, and leaves out those that were
-/// consumed. So an epoch must give the same indices every time.
+/// consumed. So an epoch must give the same indices every time, which
+/// [`Pass::has_strayed`](crate::Pass::has_strayed) checks.
 ///
 /// ```
 /// # use shardlens::{Dataset, Loader, Ranks, Storage, Streamed, Writer};

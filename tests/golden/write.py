@@ -277,6 +277,8 @@ OWN_SAMPLERS = {
         "world_size": 2,
     },
     "a batch sampler": lambda _: {"batch_sampler": [[4, 1], [7], [0, 2, 3]]},
+    "a list's hash": lambda _: {"batch_size": 2, "sampler": [5, 3, 1, 4, 2]},
+    "a stream's hash": lambda _: {"batch_sampler": [[6, 0, 9], [2], [8, 1]]},
 }
 
 

@@ -132,6 +132,7 @@ def test_every_step_has_a_case():
     assert [name for name in steps if f"{name}(" not in used] == ["Step"]
 
 
+@pytest.mark.filterwarnings("error:.*other indices")
 @pytest.mark.parametrize("case", STATES)
 def test_a_saved_state_continues_where_it_stopped(case):
     loader = loader_of_state(case)
