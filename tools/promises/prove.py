@@ -63,14 +63,22 @@ def python(release: Path) -> bool:
             check=False,
         )
     cases = list(ET.parse(report).iter("testcase"))
-    failed = {
-        f"{case.attrib['classname'].rpartition('.')[2]}::{case.attrib['name']}"
-        for case in cases
-        if case.find("failure") is not None or case.find("error") is not None
-    }
+
+    def ending_in(*outcomes: str) -> set[str]:
+        return {
+            f"{case.attrib['classname'].rpartition('.')[2]}::{case.attrib['name']}"
+            for case in cases
+            if any(part.tag in outcomes for part in case)
+        }
+
+    failed, skipped = ending_in("failure", "error"), ending_in("skipped")
     listed = tomllib.loads((HERE / "differences.toml").read_text())["difference"]
     expected = {test for difference in listed for test in difference["tests"]}
-    print(f"{len(failed)} of {len(cases)} tests differ")
+    # Without the corpus of real files, the tests that read it are skipped.
+    expected -= skipped
+    print(
+        f"{len(failed)} of {len(cases)} tests differ, and {len(skipped)} were skipped"
+    )
     for test in sorted(failed - expected):
         print(f"  {test} fails: mend it, or list the wrong result in differences.toml")
     for test in sorted(expected - failed):
